@@ -1,0 +1,43 @@
+"""From what the user named to a whole set of settings: theirs, the preset's, then the world's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from parqour.agents.dqn.defaults import dqn_defaults
+from parqour.agents.settings import FAMILIES, PRESETS, DqnSettings, TabularSettings
+from parqour.agents.tabular.defaults import tabular_defaults
+from parqour.catalog import check_layout, is_generated, table_of
+from parqour.errors import InputError, unknown
+from parqour.worlds.reading import World
+from parqour.worlds.schema import validate
+
+_COUNTERPARTS = {"alpha": "learning_rate", "learning_rate": "alpha"}
+
+
+def choose_settings(world: World, named: Mapping[str, Any]) -> TabularSettings | DqnSettings:
+    named = {key: value for key, value in named.items() if value is not None}
+    agent = named.setdefault("agent", "dqn" if is_generated(world) else "q")
+    if agent not in FAMILIES:
+        raise InputError(unknown("agent", str(agent), FAMILIES))
+    model = FAMILIES[agent]
+    for key in named:
+        if key not in model.model_fields and any(key in m.model_fields for m in FAMILIES.values()):
+            mend = f"Use {_COUNTERPARTS[key]}" if key in _COUNTERPARTS else "Leave it out"
+            raise InputError(f"{key} is not a setting of the {agent} agent. {mend}.")
+    given = validate(model, named)
+    check_layout(world, given.layout)
+    if given.preset:
+        budget = ("steps", "episodes") if given.steps or given.episodes else ()
+        named = {key: value for key, value in PRESETS[model].items() if key not in budget} | named
+        given = validate(model, named)
+
+    if isinstance(given, DqnSettings):
+        defaults = dqn_defaults(world, given)
+    elif is_generated(world) and given.layout is None:
+        raise InputError(
+            f"{world.name} has a new layout every episode, and a table can learn only one. "
+            "Name it with --layout N, or use --agent dqn."
+        )
+    else:
+        defaults = tabular_defaults(table_of(world, given.layout), given)
+    return validate(model, defaults | named)

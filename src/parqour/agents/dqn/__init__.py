@@ -1,0 +1,1 @@
+"""The deep Q-network. PyTorch is imported by these modules alone."""

@@ -1,0 +1,39 @@
+"""The maths of the DQN."""
+
+import numpy as np
+from torch import Tensor
+from torch.nn.functional import huber_loss
+
+
+def td_target(
+    reward: Tensor, discount: Tensor, next_q_chooser: Tensor, next_q_target: Tensor
+) -> Tensor:
+    """Return y = r + discount * Q_target(s', argmax_a Q_chooser(s', a)).
+
+    Args:
+        reward: [batch].
+        discount: [batch]. Zero after an ending; still a power of gamma at a time limit.
+        next_q_chooser: [batch, actions]. The online network's for double Q-learning, and
+            otherwise the target network's own.
+        next_q_target: [batch, actions].
+    """
+    choice = next_q_chooser.argmax(dim=1, keepdim=True)
+    return reward + discount * next_q_target.gather(1, choice).squeeze(1)
+
+
+def td_loss(q_taken: Tensor, target: Tensor) -> Tensor:
+    """Return Huber(y - Q(s, a)), [batch]: half its square up to 1, and linear beyond."""
+    return huber_loss(q_taken, target, reduction="none")
+
+
+def duelling_q(value: Tensor, advantage: Tensor) -> Tensor:
+    """Return Q = V + A - mean_a A, from `value` [batch, 1] and `advantage` [batch, actions]."""
+    return value + advantage - advantage.mean(dim=1, keepdim=True)
+
+
+def epsilon_greedy(
+    greedy: np.ndarray, actions: int, epsilon: float, random: np.random.Generator
+) -> np.ndarray:
+    """Replace each of `greedy` [envs] by any of the actions with probability epsilon."""
+    explores = random.random(len(greedy)) < epsilon
+    return np.where(explores, random.integers(actions, size=len(greedy)), greedy)

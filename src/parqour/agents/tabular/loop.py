@@ -1,0 +1,151 @@
+"""The episode loop of tabular learning."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.agents.history import COUNT, record
+from parqour.agents.tabular.rules import epsilon_greedy, greedy, td_update
+from parqour.compiled import Record, inlined, kernel
+from parqour.tables.mdp import Outcomes, sample, sample_start
+from parqour.worlds.schema import GOAL, RUNNING
+
+BETWEEN_EPISODES = -1
+
+# Where training has got to, so that it can pause in the middle of an episode.
+CURSOR = np.dtype(
+    [(name, "i8") for name in ("steps", "state", "start", "length", "collisions", "calm")]
+    + [(name, "i8") for name in ("era", "settled_starts")]
+    + [(name, "f8") for name in ("total_reward", "alpha", "gamma", "epsilon")]
+)
+
+
+class Task(NamedTuple):
+    outcomes: Outcomes
+    choices: np.ndarray
+    starts: np.ndarray
+    cumulative: np.ndarray
+    max_steps: int
+
+
+class Recipe(NamedTuple):
+    """The settings that the loop reads, by their names in TabularSettings."""
+
+    alpha_end: float
+    alpha_decay: float
+    alpha_halving: float
+    gamma_end: float
+    gamma_decay: float
+    epsilon_end: float
+    epsilon_decay: float
+    random_ties: bool
+    until_settled: bool
+
+
+class Memory(NamedTuple):
+    """All that a tabular learner writes."""
+
+    q: np.ndarray  # [states, actions]
+    visits: np.ndarray  # [states, actions]
+    calm_in: np.ndarray  # int64 [starts]: the last era in which an episode from there was calm
+    cursor: np.ndarray  # CURSOR [1]
+    random: np.ndarray
+    rows: np.ndarray
+    tally: np.ndarray
+
+
+@kernel
+def learn(task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int) -> bool:
+    """Train up to a step or an episode, whichever is first. Return whether the table settled."""
+    # With the count a constant, the compiler unrolls every loop over actions.
+    if memory.q.shape[1] == 4 and _all_have(task.choices, 4):
+        return _learn(task, recipe, memory, last_step, last_episode, 4)
+    return _learn(task, recipe, memory, last_step, last_episode, 0)
+
+
+@kernel
+def _all_have(choices: np.ndarray, count: int) -> bool:
+    others = 0
+    for state in range(len(choices)):
+        others += choices[state] != 0 and choices[state] != count
+    return others == 0
+
+
+@inlined
+def _learn(
+    task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int, fixed: int
+) -> bool:
+    outcomes, q, random, at = task.outcomes, memory.q, memory.random, memory.cursor[0]
+    width = fixed or q.shape[1]
+    while at.steps < last_step and memory.tally[COUNT] < last_episode:
+        if at.state == BETWEEN_EPISODES:
+            at.start = sample_start(task.starts, task.cumulative, random)
+            at.state, at.length, at.collisions = task.starts[at.start], 0, 0
+            at.total_reward, at.calm = 0.0, True
+        state, alpha, gamma, epsilon = at.state, at.alpha, at.gamma, at.epsilon
+        total_reward, collisions, changed, explored = at.total_reward, 0, False, False
+        taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
+        ending = RUNNING
+        while ending == RUNNING and taken < room:
+            choices = fixed or task.choices[state]
+            action, by_chance = epsilon_greedy(
+                q, state, choices, epsilon, recipe.random_ties, random
+            )
+            outcome = sample(outcomes, state * width + action, random)
+            reward, ending = outcomes.reward[outcome], outcomes.ending[outcome]
+            after = outcomes.next_state[outcome]
+
+            rate = alpha
+            if recipe.alpha_halving:
+                halving, visits = recipe.alpha_halving, memory.visits[state, action]
+                rate = max(recipe.alpha_end, alpha * halving / (halving + visits))
+                memory.visits[state, action] += 1
+            discount = next_value = 0.0
+            if ending == RUNNING:
+                discount, next_value = gamma, greedy(q, after, fixed or task.choices[after])[1]
+            before = q[state, action]
+            q[state, action] = td_update(before, reward, discount, next_value, rate)
+
+            changed |= q[state, action] != before
+            explored |= by_chance
+            total_reward += reward
+            collisions += outcomes.collisions[outcome]
+            state, taken = after, taken + 1
+
+        at.state, at.total_reward = state, total_reward
+        at.steps += taken
+        at.length += taken
+        at.collisions += collisions
+        at.calm &= not (changed or explored)
+        if changed:
+            at.era, at.settled_starts = at.era + 1, 0
+        if ending != RUNNING or at.length == task.max_steps:
+            _end_episode(recipe, memory, at, ending)
+            if recipe.until_settled and at.settled_starts == len(task.starts):
+                return True
+    return False
+
+
+@inlined
+def _end_episode(recipe: Recipe, memory: Memory, at: Record, ending: int) -> None:
+    """Record the episode and move the schedules on.
+
+    An era lasts while the table does not change. It has settled once every start has had a calm
+    episode, one that was greedy throughout, in the same era.
+    """
+    figures = (at.total_reward, at.length, ending == GOAL, at.collisions, at.epsilon, np.nan)
+    record(memory.rows, memory.tally, at.steps, *figures)
+    if recipe.until_settled and at.calm and memory.calm_in[at.start] != at.era:
+        memory.calm_in[at.start] = at.era
+        at.settled_starts += 1
+    at.state = BETWEEN_EPISODES
+    at.alpha = _fall(at.alpha, recipe.alpha_end, recipe.alpha_decay)
+    at.epsilon = _fall(at.epsilon, recipe.epsilon_end, recipe.epsilon_decay)
+    if recipe.gamma_decay < 1:
+        at.gamma = 1 - _fall(1 - at.gamma, 1 - recipe.gamma_end, recipe.gamma_decay)
+
+
+@inlined
+def _fall(value: float, end: float, decay: float) -> float:
+    # Stopping at a tiny value keeps clear of subnormal numbers, which are slow.
+    return max(min(end, value), value * decay if value > 1e-30 else 0.0)

@@ -1,0 +1,45 @@
+"""The maths of tabular learning. `q` is [states, actions]; a state has `choices` actions."""
+
+import numpy as np
+
+from parqour.compiled import inlined
+from parqour.sim.dice import roll
+
+
+@inlined
+def greedy(q: np.ndarray, state: int, choices: int) -> tuple[int, float]:
+    """Return argmax_a Q(s, a), the first on ties, and max_a Q(s, a)."""
+    best, value = 0, q[state, 0]
+    for action in range(1, choices):
+        if q[state, action] > value:
+            best, value = action, q[state, action]
+    return best, value
+
+
+@inlined
+def epsilon_greedy(
+    q: np.ndarray, state: int, choices: int, epsilon: float, random_ties: bool, random: np.ndarray
+) -> tuple[int, bool]:
+    """Return any action with probability epsilon, else a greedy one; and whether it explored."""
+    if roll(random) < epsilon:
+        return int(roll(random) * choices), True
+    best, value = greedy(q, state, choices)
+    if random_ties:
+        ties = 1
+        for action in range(best + 1, choices):
+            if q[state, action] == value:
+                ties += 1
+                if roll(random) * ties < 1:
+                    best = action
+    return best, False
+
+
+@inlined
+def td_update(value: float, reward: float, discount: float, next_value: float, alpha: float) -> float:
+    """Return Q + alpha * delta, where the TD error delta = r + discount * V(s') - Q.
+
+    `discount` is zero after an ending, and still gamma at a time limit.
+    """
+    target = reward + discount * next_value
+    # This form gives the target to the last bit at alpha 1, however large Q was.
+    return target + (1 - alpha) * (value - target)

@@ -1,0 +1,59 @@
+"""Decorators that compile a function with Numba, and cache it where it cannot go stale."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+# One element of a structured array, whose fields compiled code reads as attributes.
+Record: TypeAlias = Any
+
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(r"^from (parqour[\w.]*) import", re.MULTILINE)
+
+
+@cache
+def source_hash(module: str) -> str:
+    """Hash a module's source together with that of every Parqour module it imports from.
+
+    Numba's own cache checks only the file of the outermost function, so it would miss a change
+    to a callee or a constant in another file.
+    """
+    path = _PACKAGE.joinpath(*module.split(".")[1:])
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = path.read_text(encoding="utf-8")
+    imported = "".join(source_hash(name) for name in _IMPORT.findall(source))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    chosen = numba.config.CACHE_DIR
+    root = Path(chosen) if chosen else user_cache_path("parqour")
+    # Numba reads this when a function is decorated; restoring it leaves other packages alone.
+    numba.config.CACHE_DIR = str(root / source_hash(function.__module__))
+    try:
+        compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+        return cast(Function, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = chosen
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that may allocate arrays."""
+    return _compile(function, _nrt=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, which spares it all reference counting."""
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small kernel into its callers, so that no tuple of arrays is copied to call it."""
+    return _compile(function, _nrt=False, forceinline=True)

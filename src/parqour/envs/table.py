@@ -1,0 +1,89 @@
+"""Envs that play a table. The observation is the state's number."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from parqour.compiled import kernel
+from parqour.envs.base import BatchEnv, SingleEnv, Slots
+from parqour.errors import InputError
+from parqour.sim.batch import check_actions
+from parqour.sim.dice import seeded
+from parqour.tables.mdp import Mdp, Outcomes, sample, sample_start
+from parqour.worlds.schema import RUNNING
+
+
+class TableSlots(Slots):
+    def __init__(self, mdp: Mdp, count: int) -> None:
+        self.mdp, self.count, self.time_limit = mdp, count, mdp.max_steps
+        self.observation_space, self.action_space = Discrete(mdp.states), Discrete(mdp.actions)
+        self.states = np.zeros(count, np.int64)
+        self.endings = np.zeros(count, np.int8)
+        self.random = seeded(0)
+        self._cumulative = np.cumsum(mdp.start_chances)
+
+    def seed(self, random: np.random.Generator) -> None:
+        self.random = seeded(int(random.integers(2**63)))
+
+    def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+        _start(self.mdp.starts, self._cumulative, self.random, slots, self.states)
+        self.endings[slots] = RUNNING
+        if (state := options.get("start")) is not None:
+            if not (0 <= state < self.mdp.states and self.mdp.choices[state]):
+                raise InputError(f"no episode can start in state {state}.")
+            self.states[slots] = state
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        actions = check_actions(actions, self.count, self.mdp.actions)
+        reward, collisions = np.zeros(self.count), np.zeros(self.count, np.int32)
+        table = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
+        _step(*table, actions, self.random, self.states, self.endings, reward, collisions)
+        return reward, self.endings.copy(), collisions
+
+    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+        return self.states.copy() if slots is None else self.states[slots]
+
+
+class TableEnv(SingleEnv):
+    """`reset(options={"start": cell})` chooses where the episode begins."""
+
+    def __init__(self, mdp: Mdp) -> None:
+        super().__init__(TableSlots(mdp, 1))
+
+
+class TableVectorEnv(BatchEnv):
+    def __init__(self, mdp: Mdp, num_envs: int) -> None:
+        super().__init__(TableSlots(mdp, num_envs))
+
+
+@kernel
+def _start(
+    starts: np.ndarray,
+    cumulative: np.ndarray,
+    random: np.ndarray,
+    slots: np.ndarray,
+    states: np.ndarray,
+) -> None:
+    for slot in slots:
+        states[slot] = starts[sample_start(starts, cumulative, random)]
+
+
+@kernel
+def _step(
+    outcomes: Outcomes,
+    choices: np.ndarray,
+    width: int,
+    actions: np.ndarray,
+    random: np.ndarray,
+    states: np.ndarray,
+    endings: np.ndarray,
+    reward: np.ndarray,
+    collisions: np.ndarray,
+) -> None:
+    for slot in range(len(states)):
+        if endings[slot] == RUNNING:
+            action = actions[slot] % choices[states[slot]]  # A state may have fewer actions.
+            outcome = sample(outcomes, states[slot] * width + action, random)
+            states[slot], endings[slot] = outcomes.next_state[outcome], outcomes.ending[outcome]
+            reward[slot], collisions[slot] = outcomes.reward[outcome], outcomes.collisions[outcome]

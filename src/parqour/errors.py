@@ -1,0 +1,26 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something the user gave is wrong. The message names the place and the mend."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is not a known `what`, and offer the nearest one or list them all."""
+    choices = list(known)
+    close = get_close_matches(name.lower(), choices, n=1)
+    mend = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+    return f"unknown {what} {name!r}. {mend}"
+
+
+@contextmanager
+def blame(place: object) -> Iterator[None]:
+    """Put `place` in front of the message of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from None

@@ -1,0 +1,1 @@
+"""Solving a table, and valuing a policy on it. No learner can import this."""

@@ -1,0 +1,144 @@
+"""What a fixed policy collects: sums along the Markov chain that it makes of a table."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from parqour.compiled import compiled
+from parqour.tables.mdp import Mdp
+from parqour.tables.paths import NEVER, paths_to
+
+STOP = -1
+
+
+class Chain:
+    """A table under `policy`, int [states]. Amounts and their sums are [states, kinds]."""
+
+    def __init__(self, mdp: Mdp, policy: np.ndarray) -> None:
+        self.mdp, self.policy = mdp, policy
+        self.acting = mdp.choices > 0
+        self.pairs = np.arange(mdp.states) * mdp.actions + policy
+
+    def chosen(self, *amounts: np.ndarray) -> np.ndarray:
+        """Pick the policy's own entries from tables of [states, actions]."""
+        return np.stack([amount.reshape(-1)[self.pairs] for amount in amounts], axis=1)
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """bool [states]: whether an episode from there ends with probability 1."""
+        mdp = self.mdp
+        if mdp.deterministic:
+            return np.isfinite(self.lengths)
+        taken = np.zeros_like(mdp.available)
+        taken.flat[self.pairs] = self.acting
+        trapped = self.acting & (paths_to(mdp, ~mdp.goes_on, taken).steps == NEVER)
+        into_trap = mdp.goes_on & trapped[mdp.outcomes.next_state]
+        return paths_to(mdp, into_trap, taken).steps == NEVER
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """[states]: the expected steps to an ending, or NaN."""
+        return self.total(self.acting[:, None].astype(float), 1.0)[:, 0]
+
+    def total(self, amounts: np.ndarray, gamma: float) -> np.ndarray:
+        """Solve V = amounts + gamma P V. At gamma 1 it is NaN where the episode may never end."""
+        if self.mdp.deterministic:
+            return _sum_along(self._successors, np.ascontiguousarray(amounts), float(gamma))
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import splu
+
+        states = np.flatnonzero(self.ends) if gamma == 1 else np.arange(self.mdp.states)
+        system = eye_array(len(states)) - gamma * self._matrix[states][:, states]
+        # Pivoting on the diagonal never subtracts from a sum of amounts, so signs are exact.
+        factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        sums = np.full(amounts.shape, np.nan)
+        sums[states] = factors.solve(amounts[states])
+        return sums
+
+    def total_within(
+        self, amounts: np.ndarray, gamma: float, steps: int, starts: np.ndarray
+    ) -> np.ndarray:
+        """Return sum_{t < steps} (gamma P)^t amounts at `starts`, as [starts, kinds]."""
+        if not self.mdp.deterministic:
+            return _sum_by_terms(gamma * self._matrix, amounts, steps)[starts]
+        if (self.lengths[starts] <= steps).all():
+            return self.total(amounts, gamma)[starts]
+        return _sum_by_doubling(self._successors, amounts, gamma, steps, starts)
+
+    @cached_property
+    def _successors(self) -> np.ndarray:
+        outcomes = self.mdp.outcomes
+        outcome = outcomes.first[self.pairs] * self.acting
+        return np.where(self.acting & self.mdp.goes_on[outcome], outcomes.next_state[outcome], STOP)
+
+    @cached_property
+    def _matrix(self) -> Any:
+        return transition_matrix(self.mdp)[self.pairs]
+
+
+def transition_matrix(mdp: Mdp) -> Any:
+    """Return sparse [pairs, states]: the chance that a pair leads on to a state."""
+    from scipy.sparse import csr_array
+
+    outcomes = mdp.outcomes
+    return csr_array(
+        (outcomes.probability * mdp.goes_on, outcomes.next_state, outcomes.first),
+        shape=(mdp.states * mdp.actions, mdp.states),
+    )
+
+
+def _sum_by_terms(matrix: Any, term: np.ndarray, steps: int) -> np.ndarray:
+    total = np.zeros_like(term)
+    for done in range(1, steps + 1):
+        total += term
+        previous, term = term, matrix @ term
+        left = steps - done
+        # Once the terms stand still to within rounding, the rest of the sum is a product.
+        if done % 16 == 0:
+            drift = np.abs(term - previous).max(axis=0)
+            size = np.abs(term).max(axis=0)
+            if ((drift <= 1e-16 * size) | (size * left <= 1e-17 * np.abs(total).max(axis=0))).all():
+                return total + left * term
+    return total
+
+
+def _sum_by_doubling(
+    successors: np.ndarray, amounts: np.ndarray, gamma: float, steps: int, starts: np.ndarray
+) -> np.ndarray:
+    # STOP indexes this added last state, which pays nothing and leads to itself.
+    leap, paid = np.append(successors, STOP), np.pad(amounts, ((0, 1), (0, 0)))
+    total, weight = np.zeros((len(starts), amounts.shape[1])), 1.0
+    while steps:
+        if steps & 1:
+            total += weight * paid[starts]
+            starts, weight = leap[starts], weight * gamma
+        paid, leap, gamma = paid + gamma * paid[leap], leap[leap], gamma * gamma
+        steps >>= 1
+    return total
+
+
+@compiled
+def _sum_along(successors: np.ndarray, amounts: np.ndarray, gamma: float) -> np.ndarray:
+    states, kinds = amounts.shape
+    sums = np.empty((states, kinds))
+    walk_of = np.full(states, STOP, np.int64)
+    path = np.empty(states, np.int64)
+    for walk in range(states):
+        state, length = walk, 0
+        while state != STOP and walk_of[state] == STOP:
+            walk_of[state], path[length] = walk, state
+            state, length = successors[state], length + 1
+        if state != STOP and walk_of[state] == walk:  # The walk has met itself: a loop.
+            for kind in range(kinds):
+                lap, weight, at = amounts[state, kind], gamma, successors[state]
+                while at != state:
+                    lap += weight * amounts[at, kind]
+                    weight, at = weight * gamma, successors[at]
+                sums[state, kind] = lap / (1 - weight) if gamma < 1 else np.nan
+        for index in range(length - 1, -1, -1):
+            at, after = path[index], successors[path[index]]
+            for kind in range(kinds):
+                rest = 0.0 if after == STOP else gamma * sums[after, kind]
+                sums[at, kind] = amounts[at, kind] + rest
+    return sums

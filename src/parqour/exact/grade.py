@@ -1,0 +1,106 @@
+"""The grade: how far a policy is from the optimum, computed and never sampled."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from parqour.exact.chain import Chain
+from parqour.exact.iteration import ROUNDING, best_within
+from parqour.exact.solver import TOO_LONG, UNBOUNDED, Solution, mean_or_none
+from parqour.tables.paths import paths_to
+from parqour.worlds.schema import Model
+
+OPTIMAL_WITHIN = 1e-9
+
+
+class Grade(Model):
+    """Means over the start cells or the layouts. `notes` says why a figure is None."""
+
+    optimum: float | None = None
+    value: float | None = None
+    regret: float | None = None
+    optimal_rate: float | None = None
+    finish_rate: float | None = None
+    shortest_rate: float | None = None
+    steps: float | None = None
+    collisions: float | None = None
+    starts: int = 0
+    notes: tuple[str, ...] = ()
+    # The start cells or layouts that are not played optimally, worst first. It is not stored.
+    wrong: tuple[int, ...] = Field((), exclude=True, repr=False)
+
+
+class Marks(NamedTuple):
+    """The figures of a grade for each start, with NaN for None."""
+
+    label: np.ndarray
+    weight: np.ndarray
+    ends: np.ndarray
+    unbounded: np.ndarray
+    optimum: np.ndarray
+    value: np.ndarray
+    regret: np.ndarray
+    optimal_rate: np.ndarray
+    finish_rate: np.ndarray
+    shortest_rate: np.ndarray
+    steps: np.ndarray
+    collisions: np.ndarray
+
+
+def mark(solution: Solution, policy: np.ndarray) -> Marks:
+    """Mark `policy`, int [states], from each start of the solved table."""
+    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+    starts, unknown = mdp.starts, np.full(len(mdp.starts), np.nan)
+
+    # Regret is the expected sum of what each choice gives away, so it cannot round below zero.
+    gaps = np.zeros(mdp.available.shape) if solution.best is None else solution.best.gaps
+    amounts = chain.chosen(mdp.rewards, gaps, np.abs(mdp.rewards))
+    amounts[np.isinf(amounts)] = 0
+    value, regret, _ = chain.total(amounts, mdp.gamma)[starts].T
+    optimum = solution.start_values.copy()
+    ends = ~np.isnan(value)
+    if not ends.all():
+        endless = starts[~ends]
+        value[~ends], _, size = chain.total_within(amounts, 1.0, mdp.max_steps, endless).T
+        optimum[~ends] = best_within(mdp, mdp.max_steps, endless)
+        behind = optimum[~ends] - value[~ends]
+        regret[~ends] = np.where(np.abs(behind) <= ROUNDING * size, 0, behind)
+    if solution.best is None:
+        optimum = regret = optimal = unknown
+    else:
+        optimal = ends & (regret <= OPTIMAL_WITHIN * np.abs(optimum))
+
+    counts = chain.chosen(mdp.expect(mdp.reaches_goal), mdp.available, mdp.bumps)
+    finish, steps, collisions = chain.total_within(counts, 1.0, mdp.max_steps, starts).T
+    shortest = unknown
+    if mdp.has_goal and mdp.deterministic:
+        arrives = chain.total(counts, 1.0)[starts, 0] == 1
+        fewest = paths_to(mdp, mdp.reaches_goal).steps[starts]
+        shortest = arrives & (chain.lengths[starts] == fewest)
+    finish = np.minimum(finish, 1) if mdp.has_goal else unknown  # Chances can sum to 1 + 1e-16.
+    unbounded = np.full(len(starts), solution.best is None)
+    figures = (optimum, value, regret, optimal, finish, shortest, steps, collisions)
+    return Marks(starts, mdp.start_chances, ends, unbounded, *figures)
+
+
+def summarise(parts: Sequence[Marks]) -> Grade:
+    marks = Marks(*map(np.concatenate, zip(*parts, strict=True)))
+    figures = {
+        name: mean_or_none(values.astype(float), marks.weight)
+        for name, values in marks._asdict().items()
+        if name in Grade.model_fields
+    }
+    notes = []
+    if figures["optimum"] is None:
+        notes.append(UNBOUNDED if marks.unbounded.any() else TOO_LONG)
+    if endless := int(np.count_nonzero(~marks.ends)):
+        notes.append(
+            f"From {endless:,} of {len(marks.ends):,} starts the policy may never end. "
+            "For those, optimum and value are taken over max_steps."
+        )
+    worst_first = np.argsort(-marks.regret, kind="stable")
+    wrong = marks.label[worst_first][marks.optimal_rate[worst_first] == 0]
+    extras = {"starts": len(marks.label), "notes": notes, "wrong": wrong.tolist()}
+    return Grade.model_validate(figures | extras)

@@ -1,0 +1,90 @@
+"""The exact optimum of a table."""
+
+from functools import cached_property
+
+import numpy as np
+
+from parqour.exact.chain import Chain
+from parqour.exact.iteration import Best, Unbounded, best_within, iterate
+from parqour.tables.mdp import Mdp
+from parqour.tables.paths import reachable
+
+UNBOUNDED = "There is no exact optimum: a loop pays more with every lap, so reward has no limit."
+TOO_LONG = "There is no exact optimum: the table is too large to solve over max_steps steps."
+
+
+class Solution:
+    """The best that can be done in a table, at its own discount unless another is given."""
+
+    def __init__(self, mdp: Mdp, gamma: float | None = None) -> None:
+        self.mdp = mdp
+        self.gamma = mdp.gamma if gamma is None else gamma
+        self.states = int(np.count_nonzero(mdp.choices))
+        self.loop: Unbounded | None = None
+        self.best = self._solve(mdp.available)
+        if self.best is None:  # A loop that no start can reach does no harm.
+            in_reach = reachable(mdp, mdp.starts, mdp.available)
+            self.best = self._solve(mdp.available & in_reach[:, None])
+
+    def _solve(self, allowed: np.ndarray) -> Best | None:
+        try:
+            best, self.loop = iterate(self.mdp, self.mdp.rewards, self.gamma, allowed), None
+        except Unbounded as loop:
+            best, self.loop = None, loop
+        return best
+
+    @property
+    def q(self) -> np.ndarray | None:
+        """Q*, [states, actions]. At gamma 1 it is -inf where no ending is sure; NaN on walls."""
+        return None if self.best is None else np.where(self.mdp.available, self.best.q, np.nan)
+
+    @property
+    def v(self) -> np.ndarray | None:
+        """V*, [states]: the largest of Q*, and 0 where no agent acts."""
+        if self.best is None:
+            return None
+        return np.where(self.mdp.choices > 0, self.best.q.max(axis=1), 0.0)
+
+    @cached_property
+    def start_values(self) -> np.ndarray:
+        """[starts]: each start's optimum, over max_steps if no policy is sure to end; or NaN."""
+        mdp = self.mdp
+        if self.best is None:
+            return np.full(len(mdp.starts), np.nan)
+        values = self.best.q[mdp.starts].max(axis=1)
+        if (endless := np.isinf(values)).any():
+            values[endless] = best_within(mdp, mdp.max_steps, mdp.starts[endless])
+        return values
+
+    @property
+    def optimum(self) -> float | None:
+        """The best expected return, as a mean over the starts. If it is None, `why_none` says."""
+        return mean_or_none(self.start_values, self.mdp.start_chances)
+
+    @property
+    def why_none(self) -> str | None:
+        return UNBOUNDED if self.best is None else TOO_LONG if self.optimum is None else None
+
+    @cached_property
+    def policy(self) -> np.ndarray | None:
+        """int [states]: of the best actions, the one that takes the fewest steps to an ending."""
+        if self.best is None:
+            return None
+        effort = -self.mdp.available.astype(float)
+        quickest = iterate(self.mdp, effort, 1.0, self.best.gaps == 0)
+        return np.where(np.isfinite(quickest.q).any(axis=1), quickest.policy, self.best.policy)
+
+    def episode_return(self) -> float | None:
+        """Return the undiscounted reward that optimal play collects in an episode."""
+        if self.policy is None:
+            return None
+        mdp, chain = self.mdp, Chain(self.mdp, self.policy)
+        totals = chain.total_within(chain.chosen(mdp.rewards), 1.0, mdp.max_steps, mdp.starts)
+        return mean_or_none(totals[:, 0], mdp.start_chances)
+
+
+def mean_or_none(values: np.ndarray, weights: np.ndarray) -> float | None:
+    if np.isnan(values).any():
+        return None
+    # Relative weights make the mean of equal values, such as a rate of 1, exact.
+    return float(np.average(values, weights=weights / weights.max()))

@@ -1,0 +1,1 @@
+"""Training, grading and the run folder."""

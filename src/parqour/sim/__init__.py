@@ -1,0 +1,1 @@
+"""The voxel engine: courses as arrays, and the compiled step that everything else calls."""

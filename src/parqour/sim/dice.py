@@ -1,0 +1,64 @@
+"""Our own integer generator (SplitMix64), so that a number means the same on every machine."""
+
+import math
+
+import numpy as np
+
+from parqour.compiled import inlined, kernel
+
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+@inlined
+def _scramble(bits: np.uint64) -> np.uint64:
+    bits = (bits ^ bits >> np.uint64(30)) * _FIRST
+    bits = (bits ^ bits >> np.uint64(27)) * _SECOND
+    return bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def roll(state: np.ndarray) -> float:
+    """Advance `state`, uint64 [1], and return a number in [0, 1) with 53 random bits."""
+    state[0] += _STRIDE
+    return np.int64(_scramble(state[0]) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def _absorb(states: np.ndarray, keys: np.ndarray) -> None:
+    for index in range(len(states)):
+        states[index] = _scramble((states[index] ^ np.uint64(keys[index])) + _STRIDE)
+
+
+@kernel
+def _fill(states: np.ndarray, out: np.ndarray) -> None:
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            out[row, column] = roll(states[row : row + 1])
+
+
+def seeded(*keys: np.ndarray | int) -> np.ndarray:
+    """Return a generator's state for each element of `keys`, broadcast together."""
+    columns = np.broadcast_arrays(*map(np.atleast_1d, keys))
+    states = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        _absorb(states, np.array(column, np.int64))
+    return states
+
+
+class Dice:
+    """One stream of random numbers for each of several layouts. Draws are [layouts, *shape]."""
+
+    def __init__(self, *keys: np.ndarray | int) -> None:
+        self._states = seeded(*keys)
+
+    def _uniform(self, shape: tuple[int, ...]) -> np.ndarray:
+        out = np.empty((len(self._states), math.prod(shape)))
+        _fill(self._states, out)
+        return out.reshape(len(out), *shape)
+
+    def chance(self, probability: float, *shape: int) -> np.ndarray:
+        return self._uniform(shape) < probability
+
+    def below(self, limit: int, *shape: int) -> np.ndarray:
+        return (self._uniform(shape) * limit).astype(np.int64)

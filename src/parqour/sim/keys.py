@@ -1,0 +1,29 @@
+"""A lone runner's whole state as one integer, for searching a layout and making its table."""
+
+from parqour.compiled import Record, inlined
+from parqour.sim.state import Layout, Rules
+from parqour.worlds.schema import RUNNING
+
+
+def key_count(rules: Rules, length: int, width: int) -> int:
+    levels = rules.palette.shape[1] + 1
+    return (len(rules.checkpoints) + 1) * levels * length * width * rules.period
+
+
+@inlined
+def to_key(rules: Rules, layout: Layout, phase: int, runner: Record) -> int:
+    length, width = layout.ground.shape
+    key = runner.checkpoints * (rules.palette.shape[1] + 1) + runner.y
+    return ((key * length + runner.z) * width + runner.x) * rules.period + phase
+
+
+@inlined
+def from_key(rules: Rules, layout: Layout, key: int, runner: Record) -> int:
+    """Write the state that `key` stands for into `runner`, and return its phase."""
+    length, width = layout.ground.shape
+    key, phase = divmod(key, rules.period)
+    key, runner.x = divmod(key, width)
+    key, runner.z = divmod(key, length)
+    runner.checkpoints, runner.y = divmod(key, rules.palette.shape[1] + 1)
+    runner.ending = RUNNING
+    return phase

@@ -1,0 +1,6 @@
+"""Section generators, and the numbered layouts made from them."""
+
+GRADING = range(1_000_000)  # Never trained on, unless the user names one.
+DEFAULT_GRADING = range(1_000)
+CHOOSING = range(1_000_000, 1_010_000)  # For choosing policies and tuning defaults.
+TRAINING = range(1_010_000, 2**53)

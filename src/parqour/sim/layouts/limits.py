@@ -1,0 +1,13 @@
+"""How large a course may be."""
+
+from parqour.errors import InputError
+
+MAX_CELLS = 1_000_000
+MAX_HEIGHT = 32
+MAX_PERIOD = 840  # Every period from 1 to 8 fits into it.
+MAX_KEYS = 1_000_000_000  # Cells x levels x checkpoints x period; see `sim.keys`.
+
+
+def check_size(length: int, width: int) -> None:
+    if length * width > MAX_CELLS:
+        raise InputError(f"{length:,} rows of {width:,} are over the limit of {MAX_CELLS:,} cells.")

@@ -1,0 +1,54 @@
+"""Section types. A function's parameters are its section's keys, and its docstring their help."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import create_model
+
+from parqour.errors import InputError, unknown
+from parqour.worlds.course import Section
+from parqour.worlds.schema import Model, Reward, validate
+
+Painter = TypeVar("Painter", bound=Callable[..., None])
+
+
+@dataclass(frozen=True)
+class SectionType:
+    paint: Callable[..., None]
+    keys: type[Model]
+
+    @property
+    def summary(self) -> str:
+        return inspect.cleandoc(self.paint.__doc__ or "").partition("\n")[0]
+
+    def settings(self, section: Section) -> dict[str, Any]:
+        """Return the section's settings, checked and with every default filled in."""
+        settings = dict(validate(self.keys, section.settings))
+        del settings["checkpoint"]
+        return settings
+
+
+SECTION_TYPES: dict[str, SectionType] = {}
+
+
+def section_type(paint: Painter) -> Painter:
+    """Make `paint(plan, dice, **settings)` a section type, named after the function."""
+    hints = get_type_hints(paint, include_extras=True)
+    fields: dict[str, Any] = {
+        key.name: (hints[key.name], ... if key.default is key.empty else key.default)
+        for key in list(inspect.signature(paint).parameters.values())[2:]
+    }
+    # Listed so that a misspelling of it gets the right suggestion.
+    fields["checkpoint"] = (Reward | None, None)
+    keys = create_model(paint.__name__, __base__=Model, **fields)
+    SECTION_TYPES[paint.__name__.replace("_", "-")] = SectionType(paint, keys)
+    return paint
+
+
+def type_of(section: Section) -> SectionType:
+    name = section.type.replace("_", "-").replace(" ", "-")
+    if name not in SECTION_TYPES:
+        raise InputError(unknown("type", section.type, SECTION_TYPES))
+    return SECTION_TYPES[name]

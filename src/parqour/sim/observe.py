@@ -1,0 +1,157 @@
+"""What a runner sees: eight planes of bytes, a pure function of the state.
+
+The eight bytes of a cell are worked out together, as one 64-bit word.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import Record, compiled, inlined, kernel
+from parqour.sim.primitives import BODY, OUT
+from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
+from parqour.sim.voxels import is_in_column
+from parqour.worlds.schema import FAIL, GOAL
+
+PLANES = ("rise", "drop", "hazard", "checkpoint", "prize", "runners", "next", "after_next")
+RISE, DROP, HAZARD, CHECKPOINT, PRIZE, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
+FULL = 255
+# The footing to come, in a column that movers cross.
+UNSAFE, LEVEL, RAISED = 85, 170, 255
+
+
+class Sight(NamedTuple):
+    """How far a runner sees, and what still columns look like."""
+
+    words: np.ndarray  # int64 [level of the feet, kinds of column]
+    ahead: int
+    behind: int
+    side: int
+
+
+@inlined
+def _strength(reward: float) -> int:
+    """Map a reward's size to a byte: 1 is 46, 10 is 160, and about 45 or more is FULL."""
+    return min(FULL, int(66.8 * math.log1p(abs(reward))))
+
+
+@kernel
+def describe(rules: Rules, column: np.ndarray, feet: int) -> int:
+    """Return the word for a column of blocks, as seen by a runner with its feet at `feet`."""
+    level = feet
+    for y in range(feet, len(column)):
+        if y < level + BODY and rules.blocks[column[y]].solid:
+            level = y + 1
+    while level > OUT and not rules.blocks[column[level - 1]].solid:
+        level -= 1
+    if level == OUT:
+        return FULL << DROP
+    hazard = prize = 0
+    for y in range(min(level + BODY, len(column))):
+        block = rules.blocks[column[y]]
+        if block.touch == ABOVE or (block.touch != BUMP and y >= level - 1):
+            if block.ending == GOAL or block.reward > 0:
+                prize = max(prize, FULL if block.ending == GOAL else _strength(block.reward) // 2)
+            if block.ending == FAIL or block.reward < 0:
+                hazard = max(hazard, FULL if block.ending == FAIL else _strength(block.reward))
+    rise = min(max(level - feet, 0), 3) * 85
+    drop = min(max(feet - level, 0), 3) * 42
+    return rise << RISE | drop << DROP | hazard << HAZARD | prize << PRIZE
+
+
+@compiled
+def describe_palette(rules: Rules) -> np.ndarray:
+    kinds, height = rules.palette.shape
+    words = np.empty((height + 1, kinds), np.int64)
+    for feet in range(height + 1):
+        for kind in range(kinds):
+            words[feet, kind] = describe(rules, rules.palette[kind], feet)
+    return words
+
+
+@kernel
+def observe(
+    rules: Rules,
+    layout: Layout,
+    sight: Sight,
+    phase: int,
+    runner: Record,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write the runner's view into `out`, int64 [rows, columns], north first and west first.
+
+    `scratch` is uint8 [y], room for one column of blocks.
+    """
+    length, width = layout.ground.shape
+    words = sight.words[runner.y]
+    north, west = runner.z - sight.behind, runner.x - sight.side
+    left, right = max(0, -west), min(out.shape[1], width - west)
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            out[row, column] = FULL << RISE  # The glass, until the course is drawn over it.
+    for row in range(max(0, -north), min(out.shape[0], length - north)):
+        ground, seen = layout.ground[north + row, west + left :], out[row, left:]
+        for column in range(right - left):
+            seen[column] = words[ground[column]]
+        for column in range(right - left if len(layout.pieces) else 0):
+            x, z = west + left + column, north + row
+            if layout.first_visit[z, x] != NONE:
+                seen[column] = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
+    for checkpoint in range(runner.checkpoints, len(rules.checkpoints)):
+        row = rules.checkpoints[checkpoint].row - north
+        for column in range(left, right if 0 <= row < out.shape[0] else left):
+            out[row, column] |= FULL << CHECKPOINT
+
+
+@inlined
+def _forecast(
+    rules: Rules,
+    layout: Layout,
+    words: np.ndarray,
+    phase: int,
+    x: int,
+    feet: int,
+    z: int,
+    scratch: np.ndarray,
+) -> int:
+    """Return the word for a column that movers cross: as it is, with the next two footings."""
+    forecast = 0
+    for wait in range(3):
+        word = words[layout.ground[z, x]]
+        if _stack_pieces(rules, layout, phase, x, z, scratch):
+            word = describe(rules, scratch, feet)
+        if wait == 0:
+            forecast = word
+        else:
+            unsafe = word >> HAZARD & FULL or word >> DROP & FULL == FULL
+            footing = RAISED if word >> RISE & FULL else UNSAFE if unsafe else LEVEL
+            forecast |= footing << (NEXT if wait == 1 else AFTER_NEXT)
+        phase = phase + 1 if phase + 1 < rules.period else 0
+    return forecast
+
+
+@inlined
+def _stack_pieces(
+    rules: Rules, layout: Layout, phase: int, x: int, z: int, column: np.ndarray
+) -> bool:
+    """If any piece is in a column, write the column's blocks and return True."""
+    filled = 0  # A bit for each level; the chain starts with the piece that wins.
+    visit = layout.first_visit[z, x]
+    while visit != NONE:
+        piece = layout.pieces[layout.visits[visit].piece]
+        if is_in_column(rules, piece, phase, x, z):
+            for y in range(0 if filled else len(column)):
+                column[y] = rules.palette[layout.ground[z, x], y]
+            for y in range(piece.y, piece.y + piece.height):
+                if not filled >> y & 1:
+                    column[y] = piece.block
+                filled |= 1 << y
+        visit = layout.visits[visit].next
+    return filled != 0
+
+
+def as_planes(words: np.ndarray) -> np.ndarray:
+    """View int64 [batch, rows, columns] as uint8 [batch, planes, rows, columns], without a copy."""
+    return words.view(np.uint8).reshape(*words.shape, len(PLANES)).transpose(0, 3, 1, 2)

@@ -1,0 +1,65 @@
+"""The arrays that the engine works on.
+
+Inside the engine x counts columns from the west edge, z rows from the north edge, and y levels
+from the floor block, so a runner on the floor has its feet at y = 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import inlined
+
+AIR, GLASS = 0, 1  # The first two kinds of block.
+CONTACT, BUMP, ABOVE = 0, 1, 2  # When a block counts as touched.
+NONE = -1
+
+
+def _record(**fields: str) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+BLOCK = _record(reward="f8", ending="i1", solid="?", touch="i1")
+COMMAND = _record(dx="i1", dy="i1", dz="i1")
+ACTION = _record(reward="f8", first="i4", commands="i4")
+CHECKPOINT = _record(reward="f8", row="i4")
+# A mover is made of pieces: stacks of one kind of block that follow a track round and round.
+PIECE = _record(x="i4", z="i4", y="i2", height="i2", block="i2", track="i2", lead="i2")
+WAYPOINT = _record(dx="i2", dz="i2", present="?")
+VISIT = _record(piece="i4", next="i4")
+# `reward`, `collisions` and `falls` describe the last step alone.
+RUNNER = _record(
+    x="i4", y="i4", z="i4", checkpoints="i4", ending="i4", collisions="i4", falls="i4", reward="f8"
+)
+
+
+class Rules(NamedTuple):
+    """All that the layouts of one course share."""
+
+    palette: np.ndarray  # uint8 [kinds of column, y]: the block at each level
+    blocks: np.ndarray  # BLOCK [kinds of block]
+    actions: np.ndarray  # ACTION [actions], each a slice of `commands`
+    commands: np.ndarray  # COMMAND
+    checkpoints: np.ndarray  # CHECKPOINT, from north to south
+    tracks: np.ndarray  # WAYPOINT [tracks, 2 * period]: two laps, so that a lead needs no modulo
+    period: int
+    command_reward: float
+    fall_reward: float
+    start_x: int
+    start_z: int
+
+
+class Layout(NamedTuple):
+    """One layout's blocks. A batch stacks each array on a leading slot axis."""
+
+    ground: np.ndarray  # uint16 [z, x]: a row of the palette
+    pieces: np.ndarray  # PIECE; one of no height is unused
+    first_visit: np.ndarray  # int32 [z, x]: heads a chain of the pieces that ever pass here
+    visits: np.ndarray  # VISIT
+
+
+@inlined
+def layout_in(layouts: Layout, slot: int) -> Layout:
+    return Layout(
+        layouts.ground[slot], layouts.pieces[slot], layouts.first_visit[slot], layouts.visits[slot]
+    )

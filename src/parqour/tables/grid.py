@@ -1,0 +1,99 @@
+"""A grid as a table: the only statement of its rules. A state is a cell, in reading order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from parqour.errors import InputError
+from parqour.tables.mdp import Mdp, Outcomes
+from parqour.tables.paths import NEVER, paths_to
+from parqour.worlds.grid import Cell, Grid
+from parqour.worlds.schema import ENDINGS
+
+MAX_OUTCOMES = 60_000_000
+
+
+def per_cell(grid: Grid, read: Callable[[Cell], Any], dtype: Any = float) -> np.ndarray:
+    """Return `read(cell)` for every cell, as [rows, columns]."""
+    marks, values = grid.characters, np.zeros(grid.shape, dtype)
+    for mark, cell in grid.cells.items():
+        values[marks == mark] = read(cell)
+    return values
+
+
+def grid_table(grid: Grid) -> Mdp:
+    holds_agent = per_cell(grid, lambda cell: cell.holds_agent, bool).ravel()
+    cells = np.flatnonzero(holds_agent).astype(np.int32)
+    actions = len(grid.moves)
+
+    # [cells, actions, ways it can go]
+    turns = [turn for turn in _turns(grid.slip) if turn[1] > 0]
+    arrival = np.empty((len(cells), actions, len(turns)), np.int32)
+    blocked = np.empty(arrival.shape, np.int8)
+    wall = per_cell(grid, lambda cell: cell.wall, bool).ravel()
+    for action, (down, right) in enumerate(grid.moves.values()):
+        for way, (turn, _) in enumerate(turns):
+            move = (down, right) if turn == 0 else (turn * right, -turn * down)
+            arrival[:, action, way], blocked[:, action, way] = _arrive(grid, wall, cells, *move)
+    chances = np.tile([chance for _, chance in turns], len(cells) * actions)
+    arrival = arrival.ravel()
+
+    counts = np.repeat(holds_agent, actions) * np.int32(len(turns))
+    outcomes = Outcomes(
+        first=np.append(0, np.cumsum(counts)).astype(np.int32),
+        probability=chances,
+        next_state=arrival,
+        reward=per_cell(grid, grid.reward_of).ravel()[arrival],
+        ending=per_cell(grid, lambda cell: ENDINGS[cell.ends], np.int8).ravel()[arrival],
+        collisions=blocked.ravel(),
+    )
+    marks = grid.characters.ravel()
+    for mark, cell in grid.cells.items():
+        if cell.sends_to:
+            sent = marks[outcomes.next_state] == mark
+            outcomes = _send(outcomes, sent, np.flatnonzero(marks == cell.sends_to))
+
+    has_goal = any(cell.ends == "goal" for cell in grid.cells.values())
+    choices = holds_agent * np.int32(actions)
+    mdp = Mdp(outcomes, choices, cells, np.empty(0), grid.gamma, grid.time_limit, has_goal)
+    if grid.starts_anywhere:
+        hopeful = paths_to(mdp, mdp.reaches_goal).steps[cells] != NEVER
+        starts = cells[hopeful] if hopeful.any() else cells
+    else:
+        starts = np.flatnonzero(marks == "S").astype(np.int32)
+    return replace(mdp, starts=starts, start_chances=np.full(len(starts), 1 / len(starts)))
+
+
+def _turns(slip: float) -> list[tuple[int, float]]:
+    """Return each quarter turn that a move can take, with its chance."""
+    return [(0, 1 - slip), (-1, slip / 2), (1, slip / 2)]
+
+
+def _arrive(
+    grid: Grid, wall: np.ndarray, cells: np.ndarray, down: int, right: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return where a move from each of `cells` ends, and whether it was blocked."""
+    rows, columns = grid.shape
+    row, column = cells // columns + down, cells % columns + right
+    if grid.edges == "torus":
+        row, column = row % rows, column % columns
+    blocked = (row < 0) | (row >= rows)
+    if grid.edges != "rows":
+        blocked |= (column < 0) | (column >= columns)
+    target = (row * columns + column) % (rows * columns)
+    blocked |= wall[target]
+    return np.where(blocked, cells, target), blocked
+
+
+def _send(outcomes: Outcomes, sent: np.ndarray, targets: np.ndarray) -> Outcomes:
+    """Make each `sent` outcome end in one of `targets` instead, all equally likely."""
+    copies = np.where(sent, len(targets), 1)
+    if copies.sum() > MAX_OUTCOMES:
+        raise InputError("sends_to: too many cells send to too many others. Mark fewer targets.")
+    first = np.append(0, np.cumsum(copies))[outcomes.first].astype(np.int32)
+    shared = outcomes._replace(probability=outcomes.probability / copies)
+    spread = Outcomes(first, *(np.repeat(array, copies) for array in shared[1:]))
+    spread.next_state[np.repeat(sent, copies)] = np.tile(targets, sent.sum())
+    return spread

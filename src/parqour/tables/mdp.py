@@ -1,0 +1,120 @@
+"""The table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import inlined
+from parqour.sim.dice import roll
+from parqour.worlds.schema import GOAL, RUNNING
+
+
+class Outcomes(NamedTuple):
+    """What can follow each pair of a state and an action, where pair = state * actions + action.
+
+    A pair's outcomes are those from `first[pair]` up to `first[pair + 1]`.
+    """
+
+    first: np.ndarray  # int32 [pairs + 1]
+    probability: np.ndarray  # float64, above zero
+    next_state: np.ndarray  # int32; after an ending it is only where the episode stopped
+    reward: np.ndarray  # float64
+    ending: np.ndarray  # int8: RUNNING, GOAL or FAIL
+    collisions: np.ndarray  # int8
+
+
+@dataclass(frozen=True, eq=False)
+class Mdp:
+    """A Markov decision process in sparse arrays."""
+
+    outcomes: Outcomes
+    choices: np.ndarray  # int32 [states]: how many actions each has; 0 where no agent ever acts
+    starts: np.ndarray  # int32: the states that episodes start in
+    start_chances: np.ndarray  # float64, summing to 1
+    gamma: float
+    max_steps: int
+    has_goal: bool
+    # The sum of all prizes, if the world's file shows that each pays once.
+    prize_total: float | None = None
+
+    @property
+    def states(self) -> int:
+        return len(self.choices)
+
+    @property
+    def actions(self) -> int:
+        """The most actions that any state has."""
+        return (len(self.outcomes.first) - 1) // self.states
+
+    @cached_property
+    def available(self) -> np.ndarray:
+        """bool [states, actions]."""
+        return np.arange(self.actions) < self.choices[:, None]
+
+    @cached_property
+    def deterministic(self) -> bool:
+        return len(self.outcomes.probability) == self.choices.sum()
+
+    @cached_property
+    def pair_of(self) -> np.ndarray:
+        """int32 [outcomes]: the pair that each outcome follows."""
+        counts = np.diff(self.outcomes.first)
+        return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+    @cached_property
+    def rewards(self) -> np.ndarray:
+        """[states, actions]: the expected reward of each pair."""
+        return self.expect(self.outcomes.reward)
+
+    @property
+    def bumps(self) -> np.ndarray:
+        """[states, actions]: the expected collisions of each pair."""
+        return self.expect(self.outcomes.collisions)
+
+    @cached_property
+    def goes_on(self) -> np.ndarray:
+        """bool [outcomes]."""
+        return self.outcomes.ending == RUNNING
+
+    @cached_property
+    def reaches_goal(self) -> np.ndarray:
+        """bool [outcomes]."""
+        return self.outcomes.ending == GOAL
+
+    def expect(self, amount: np.ndarray) -> np.ndarray:
+        """Return the mean of `amount` [outcomes] after each pair, as [states, actions]."""
+        if len(amount) == self.available.size and self.deterministic:
+            return amount.astype(float).reshape(self.available.shape)
+        weighted = self.outcomes.probability * amount
+        sums = np.bincount(self.pair_of, weighted, self.states * self.actions)
+        return sums.reshape(self.states, self.actions)
+
+    def greedy(self, q: np.ndarray) -> np.ndarray:
+        """Return pi(s) = argmax_a Q(s, a), [states], from `q` [states, actions]. Ties go first."""
+        return np.where(self.available, q, -np.inf).argmax(axis=1)
+
+
+@inlined
+def sample_start(starts: np.ndarray, cumulative: np.ndarray, random: np.ndarray) -> int:
+    """Return the index of a start, drawn by the running sum of their chances."""
+    draw = roll(random)
+    index = int(draw * len(starts))  # Already right when all are equally likely.
+    while index > 0 and draw < cumulative[index - 1]:
+        index -= 1
+    while index < len(starts) - 1 and draw >= cumulative[index]:
+        index += 1
+    return index
+
+
+@inlined
+def sample(outcomes: Outcomes, pair: int, random: np.ndarray) -> int:
+    """Return one outcome of a pair, drawn by its probability. Advances `random`."""
+    outcome, last = outcomes.first[pair], outcomes.first[pair + 1] - 1
+    if outcome < last:
+        left = roll(random) - outcomes.probability[outcome]
+        while left >= 0 and outcome < last:
+            outcome += 1
+            left -= outcomes.probability[outcome]
+    return outcome

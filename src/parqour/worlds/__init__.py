@@ -1,0 +1,1 @@
+"""What a world is, and how its file is read."""

@@ -1,0 +1,45 @@
+"""The blocks that courses are built from, and the columns that map characters stand for."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from parqour.worlds.schema import ANY_CASE, Ending, Model, Reward, Share
+
+MAX_BLOCKS = 62  # Touched kinds are the bits of one integer.
+
+
+class Block(Model):
+    """A kind of block: its rule and its look."""
+
+    reward: Reward = 0.0
+    ends: Ending | None = None
+    solid: bool = True
+    # "bump" ignores a runner who stands on it; "above" counts at any height over it.
+    touch: Annotated[Literal["contact", "bump", "above"], ANY_CASE] = "contact"
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] = "#b8a9d9"
+    opacity: Share = 1.0
+
+
+DEFAULT_BLOCKS = {
+    "air": Block(solid=False, opacity=0),
+    "glass": Block(reward=-1, colour="#d6f1ff", opacity=0.2),
+    "floor": Block(colour="#e9e4d8"),
+    "pole": Block(reward=-1, colour="#7a5cc7"),
+    "hurdle": Block(reward=-1, touch="bump", colour="#ff9f1c"),
+    "water": Block(reward=-10, colour="#2f9bea", opacity=0.7),
+    "lava": Block(reward=-100, ends="fail", colour="#ff5a14"),
+    "finish": Block(reward=250, ends="goal", touch="above", colour="#d7263d"),
+}
+
+# From floor level up.
+DEFAULT_COLUMNS = {
+    ".": ("floor",),
+    "S": ("floor",),
+    "#": ("floor", "pole", "pole", "pole"),
+    "h": ("floor", "hurdle"),
+    "~": ("water",),
+    "L": ("lava",),
+    "_": (),
+    "G": ("finish",),
+}

@@ -1,0 +1,128 @@
+"""An obstacle course, as its file describes it."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from parqour.errors import InputError, unknown
+from parqour.worlds.blocks import DEFAULT_BLOCKS, DEFAULT_COLUMNS, MAX_BLOCKS, Block
+from parqour.worlds.schema import ANY_CASE, Character, Model, Reward, Word, WorldModel
+
+# (east, up, south)
+COMMANDS = {
+    "south": (0, 0, 1),
+    "north": (0, 0, -1),
+    "west": (-1, 0, 0),
+    "east": (1, 0, 0),
+    "jump": (0, 1, 1),
+    "wait": (0, 0, 0),
+}
+DEFAULT_ACTIONS = {name: (name,) for name in COMMANDS} | {
+    "leap": ("jump", "south"),
+    "dash": ("south", "south"),
+}
+
+
+class Action(Model):
+    """A list of commands, and a reward on top of what they pay."""
+
+    commands: Annotated[tuple[Word, ...], Field(max_length=16)] = ()
+    reward: Reward = 0.0
+
+
+class View(Model):
+    """How many cells the observation reaches from the runner."""
+
+    ahead: Annotated[int, Field(ge=1, le=100)] = 15
+    behind: Annotated[int, Field(ge=0, le=100)] = 2
+    side: Annotated[int, Field(ge=1, le=100)] = 10
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.behind + 1 + self.ahead, 2 * self.side + 1
+
+
+class Section(Model):
+    """A stretch of the course. Its type's function in `sim.layouts` declares its other keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: Word
+    checkpoint: Reward | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Course(WorldModel):
+    """Sections that follow one another southwards, between glass walls."""
+
+    kind: Annotated[Literal["course"], ANY_CASE] = "course"
+    width: Annotated[int, Field(ge=1, le=1000)] | None = None
+    actions: Annotated[tuple[Word, ...], Field(min_length=1, max_length=64)] = (
+        "south",
+        "west",
+        "east",
+    )
+    action: dict[Word, Action] = {}
+    command_reward: Reward = -1.0
+    fall_reward: Reward = -10.0
+    view: View = View()
+    blocks: dict[Word, Block] = {}
+    legend: dict[Character, Annotated[tuple[Word, ...], Field(max_length=32)]] = {}
+    section: Annotated[tuple[Section, ...], Field(min_length=1, max_length=1000)]
+
+    @field_validator("blocks")
+    @classmethod
+    def _keep_unchanged_keys(cls, blocks: dict[str, Block]) -> dict[str, Block]:
+        return {
+            name: DEFAULT_BLOCKS.get(name, block).model_copy(
+                update=block.model_dump(exclude_unset=True)
+            )
+            for name, block in blocks.items()
+        }
+
+    @cached_property
+    def all_blocks(self) -> dict[str, Block]:
+        return DEFAULT_BLOCKS | self.blocks
+
+    @cached_property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        return DEFAULT_COLUMNS | self.legend
+
+    @property
+    def generated(self) -> bool:
+        """Whether layouts differ from one another."""
+        return any(section.type != "drawn" for section in self.section)
+
+    def commands_of(self, action: str) -> tuple[str, ...]:
+        return self.action.get(action, Action()).commands or DEFAULT_ACTIONS.get(action, ())
+
+    def reward_of(self, action: str) -> float:
+        return self.action.get(action, Action()).reward
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        if len(self.all_blocks) > MAX_BLOCKS:
+            raise InputError(f"blocks: a course can have {MAX_BLOCKS} kinds at most.")
+        if self.all_blocks["air"] != DEFAULT_BLOCKS["air"]:
+            raise InputError("blocks.air: air cannot be changed. Add a block with solid = false.")
+        if not self.all_blocks["glass"].solid:
+            raise InputError("blocks.glass: the walls round the course must stay solid.")
+        for mark, column in self.legend.items():
+            for block in set(column).difference(self.all_blocks):
+                raise InputError(f"legend.{mark}: {unknown('block', block, self.all_blocks)}")
+        for name in self.action:
+            if not self.commands_of(name):
+                raise InputError(f'action.{name}: list its commands, as in commands = ["jump"].')
+            for command in set(self.commands_of(name)).difference(COMMANDS):
+                raise InputError(f"action.{name}: {unknown('command', command, COMMANDS)}")
+        for name in self.actions:
+            if not self.commands_of(name):
+                known = [*DEFAULT_ACTIONS, *self.action]
+                raise InputError(f"actions: {unknown('action', name, known)}")
+            if self.actions.count(name) > 1:
+                raise InputError(f"actions: {name!r} is listed twice. Remove one.")
+        return self

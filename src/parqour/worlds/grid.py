@@ -1,0 +1,116 @@
+"""A grid world, as its file describes it."""
+
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from parqour.errors import InputError
+from parqour.worlds.maps import read_map
+from parqour.worlds.schema import ANY_CASE, Character, Ending, Model, Reward, Share, WorldModel
+
+MOVES = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}  # (row, column)
+
+
+class Cell(Model):
+    """What a map character means."""
+
+    reward: Reward | None = None
+    ends: Ending | None = None
+    wall: bool = False
+    sends_to: Character | None = None
+
+    @model_validator(mode="after")
+    def _has_one_role(self) -> Self:
+        if sum(map(bool, (self.ends, self.wall, self.sends_to))) > 1:
+            raise InputError("keep only one of ends, wall and sends_to.")
+        return self
+
+    @property
+    def holds_agent(self) -> bool:
+        """Whether an agent can be here when it chooses an action."""
+        return not (self.ends or self.wall or self.sends_to)
+
+
+_PIT = Cell(reward=-100, ends="fail")
+DEFAULT_LEGEND = {
+    ".": Cell(),
+    "F": Cell(),
+    "S": Cell(),
+    "#": Cell(wall=True),
+    "G": Cell(reward=100, ends="goal"),
+    "X": _PIT,
+    "H": _PIT,
+}
+
+
+class Grid(WorldModel):
+    """A map of cells that pay on arrival. `tables.grid` holds the rules of movement."""
+
+    kind: Annotated[Literal["grid"], ANY_CASE] = "grid"
+    map: str
+    floor_reward: Reward = -1.0
+    start: Annotated[Literal["anywhere", "s"], ANY_CASE] | None = None
+    edges: Annotated[Literal["walls", "torus", "rows"], ANY_CASE] = "walls"
+    slip: Share = 0.0
+    legend: dict[Character, Cell] = {}
+
+    @property
+    def characters(self) -> np.ndarray:
+        """The map, as [rows, columns]."""
+        return read_map(self.map, DEFAULT_LEGEND | self.legend)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return self.characters.shape
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        """The meaning of each character that the map uses."""
+        legend = DEFAULT_LEGEND | self.legend
+        return {mark: cell for mark, cell in legend.items() if mark in self.map}
+
+    @property
+    def moves(self) -> dict[str, tuple[int, int]]:
+        return MOVES
+
+    @property
+    def actions(self) -> list[str]:
+        return list(self.moves)
+
+    @property
+    def starts_anywhere(self) -> bool:
+        return self.start == "anywhere" or "S" not in self.cells
+
+    @property
+    def time_limit(self) -> int:
+        walls = sum(self.map.count(mark) for mark, cell in self.cells.items() if cell.wall)
+        return self.max_steps or max(100, 4 * (self.shape[0] * self.shape[1] - walls))
+
+    def reward_of(self, cell: Cell) -> float:
+        return self.floor_reward if cell.reward is None else cell.reward
+
+    @model_validator(mode="after")
+    def _is_playable(self) -> Self:
+        _ = self.shape  # Reads the map, which raises if it is faulty.
+        cells = self.cells
+        if self.gamma == 1 and not any(cell.ends for cell in cells.values()):
+            raise InputError(
+                "the map has no ending, so at gamma 1 its return has no limit. "
+                "Draw a goal (G), or set gamma below 1."
+            )
+        if not any(cell.holds_agent for cell in cells.values()):
+            raise InputError("the map has no cell to start on. Draw some floor (.).")
+        if self.start == "s" and "S" not in cells:
+            raise InputError('start: the map has no S. Draw one, or set start = "anywhere".')
+        if not self.starts_anywhere and not cells["S"].holds_agent:
+            raise InputError("legend.S: a start must be open floor. Keep only its reward.")
+        for mark, cell in cells.items():
+            target = cell.sends_to
+            if target and not (target in cells and cells[target].holds_agent):
+                raise InputError(
+                    f"legend.{mark}.sends_to: the map has no open cell marked {target!r}. "
+                    "Name the character of a floor cell."
+                )
+        return self

@@ -1,0 +1,90 @@
+"""What every validated model shares, and how a failed validation is put into words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from parqour.errors import InputError, unknown
+
+# How a step ends an episode, as compiled code stores it.
+RUNNING, GOAL, FAIL = 0, 1, 2
+ENDINGS = {None: RUNNING, "goal": GOAL, "fail": FAIL}
+
+
+def _plain_word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+ANY_CASE = BeforeValidator(_plain_word)
+Word = Annotated[str, ANY_CASE]
+Ending = Annotated[Literal["goal", "fail"], ANY_CASE]
+Reward = Annotated[float, Field(ge=-1e12, le=1e12, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+Character = Annotated[str, Field(pattern=r"^\S$")]
+
+
+class Model(BaseModel):
+    """A model that refuses unknown keys and cannot be changed."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class WorldModel(Model):
+    """The keys that every kind of world has."""
+
+    name: str = "world"
+    title: str | None = None
+    gamma: Share = 1.0
+    max_steps: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.name
+
+
+AnyModel = TypeVar("AnyModel", bound=BaseModel)
+
+
+def validate(model: type[AnyModel], data: Mapping[str, Any]) -> AnyModel:
+    """Build `model` from `data`, or raise an InputError about the first fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing; the misspelling is the useful news.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(_describe(model, fault)) from None
+
+
+def _describe(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
+    place = [part for part in fault["loc"] if part != "[key]"]
+    match fault["type"]:
+        case "extra_forbidden":
+            key = place.pop()
+            problem = unknown("key", str(key), _model_at(model, place).model_fields)
+        case "missing":
+            problem = "this key is missing. Add it."
+        case "value_error":
+            problem = str(fault["ctx"]["error"])
+        case "string_pattern_mismatch" if fault["ctx"]["pattern"] == r"^\S$":
+            problem = f"should be a single character, not {fault['input']!r}."
+        case _:
+            rule = fault["msg"].removeprefix("Input ")
+            problem = f"{rule[0].lower()}{rule[1:]}; it is {fault['input']!r:.60}."
+    # Lists count from 1, as they do in `--set section.1.density=0.3`.
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in place)
+    return f"{key}: {problem}" if key else problem
+
+
+def _model_at(model: type[BaseModel], place: list[Any]) -> type[BaseModel]:
+    for part in place:
+        if part in model.model_fields:
+            model = next(_models_in(model.model_fields[part].annotation), model)
+    return model
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
+    if not get_args(annotation) and hasattr(annotation, "model_fields"):
+        yield annotation
