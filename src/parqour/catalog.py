@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pydantic_core import to_jsonable_python
+
 from parqour.errors import InputError, blame, unknown
 from parqour.sim.layouts.factory import Factory
 from parqour.tables.course import course_table
@@ -53,7 +55,7 @@ def from_keys(keys: Mapping[str, Any]) -> World:
     # With every default spelt out, a stored world means the same if a default changes.
     spelt_out = world.model_dump(mode="json")
     for section, settings in zip(spelt_out["section"], factory.settings, strict=True):
-        section |= settings
+        section |= to_jsonable_python(settings)
     return build_world(spelt_out)
 
 

@@ -53,7 +53,7 @@ class Layout(NamedTuple):
     """One layout's blocks. A batch stacks each array on a leading slot axis."""
 
     ground: np.ndarray  # uint16 [z, x]: a row of the palette
-    pieces: np.ndarray  # PIECE; one of no height is unused
+    pieces: np.ndarray  # PIECE
     first_visit: np.ndarray  # int32 [z, x]: heads a chain of the pieces that ever pass here
     visits: np.ndarray  # VISIT
 

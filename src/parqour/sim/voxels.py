@@ -56,7 +56,7 @@ def index_pieces(rules: Rules, layout: Layout) -> None:
     used = 0
     for number in range(len(layout.pieces)):
         piece = layout.pieces[number]
-        for phase in range(rules.period if piece.height else 0):
+        for phase in range(rules.period):
             at = waypoint(rules, piece, phase)
             x, z = piece.x + at.dx, piece.z + at.dz
             if at.present and inside(layout, x, z):

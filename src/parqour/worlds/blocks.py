@@ -30,6 +30,12 @@ DEFAULT_BLOCKS = {
     "water": Block(reward=-10, colour="#2f9bea", opacity=0.7),
     "lava": Block(reward=-100, ends="fail", colour="#ff5a14"),
     "finish": Block(reward=250, ends="goal", touch="above", colour="#d7263d"),
+    "step": Block(reward=-1, touch="bump", colour="#5fd0b5"),
+    "stone": Block(colour="#9aa5b8"),
+    "bridge": Block(colour="#d9a05b"),
+    "tile": Block(colour="#ffd93d"),
+    "wall": Block(reward=-1, touch="bump", colour="#3fb68b"),
+    "bar": Block(reward=-5, colour="#ff5fa2"),
 }
 
 # From floor level up.

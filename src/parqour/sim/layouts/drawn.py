@@ -1,24 +1,74 @@
 """The section type that the user draws."""
 
-import numpy as np
+from typing import Annotated, Literal, Self
 
-from parqour.errors import InputError
+import numpy as np
+from pydantic import Field, model_validator
+
+from parqour.errors import InputError, blame, unknown
 from parqour.sim.dice import Dice
+from parqour.sim.layouts.moving import Small, add_spinners
 from parqour.sim.layouts.plan import Plan
 from parqour.sim.layouts.registry import section_type
+from parqour.sim.layouts.tracks import read_path
 from parqour.worlds.maps import read_map
+from parqour.worlds.schema import ANY_CASE, Character, Model, Word
+
+
+class Mover(Model):
+    """What moves from each cell that is drawn with one character."""
+
+    block: Word = "wall"
+    over: Character = "."
+    level: Annotated[int, Field(ge=0, le=20)] = 1
+    height: Small = 1
+    lead: Annotated[int, Field(ge=0, le=10_000)] = 0
+    path: str | None = None
+    spin: Annotated[Literal["clockwise", "anticlockwise"], ANY_CASE] | None = None
+    radius: Small = 2
+    arms: Annotated[int, Field(ge=1, le=4)] = 2
+    pace: Small = 1
+
+    @model_validator(mode="after")
+    def _moves_one_way(self) -> Self:
+        if (self.path is None) == (self.spin is None):
+            raise InputError('give it either a path, such as "east*2 west*2", or a spin.')
+        return self
 
 
 @section_type
-def drawn(plan: Plan, dice: Dice, map: str) -> None:
-    """A map with one character a column of blocks."""
-    marks = read_map(map, plan.stock.course.columns)
+def drawn(plan: Plan, dice: Dice, map: str, movers: dict[Character, Mover] = {}) -> None:  # noqa: B006
+    """A map with one character a column of blocks, or a mover."""
+    columns = plan.stock.course.columns
+    marks = read_map(map, [*columns, *movers])
     if marks.shape[1] != plan.width:
         raise InputError(
             f"the map is {marks.shape[1]} cells wide, but the course is {plan.width}. "
             "Draw every map to one width, and leave out the `width` key."
         )
     plan.floor(len(marks))
-    for mark in np.unique(marks):
-        plan.paint(str(mark), slice(None), marks == mark)
+    for mark in np.unique(marks).tolist():
+        if mark not in movers:
+            plan.paint(mark, slice(None), marks == mark)
+    for mark, mover in movers.items():
+        with blame(f"movers.{mark}"):
+            if mark not in marks:
+                raise InputError(f"the map has no {mark}. Draw it where the mover starts.")
+            if mover.over not in columns:
+                raise InputError(f"over: {unknown('character', mover.over, columns)}")
+            plan.paint(mover.over, slice(None), marks == mark)
+            _add_mover(plan, mover, *np.nonzero(marks == mark))
     plan.starts += [(int(x), int(z)) for z, x in np.argwhere(marks == "S")]
+
+
+def _add_mover(plan: Plan, mover: Mover, z: np.ndarray, x: np.ndarray) -> None:
+    if mover.path is None:
+        shape = (mover.block, mover.radius, mover.arms, mover.pace, mover.lead)
+        turn = int(mover.spin == "clockwise")
+        add_spinners(plan, *shape, x=x, z=z, y=mover.level, height=mover.height, choice=turn)
+        return
+    with blame("path"):
+        track = read_path(mover.path)
+    plan.add_pieces(
+        mover.block, [track], x=x, z=z, y=mover.level, height=mover.height, lead=mover.lead
+    )

@@ -21,7 +21,7 @@ from parqour.sim.voxels import index_pieces
 from parqour.worlds.course import COMMANDS, Course
 from parqour.worlds.maps import read_map
 
-for _module in ("drawn", "still"):  # Importing them registers their section types.
+for _module in ("drawn", "still", "jumps", "moving"):  # Importing them registers their section types.
     import_module(f"parqour.sim.layouts.{_module}")
 
 DEFAULT_WIDTH = 21
@@ -110,7 +110,7 @@ class Factory:
         for index, settings in enumerate(self.settings):
             if "map" in settings:
                 with blame(self._name(index)):
-                    return read_map(settings["map"], self.course.columns).shape[1]
+                    return read_map(settings["map"], [*self.course.columns, *settings["movers"]]).shape[1]
         return None
 
     def _paint(self, numbers: np.ndarray, attempts: np.ndarray) -> list[Plan]:

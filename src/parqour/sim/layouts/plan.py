@@ -1,18 +1,17 @@
 """The canvas that a section's function paints on: many layouts of that section at once."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from parqour.errors import InputError, unknown
-from parqour.sim.layouts.limits import MAX_HEIGHT, check_size
+from parqour.sim.layouts.limits import MAX_HEIGHT, check_pieces, check_size
+from parqour.sim.layouts.tracks import Track
 from parqour.sim.state import PIECE
 from parqour.worlds.course import Course
 
 Column: TypeAlias = tuple[str, ...]
-# Where a piece is at each step of its period, as (east, south) of its home; None while it is away.
-Track: TypeAlias = tuple[tuple[int, int] | None, ...]
 
 
 class Stock:
@@ -52,6 +51,8 @@ class Plan:
     dice say, since all layouts of a course share them.
     """
 
+    BELOW: ClassVar = {"water": "~", "lava": "L", "gap": "_"}
+
     def __init__(self, stock: Stock, layouts: int, width: int) -> None:
         self.stock, self.layouts, self.width = stock, layouts, width
         self.ground = np.empty((layouts, 0, width), np.uint16)
@@ -63,7 +64,11 @@ class Plan:
         check_size(length, self.width)
         self.ground = np.full((self.layouts, length, self.width), self.stock.column("."), np.uint16)
 
-    def paint(self, column: str | Column, rows: slice, where: np.ndarray | bool = True) -> None:
+    def need_rows(self, rows: int, key: str) -> None:
+        if self.ground.shape[1] < rows:
+            raise InputError(f"{key}: that needs a length of {rows} or more.")
+
+    def paint(self, column: str | Column, rows: slice, where: Any = True) -> None:
         """Put a column in `rows`, wherever `where` [layouts, rows, width] is true."""
         np.copyto(self.ground[:, rows], self.stock.column(column), where=where)
 
@@ -85,18 +90,18 @@ class Plan:
         height: int = 1,
         lead: Any = 0,
         choice: Any = 0,
-        where: Any = True,
     ) -> None:
         """Add moving stacks of `block`, each on `tracks[choice]` and `lead` steps along it.
 
-        `x`, `z`, `lead`, `choice` and `where` broadcast to [layouts, pieces].
+        `x`, `z`, `lead` and `choice` broadcast to [layouts, pieces].
         """
         self.stock.reach(y + height)
         numbers = np.array([self.stock.track(track) for track in tracks])
-        shape = np.broadcast_shapes((self.layouts, 1), *map(np.shape, (x, z, lead, choice, where)))
+        shape = np.broadcast_shapes((self.layouts, 1), *map(np.shape, (x, z, lead, choice)))
+        check_pieces(shape[1] + sum(group.shape[1] for group in self.pieces))
         pieces = np.zeros(shape, PIECE)
         pieces["x"], pieces["y"], pieces["z"] = x, y, z
-        pieces["height"] = np.where(where, height, 0)
+        pieces["height"] = height
         pieces["block"] = self.stock.block(block)
         pieces["track"] = numbers[choice]
         pieces["lead"] = lead % np.array([len(track) for track in tracks])[choice]

@@ -3,13 +3,18 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from parqour.errors import InputError, unknown
 from parqour.worlds.course import Section
-from parqour.worlds.schema import Model, Reward, validate
+from parqour.worlds.schema import ANY_CASE, Model, Reward, validate
+
+# Kinds of setting that many section types have.
+Length = Annotated[int, Field(ge=3, le=10_000)]
+Size = Annotated[int, Field(ge=1, le=1_000)]
+Below = Annotated[Literal["water", "lava", "gap"], ANY_CASE]
 
 Painter = TypeVar("Painter", bound=Callable[..., None])
 

@@ -70,6 +70,5 @@ def _compile_tracks(stock: Stock) -> np.ndarray:
         )
     tracks = np.zeros((len(stock.tracks), 2 * period), WAYPOINT)
     for track, number in stock.tracks.items():
-        lap = np.array([(*at, True) if at else (0, 0, False) for at in track], WAYPOINT)
-        tracks[number] = np.resize(lap, 2 * period)
+        tracks[number] = np.resize(np.array(list(track), WAYPOINT), 2 * period)
     return tracks

@@ -6,12 +6,9 @@ from pydantic import Field
 
 from parqour.sim.dice import Dice
 from parqour.sim.layouts.plan import Plan
-from parqour.sim.layouts.registry import section_type
+from parqour.sim.layouts.registry import Length, Size, section_type
 from parqour.worlds.schema import Share
 
-Length = Annotated[int, Field(ge=4, le=10_000)]
-Count = Annotated[int, Field(ge=0, le=1_000)]
-Size = Annotated[int, Field(ge=1, le=1_000)]
 
 
 @section_type
@@ -26,7 +23,7 @@ def river(
     plan: Plan,
     dice: Dice,
     length: Annotated[Length, Field(ge=5)] = 10,
-    bridge_width: Count = 3,
+    bridge_width: Annotated[int, Field(ge=0, le=1_000)] = 3,
 ) -> None:
     """Water between two-row banks, with one straight bridge."""
     plan.floor(length)
