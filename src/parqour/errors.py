@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The errors that a user sees."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Something the user gave is wrong. The message names the place and the mend."""
+
+
+class DivergedError(ArithmeticError):
+    """Training reached NaN or infinity."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

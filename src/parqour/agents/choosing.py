@@ -6,7 +6,7 @@ from typing import Any
 from parqour.agents.dqn.defaults import dqn_defaults
 from parqour.agents.settings import FAMILIES, PRESETS, DqnSettings, TabularSettings
 from parqour.agents.tabular.defaults import tabular_defaults
-from parqour.catalog import check_layout, is_generated, table_of
+from parqour.catalog import check_layout, has_table, is_generated, table_of
 from parqour.errors import InputError, unknown
 from parqour.worlds.reading import World
 from parqour.worlds.schema import validate
@@ -16,7 +16,9 @@ _COUNTERPARTS = {"alpha": "learning_rate", "learning_rate": "alpha"}
 
 def choose_settings(world: World, named: Mapping[str, Any]) -> TabularSettings | DqnSettings:
     named = {key: value for key, value in named.items() if value is not None}
-    agent = named.setdefault("agent", "dqn" if is_generated(world) else "q")
+    agent = named.setdefault(
+        "agent", "q" if has_table(world) and not _needs_network(world, named) else "dqn"
+    )
     if agent not in FAMILIES:
         raise InputError(unknown("agent", str(agent), FAMILIES))
     model = FAMILIES[agent]
@@ -41,3 +43,7 @@ def choose_settings(world: World, named: Mapping[str, Any]) -> TabularSettings |
     else:
         defaults = tabular_defaults(table_of(world, given.layout), given)
     return validate(model, defaults | named)
+
+
+def _needs_network(world: World, named: Mapping[str, Any]) -> bool:
+    return is_generated(world) or "network" in named or named.get("runners", 1) != 1

@@ -1,11 +1,13 @@
 """Every setting of a run. The flags, their checks and the stored settings all come from here."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from parqour.worlds.schema import ANY_CASE, Model, Share
+from parqour.worlds.course import MAX_RUNNERS
+from parqour.worlds.schema import ANY_CASE, Model, Share, validate
 
+TabularAgent = Literal["q", "sarsa", "expected-sarsa", "double-q", "q-lambda", "dyna-q"]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
@@ -23,6 +25,8 @@ class Settings(Model):
     steps: Count | None = about(None, "Train for just this many steps.")
     episodes: Count | None = about(None, "Train for just this many episodes.")
     layout: int | None = about(None, "Train and grade on this one layout.", ge=0, lt=2**63 - 1)
+    checkpoint_seconds: float = about(20.0, "Time between checkpoints. It changes no result.", ge=0)
+    tensorboard: bool = about(False, "Log the metrics for TensorBoard as training goes.")
     gamma: Share = about(0.99, "The learner's discount. The grade uses the world's own.")
     epsilon: Share = about(0.1, "Chance of a random action. Constant if it is given alone.")
     epsilon_end: Share = about(0.0, "Where epsilon stops falling.")
@@ -30,14 +34,16 @@ class Settings(Model):
 
 
 class TabularSettings(Settings):
-    agent: Literal["q"] = about("q", "The learner.")
+    agent: TabularAgent = about("q", "The learner.")
     alpha: Fraction = about(1.0, "Learning rate. Constant if it is given alone.")
     alpha_end: Share = about(0.0, "Where alpha stops falling.")
     alpha_decay: Fraction = about(1.0, "Alpha's factor for each episode.")
     alpha_halving: float = about(0.0, "Visits to a pair that halve its alpha; 0 is never.", ge=0)
     gamma_end: Share = about(1.0, "Where gamma stops rising.")
     gamma_decay: Fraction = about(1.0, "Factor on 1 - gamma for each episode.")
-    initial_q: float = about(0.0, "The value that fills the table at first.")
+    initial_q: float = about(0.0, "The value that fills the table at first.", ge=-1e300, le=1e300)
+    trace_decay: Share = about(0.9, "q-lambda's lambda: how far back a TD error reaches.")
+    planning: int = about(10, "dyna-q's remembered steps for each real one.", ge=0, le=10_000)
     ties: Annotated[Literal["first", "random"], ANY_CASE] = about(
         "first", "Which of equal actions to take while training."
     )
@@ -47,10 +53,10 @@ class TabularSettings(Settings):
 class DqnSettings(Settings):
     agent: Literal["dqn"] = about("dqn", "The learner.")
     learning_rate: Positive = about(2e-3, "Adam's step size. Constant if it is given alone.")
-    learning_rate_end: float = about(0.0, "What it falls to, in a straight line.", ge=0)
+    learning_rate_end: float = about(1e-4, "What it falls to, in a straight line.", ge=0)
     schedule_steps: Count = about(1, "Steps over which the learning rate falls.")
     envs: int = about(64, "Episodes played side by side.", ge=1, le=65_536)
-    replay: Count = about(100_000, "Transitions that the replay memory holds.")
+    replay: Count = about(50_000, "Transitions that the replay memory holds.")
     batch: int = about(128, "Transitions in each update.", ge=1, le=65_536)
     warmup: int = about(2_000, "Steps before the first update.", ge=0)
     update_every: Count = about(64, "Steps for each update.")
@@ -58,18 +64,24 @@ class DqnSettings(Settings):
     double: bool = about(True, "Double Q-learning: one network chooses, the other values.")
     duelling: bool = about(True, "Separate heads for a state's value and each action's advantage.")
     n_step: int = about(3, "Rewards summed before bootstrapping.", ge=1, le=100)
-    network: Literal["lookahead", "conv"] = about("conv", "lookahead plans along a course.")
+    prioritised: bool = about(False, "Replay transitions with larger TD errors more often.")
+    network: Literal["lookahead", "plain", "own"] = about(
+        "plain", "lookahead plans along a course; plain is convolutional for pictures."
+    )
     hidden: int = about(128, "Width of the dense layers.", ge=1, le=8_192)
     shaping: bool = about(False, "Spread a course's prizes over its length, inside the learner.")
     reward_scale: Positive = about(1.0, "Factor on rewards, inside the learner.")
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], ANY_CASE] = about(
         "auto", "Where the network runs; auto takes the best present."
     )
+    threads: int = about(1, "PyTorch's threads. A small network is fastest on one.", ge=1, le=256)
+    train_layouts: int | None = about(None, "Train on only this many layouts.", ge=1, le=10**15)
+    runners: int = about(1, "Race this many runners, who share one network.", ge=1, le=MAX_RUNNERS)
     keep_best: bool = about(True, "Keep the policy that scored best in training, not the last.")
 
 
 FAMILIES: dict[str, type[TabularSettings] | type[DqnSettings]] = {
-    "q": TabularSettings,
+    **dict.fromkeys(get_args(TabularAgent), TabularSettings),
     "dqn": DqnSettings,
 }
 
@@ -98,12 +110,17 @@ PRESETS: dict[type[Settings], dict[str, Any]] = {
         "double": False,
         "duelling": False,
         "n_step": 1,
-        "network": "conv",
+        "prioritised": False,
+        "network": "plain",
         "shaping": False,
         "reward_scale": 1.0,
         "keep_best": False,
     },
 }
+
+
+def stored_settings(keys: dict[str, Any]) -> TabularSettings | DqnSettings:
+    return validate(FAMILIES.get(str(keys.get("agent")), DqnSettings), keys)
 
 
 def schedule_for(given: Settings, name: str, default: dict[str, float]) -> dict[str, float]:

@@ -9,13 +9,19 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from parqour.errors import InputError
+from parqour.states import Tree, fill
 from parqour.worlds.schema import GOAL, RUNNING
+
+CUT_SHORT = -1  # The ending with which somebody else's env reports its own time limit.
+RENDERING = {"render_modes": ["rgb_array"], "render_fps": 5}
 
 
 class Slots(ABC):
     """Episodes of one world, side by side. Both faces below are made from one of these."""
 
     count: int
+    runners = 1  # So many neighbouring slots make one race, and start together.
     time_limit: int
     observation_space: Space
     action_space: Space
@@ -29,21 +35,33 @@ class Slots(ABC):
         """Begin a new episode in each of `slots`."""
 
     @abstractmethod
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each slot's reward, ending and collisions, in new arrays."""
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """Return each slot's reward, its ending and info about the step, in new arrays."""
 
     @abstractmethod
     def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
         """Return a new array of observations."""
 
+    @abstractmethod
+    def snapshot(self) -> Tree:
+        """Return all that `restore` needs to carry on just as this would."""
+
+    @abstractmethod
+    def restore(self, snapshot: Tree) -> None: ...
+
     def describe(self) -> dict[str, np.ndarray]:
         """Return what the info says of each slot's present episode."""
         return {}
 
+    def render(self, slot: int) -> np.ndarray:
+        raise InputError("this world has no picture. Leave out render_mode.")
+
 
 class SingleEnv(Env):
-    def __init__(self, slots: Slots) -> None:
-        self.slots = slots
+    metadata = RENDERING
+
+    def __init__(self, slots: Slots, render_mode: str | None = None) -> None:
+        self.slots, self.render_mode = slots, render_mode
         self.observation_space, self.action_space = slots.observation_space, slots.action_space
         self._steps: int | None = None
 
@@ -55,37 +73,41 @@ class SingleEnv(Env):
             self.slots.seed(self.np_random)
         self.slots.start(np.arange(1), options or {})
         self._steps = 0
-        return self._observation(), self._info()
+        return self._observation(), info_of(self.slots.describe(), 0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._steps is None:
             raise ResetNeeded("Call reset() before step().")
-        reward, ending, collisions = (array.item() for array in self.slots.step(action))
+        reward, ending, info = self.slots.step(action)
         self._steps += 1
-        truncated = ending == RUNNING and self._steps >= self.slots.time_limit
-        info = self._info() | {"collisions": collisions, "is_success": ending == GOAL}
-        return self._observation(), reward, ending != RUNNING, truncated, info
+        terminated = bool(ending[0] > RUNNING)
+        truncated = not terminated and self._steps >= self.slots.time_limit
+        info = self.slots.describe() | info | {"is_success": ending == GOAL}
+        return self._observation(), reward.item(), terminated, truncated, info_of(info, 0)
+
+    def render(self) -> Any:
+        return self.slots.render(0) if self.render_mode else None
 
     def _observation(self) -> Any:
         observation = self.slots.observe()[0]
         return observation if observation.ndim else int(observation)
 
-    def _info(self) -> dict[str, Any]:
-        return {key: values[0].tolist() for key, values in self.slots.describe().items()}
-
 
 class BatchEnv(VectorEnv):
-    """A vector env that resets a slot in the step that ends its episode."""
+    """A vector env that resets a slot in the step that ends its episode.
 
-    def __init__(self, slots: Slots) -> None:
-        self.slots = slots
-        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    In a race, a slot waits for the others to end first; `info["active"]` says which ones acted.
+    """
+
+    def __init__(self, slots: Slots, render_mode: str | None = None) -> None:
+        self.slots, self.render_mode = slots, render_mode
+        self.metadata = RENDERING | {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.num_envs = slots.count
         self.single_observation_space = slots.observation_space
         self.single_action_space = slots.action_space
         self.observation_space = batch_space(slots.observation_space, slots.count)
         self.action_space = batch_space(slots.action_space, slots.count)
-        self.steps = np.zeros(slots.count, np.int64)
+        self._steps, self._active = np.zeros(slots.count, np.int64), np.ones(slots.count, bool)
         self._started = False
 
     def reset(
@@ -95,33 +117,52 @@ class BatchEnv(VectorEnv):
         if seed is not None or not self._started:
             self.slots.seed(self.np_random)
         self.slots.start(np.arange(self.num_envs), options or {})
-        self.steps[:], self._started = 0, True
-        return self.slots.observe(), _masked(self.slots.describe(), np.ones(self.num_envs, bool))
+        self._steps[:], self._active[:], self._started = 0, True, True
+        return self.slots.observe(), _masked(self.slots.describe(), self._active.copy())
 
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if not self._started:
             raise ResetNeeded("Call reset() before step().")
-        reward, ending, collisions = self.slots.step(actions)
-        self.steps += 1
-        terminated = ending != RUNNING
-        done = terminated | (self.steps >= self.slots.time_limit)
-        step_info = {"collisions": collisions, "is_success": ending == GOAL} | self.step_extras()
-        info: dict[str, Any] = _masked(step_info, np.ones(self.num_envs, bool))
-        if len(slots := np.flatnonzero(done)):
+        reward, ending, step_info = self.slots.step(actions)
+        self._steps += 1
+        active = self._active.copy()
+        done = active & ((ending != RUNNING) | (self._steps >= self.slots.time_limit))
+        terminated = done & (ending > RUNNING)
+        step_info["is_success"] = ending == GOAL
+        if self.slots.runners > 1:
+            step_info["active"] = active
+        info: dict[str, Any] = _masked(step_info, active)
+        if done.any():
+            slots = np.flatnonzero(done)
             final = np.full(self.num_envs, None, object)
-            for slot, observation in zip(slots, self.slots.observe(slots), strict=True):
-                final[slot] = observation
+            final[slots] = np.fromiter(self.slots.observe(slots), object, len(slots))
             final_info = _masked(step_info | self.slots.describe(), done)
             info |= _masked({"final_obs": final, "final_info": final_info}, done)
-            self.slots.start(slots, {})
-            self.steps[slots] = 0
+            self._restart(done)
         return self.slots.observe(), reward, terminated, done & ~terminated, info
 
-    def step_extras(self) -> dict[str, np.ndarray]:
-        """Return more info about the step just taken, before any slot is reset."""
-        return {}
+    def _restart(self, done: np.ndarray) -> None:
+        self._active &= ~done
+        going = self._active.reshape(-1, self.slots.runners).any(axis=1)
+        if len(slots := np.flatnonzero(~going.repeat(self.slots.runners))):
+            self.slots.start(slots, {})
+            self._steps[slots], self._active[slots] = 0, True
+
+    def render(self) -> Any:
+        return tuple(map(self.slots.render, range(self.num_envs))) if self.render_mode else None
+
+    def snapshot(self) -> Tree:
+        return {"steps": self._steps, "active": self._active, "slots": self.slots.snapshot()}
+
+    def restore(self, snapshot: Tree) -> None:
+        fill({"steps": self._steps, "active": self._active}, snapshot)
+        self.slots.restore(snapshot["slots"])
+
+
+def info_of(info: dict[str, np.ndarray], slot: int) -> dict[str, Any]:
+    return {key: values[slot].tolist() for key, values in info.items()}
 
 
 def _masked(info: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:

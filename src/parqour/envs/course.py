@@ -1,101 +1,113 @@
-"""Envs that play a course, on a new layout every episode."""
+"""Episodes on a course, with a new layout for each."""
 
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from parqour.envs.base import BatchEnv, SingleEnv, Slots
-from parqour.sim.batch import Batch
+from parqour.draw.course import still
+from parqour.draw.pixels import batch_class
+from parqour.envs.base import Slots
+from parqour.errors import InputError
+from parqour.sim.batch import State
+from parqour.sim.dice import seeded
 from parqour.sim.layouts import TRAINING
 from parqour.sim.layouts.factory import Blueprints, Factory
 from parqour.sim.progress import clear_run_values
+from parqour.states import Tree, generator_state, set_generator
 from parqour.worlds.course import Course
 from parqour.worlds.schema import RUNNING
 
-CELLS_AT_ONCE = 200_000  # Layouts are drawn ahead in bulk, which is far cheaper for each.
+CELLS_AT_ONCE = 800_000  # Layouts are drawn ahead in bulk, which is far cheaper for each.
 
 
 class CourseSlots(Slots):
-    def __init__(self, course: Course, count: int, layouts: range) -> None:
+    """`reset(options={"layout": 7})` chooses a layout; otherwise it is one of `layouts`.
+
+    With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 at endings. Adding
+    that to the rewards spreads the checkpoints' lumps over the distance, and changes the return of
+    every episode that ends by the same amount.
+    """
+
+    def __init__(
+        self,
+        course: Course,
+        count: int,
+        layouts: range = TRAINING,
+        runners: int = 1,
+        shaping: bool = False,
+        camera: str = "chase",
+    ) -> None:
         self.factory = Factory(course)
-        self.batch = Batch(self.factory, count)
-        self.count, self.time_limit, self.layouts = count, self.factory.time_limit, layouts
+        self.batch = batch_class(course)(self.factory, count // max(runners, 1), runners)
+        if count % runners:
+            raise InputError(f"{count} envs do not divide into races of {runners} runners.")
+        self.count, self.runners, self.layouts, self.camera = count, runners, layouts, camera
+        self.time_limit = self.factory.time_limit
         self.observation_space = Box(0, 255, self.batch.observation_shape, np.uint8)
         self.action_space = Discrete(len(course.actions))
-        self.random = np.random.default_rng(0)
-        self._in_stock: Blueprints | None = None
-        self._drawn = 0
+        self._potentials = clear_run_values(self.factory) if shaping else None
+        self.seed(np.random.default_rng(0))
 
     def seed(self, random: np.random.Generator) -> None:
-        self.random, self._in_stock, self._drawn = random, None, 0
+        self.random, self._drawn = random, 0
+        self._stock: Blueprints | None = None
+        self.batch.random[:] = seeded(random.integers(2**63, size=len(self.batch.random)))
 
     def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+        races = slots[:: self.runners] // self.runners
         if options.get("layout") is None:
-            self.batch.load(slots, self._take(len(slots)))
+            self.batch.load(races, self._take(len(races)))
         else:
-            numbers = np.broadcast_to(options["layout"], len(slots))
-            self.batch.load(slots, self.factory.draw(numbers))
+            numbers = np.broadcast_to(options["layout"], len(races))
+            self.batch.load(races, self.factory.draw(numbers))
 
     def _take(self, count: int) -> Blueprints:
-        if self._in_stock is None or len(self._in_stock.numbers) < count:
+        if self._stock is None or len(self._stock.numbers) < count:
             most = CELLS_AT_ONCE // (self.factory.length * self.factory.width)
-            amount = count * max(1, min(self._drawn, 4 * most) // count)
+            amount = count * max(1, min(self._drawn, most) // count)
             numbers = self.random.integers(self.layouts.start, self.layouts.stop, amount)
-            self._in_stock, self._drawn = self.factory.draw(numbers), self._drawn + amount
-        stock, self._in_stock = self._in_stock, self._in_stock.take(slice(count, None))
+            self._stock, self._drawn = self.factory.draw(numbers), self._drawn + amount
+        stock, self._stock = self._stock, self._stock.take(slice(count, None))
         return stock.take(slice(count))
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        before = self._potential()
         self.batch.step(actions)
-        runners = self.batch.runners[:, 0]
-        return runners["reward"].copy(), runners["ending"].copy(), runners["collisions"].copy()
+        seats = self.batch.seats
+        info = {"collisions": seats["collisions"].copy()}
+        if self._potentials is not None:
+            info["shaping"] = self.factory.course.gamma * self._potential() - before
+        return seats["reward"].copy(), seats["ending"].copy(), info
+
+    def _potential(self) -> Any:
+        if self._potentials is None:
+            return 0.0
+        seats = self.batch.seats
+        return self._potentials[seats["checkpoints"], seats["z"]] * (seats["ending"] == RUNNING)
 
     def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
         return self.batch.observe(slots)
 
     def describe(self) -> dict[str, np.ndarray]:
-        runners = self.batch.runners[:, 0]
-        position = np.stack([runners["x"] - self.factory.width // 2, runners["y"], runners["z"]], 1)
-        return {"layout": self.batch.numbers.copy(), "position": position}
+        seats = self.batch.seats
+        position = np.stack([seats["x"] - self.factory.width // 2, seats["y"], seats["z"]], 1)
+        info = {"layout": self.batch.numbers.repeat(self.runners), "position": position}
+        return info | ({"place": seats["place"].copy()} if self.runners > 1 else {})
 
+    def render(self, slot: int) -> np.ndarray:
+        return still(self.batch, slot, self.camera)
 
-class CourseEnv(SingleEnv):
-    """`reset(options={"layout": 7})` chooses a layout; otherwise it is one of `layouts`."""
+    def snapshot(self) -> Tree:
+        return {
+            "batch": self.batch.state._asdict(),
+            "random": generator_state(self.random),
+            "drawn": self._drawn,
+            "stock": np.zeros(0, np.int64) if self._stock is None else self._stock.numbers,
+        }
 
-    def __init__(self, course: Course, layouts: range = TRAINING) -> None:
-        super().__init__(CourseSlots(course, 1, layouts))
-
-
-class CourseVectorEnv(BatchEnv):
-    """With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), and Phi is 0 at endings.
-
-    Adding that to the rewards spreads the checkpoints' lumps over the distance, and changes every
-    episode's return by the same amount.
-    """
-
-    slots: CourseSlots
-
-    def __init__(
-        self, course: Course, num_envs: int, layouts: range = TRAINING, shaping: bool = False
-    ) -> None:
-        super().__init__(CourseSlots(course, num_envs, layouts))
-        self._potentials = clear_run_values(self.slots.factory) if shaping else None
-        self._before = np.zeros(num_envs)
-
-    def step(
-        self, actions: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        if self._potentials is not None:
-            self._before = self._potential(self._potentials)
-        return super().step(actions)
-
-    def step_extras(self) -> dict[str, np.ndarray]:
-        if self._potentials is None:
-            return {}
-        gamma = self.slots.factory.course.gamma
-        return {"shaping": gamma * self._potential(self._potentials) - self._before}
-
-    def _potential(self, potentials: np.ndarray) -> np.ndarray:
-        runners = self.slots.batch.runners[:, 0]
-        return potentials[runners["checkpoints"], runners["z"]] * (runners["ending"] == RUNNING)
+    def restore(self, snapshot: Tree) -> None:
+        self.batch.restore(State(**snapshot["batch"]))
+        set_generator(self.random, snapshot["random"])
+        self._drawn = int(snapshot["drawn"])
+        self._stock = self.factory.draw(snapshot["stock"]) if len(snapshot["stock"]) else None

@@ -1,4 +1,4 @@
-"""Envs that play a table. The observation is the state's number."""
+"""Episodes in a table. The observation is the state's number."""
 
 from typing import Any
 
@@ -6,16 +6,22 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from parqour.compiled import kernel
-from parqour.envs.base import BatchEnv, SingleEnv, Slots
+from parqour.draw.grid import GridPainter
+from parqour.envs.base import Slots
 from parqour.errors import InputError
 from parqour.sim.batch import check_actions
 from parqour.sim.dice import seeded
-from parqour.tables.mdp import Mdp, Outcomes, sample, sample_start
+from parqour.states import Tree, fill
+from parqour.tables.mdp import Mdp, Outcomes, sample, sample_reward, sample_start
+from parqour.worlds.grid import Grid
 from parqour.worlds.schema import RUNNING
 
 
 class TableSlots(Slots):
-    def __init__(self, mdp: Mdp, count: int) -> None:
+    """`reset(options={"start": state})` chooses where an episode begins."""
+
+    def __init__(self, mdp: Mdp, count: int, grid: Grid | None = None) -> None:
+        self.grid = grid
         self.mdp, self.count, self.time_limit = mdp, count, mdp.max_steps
         self.observation_space, self.action_space = Discrete(mdp.states), Discrete(mdp.actions)
         self.states = np.zeros(count, np.int64)
@@ -34,27 +40,26 @@ class TableSlots(Slots):
                 raise InputError(f"no episode can start in state {state}.")
             self.states[slots] = state
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         actions = check_actions(actions, self.count, self.mdp.actions)
         reward, collisions = np.zeros(self.count), np.zeros(self.count, np.int32)
         table = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
         _step(*table, actions, self.random, self.states, self.endings, reward, collisions)
-        return reward, self.endings.copy(), collisions
+        return reward, self.endings.copy(), {"collisions": collisions}
 
     def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
         return self.states.copy() if slots is None else self.states[slots]
 
+    def render(self, slot: int) -> np.ndarray:
+        if self.grid is None:
+            return super().render(slot)
+        return GridPainter(self.grid).frame([divmod(int(self.states[slot]), self.grid.shape[1])])
 
-class TableEnv(SingleEnv):
-    """`reset(options={"start": cell})` chooses where the episode begins."""
+    def snapshot(self) -> Tree:
+        return {"states": self.states, "endings": self.endings, "random": self.random}
 
-    def __init__(self, mdp: Mdp) -> None:
-        super().__init__(TableSlots(mdp, 1))
-
-
-class TableVectorEnv(BatchEnv):
-    def __init__(self, mdp: Mdp, num_envs: int) -> None:
-        super().__init__(TableSlots(mdp, num_envs))
+    def restore(self, snapshot: Tree) -> None:
+        fill(self.snapshot(), snapshot)
 
 
 @kernel
@@ -86,4 +91,5 @@ def _step(
             action = actions[slot] % choices[states[slot]]  # A state may have fewer actions.
             outcome = sample(outcomes, states[slot] * width + action, random)
             states[slot], endings[slot] = outcomes.next_state[outcome], outcomes.ending[outcome]
-            reward[slot], collisions[slot] = outcomes.reward[outcome], outcomes.collisions[outcome]
+            reward[slot] = sample_reward(outcomes, outcome, random)
+            collisions[slot] = outcomes.collisions[outcome]

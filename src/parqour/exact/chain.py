@@ -49,7 +49,7 @@ class Chain:
         from scipy.sparse.linalg import splu
 
         states = np.flatnonzero(self.ends) if gamma == 1 else np.arange(self.mdp.states)
-        system = eye_array(len(states)) - gamma * self._matrix[states][:, states]
+        system = eye_array(len(states)) - gamma * self.matrix[states][:, states]
         # Pivoting on the diagonal never subtracts from a sum of amounts, so signs are exact.
         factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
         sums = np.full(amounts.shape, np.nan)
@@ -61,7 +61,7 @@ class Chain:
     ) -> np.ndarray:
         """Return sum_{t < steps} (gamma P)^t amounts at `starts`, as [starts, kinds]."""
         if not self.mdp.deterministic:
-            return _sum_by_terms(gamma * self._matrix, amounts, steps)[starts]
+            return _sum_by_terms(gamma * self.matrix, amounts, steps)[starts]
         if (self.lengths[starts] <= steps).all():
             return self.total(amounts, gamma)[starts]
         return _sum_by_doubling(self._successors, amounts, gamma, steps, starts)
@@ -73,7 +73,7 @@ class Chain:
         return np.where(self.acting & self.mdp.goes_on[outcome], outcomes.next_state[outcome], STOP)
 
     @cached_property
-    def _matrix(self) -> Any:
+    def matrix(self) -> Any:
         return transition_matrix(self.mdp)[self.pairs]
 
 

@@ -1,10 +1,11 @@
 """The grade: how far a policy is from the optimum, computed and never sampled."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_serializer
 
 from parqour.exact.chain import Chain
 from parqour.exact.iteration import ROUNDING, best_within
@@ -13,6 +14,7 @@ from parqour.tables.paths import paths_to
 from parqour.worlds.schema import Model
 
 OPTIMAL_WITHIN = 1e-9
+WRONG_STORED = 200
 
 
 class Grade(Model):
@@ -28,8 +30,26 @@ class Grade(Model):
     collisions: float | None = None
     starts: int = 0
     notes: tuple[str, ...] = ()
-    # The start cells or layouts that are not played optimally, worst first. It is not stored.
-    wrong: tuple[int, ...] = Field((), exclude=True, repr=False)
+    # The start states or layouts that are not played optimally, worst first.
+    wrong: tuple[int, ...] = Field((), repr=False)
+    # The rest are for some runs only, and are left out of JSON when they are None.
+    seen: "Grade | None" = None  # The grade on the layouts that were trained on.
+    score: float | None = None  # A sampled mean return, where there is no exact value.
+    score_interval: tuple[float, float] | None = None
+    optimum_bounds: tuple[float, float] | None = None
+    value_bounds: tuple[float, float] | None = None
+    runners: int | None = None
+    place: float | None = None
+    time_lost: float | None = None
+
+    @model_serializer(mode="wrap")
+    def _briefly(self, serialise: Any) -> dict[str, Any]:
+        keys = serialise(self)
+        keys["wrong"] = keys["wrong"][:WRONG_STORED]
+        return {key: value for key, value in keys.items() if key in _ALWAYS or value is not None}
+
+
+_ALWAYS = set(takewhile(lambda key: key != "seen", Grade.model_fields))
 
 
 class Marks(NamedTuple):
@@ -104,3 +124,17 @@ def summarise(parts: Sequence[Marks]) -> Grade:
     wrong = marks.label[worst_first][marks.optimal_rate[worst_first] == 0]
     extras = {"starts": len(marks.label), "notes": notes, "wrong": wrong.tolist()}
     return Grade.model_validate(figures | extras)
+
+
+def bounded_grade(solution: Solution, policy: np.ndarray) -> Grade:
+    """Grade on a table that only bounds the rewards. Where the policy goes is still exact."""
+    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+    assert mdp.slack is not None
+    grade = summarise([mark(solution, policy)])
+    amounts = chain.chosen(mdp.rewards, mdp.slack.rewards)
+    low, high = chain.total(amounts, mdp.gamma)[mdp.starts[0]]
+    if np.isnan(low):
+        low, high = chain.total_within(amounts, mdp.gamma, mdp.max_steps, mdp.starts)[0]
+    unknown = dict.fromkeys(("optimum", "value", "regret", "optimal_rate"))
+    bounds = {"optimum_bounds": solution.bounds, "value_bounds": (low, high + mdp.slack.bonus)}
+    return grade.model_copy(update=unknown | bounds | {"wrong": (), "notes": (solution.why_none,)})

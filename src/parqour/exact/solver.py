@@ -1,6 +1,8 @@
 """The exact optimum of a table."""
 
+from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +13,10 @@ from parqour.tables.paths import reachable
 
 UNBOUNDED = "There is no exact optimum: a loop pays more with every lap, so reward has no limit."
 TOO_LONG = "There is no exact optimum: the table is too large to solve over max_steps steps."
+BOUNDED = (
+    "There is no exact optimum: rewards that pay once make too many states. "
+    "It is proven to lie between {:g} and {:g}."
+)
 
 
 class Solution:
@@ -59,10 +65,22 @@ class Solution:
     @property
     def optimum(self) -> float | None:
         """The best expected return, as a mean over the starts. If it is None, `why_none` says."""
-        return mean_or_none(self.start_values, self.mdp.start_chances)
+        return None if self.mdp.slack else mean_or_none(self.start_values, self.mdp.start_chances)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float] | None:
+        """Proven limits on the optimum, where the table stands in for one with too many states."""
+        mdp = self.mdp
+        if mdp.slack is None or self.best is None:
+            return None
+        generous = mdp.outcomes._replace(reward=mdp.slack.rewards.reshape(-1)[mdp.pair_of])
+        high = Solution(replace(mdp, outcomes=generous, slack=None), self.gamma).optimum
+        return None if high is None else (float(self.start_values[0]), high + mdp.slack.bonus)
 
     @property
     def why_none(self) -> str | None:
+        if self.bounds:
+            return BOUNDED.format(*self.bounds)
         return UNBOUNDED if self.best is None else TOO_LONG if self.optimum is None else None
 
     @cached_property
@@ -73,6 +91,11 @@ class Solution:
         effort = -self.mdp.available.astype(float)
         quickest = iterate(self.mdp, effort, 1.0, self.best.gaps == 0)
         return np.where(np.isfinite(quickest.q).any(axis=1), quickest.policy, self.best.policy)
+
+    @property
+    def showcase(self) -> np.ndarray:
+        """`policy`; or, where reward has no limit, the one that shows the loop that pays."""
+        return self.loop.policy if self.loop else cast(np.ndarray, self.policy)
 
     def episode_return(self) -> float | None:
         """Return the undiscounted reward that optimal play collects in an episode."""

@@ -1,25 +1,29 @@
 """Grading anybody's policy on a world."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parqour.catalog import check_layout, is_generated, table_of
+from parqour.catalog import check_layout, has_table, is_generated, table_of
 from parqour.errors import InputError
-from parqour.exact.grade import Grade, mark, summarise
+from parqour.exact.grade import Grade, bounded_grade, mark, summarise
 from parqour.exact.solver import Solution
+from parqour.runs.intervals import interval_of
 from parqour.runs.rollouts import Policy, as_table_policy, batches_of, play
+from parqour.runs.sampling import sample_episodes
 from parqour.sim.batch import check_actions
 from parqour.sim.layouts import DEFAULT_GRADING
-from parqour.sim.layouts.factory import Factory
 from parqour.tables.course import TooManyStatesError, slot_table
 from parqour.tables.mdp import Mdp
 from parqour.worlds.course import Course
+from parqour.worlds.gym import GymWorld
 from parqour.worlds.reading import World
 
 STATES_AT_ONCE = 1024
+SAMPLED_EPISODES = 100
 
 
 class Attempt(NamedTuple):
@@ -32,14 +36,30 @@ class Attempt(NamedTuple):
 
 def grade(world: World, policy: Policy | ArrayLike, layouts: Sequence[int] | None = None) -> Grade:
     """Grade a function from a batch of observations to actions, or a Q-table [states, actions]."""
+    if isinstance(world, GymWorld) and not has_table(world):
+        check_layout(world, layouts)
+        return _sampled_grade(world, policy)
     marks = []
     try:
         for layout, solution, actions in attempts(world, policy, layouts):
+            if solution.mdp.slack:
+                return bounded_grade(solution, actions)
             part = mark(solution, actions)
             marks.append(part if layout is None else part._replace(label=np.array([layout])))
     except TooManyStatesError as error:
         return Grade(notes=(f"There is no exact grade: {error}",))
     return summarise(marks)
+
+
+def _sampled_grade(world: GymWorld, policy: Policy | ArrayLike) -> Grade:
+    if not callable(policy):
+        raise InputError(f"{world.name} has no table, so it takes a function and not a Q-table.")
+    returns, lengths = sample_episodes(world, policy, DEFAULT_GRADING[:SAMPLED_EPISODES])
+    note = f"This env has no table, so there is no exact grade. The score is the mean return of {len(returns)} sampled episodes."
+    score = {"score": returns.mean(), "score_interval": interval_of(returns)}
+    return Grade.model_validate(
+        score | {"steps": lengths.mean(), "starts": len(returns), "notes": [note]}
+    )
 
 
 def attempts(
@@ -60,7 +80,7 @@ def attempts(
     else:
         if layouts is None:
             layouts = DEFAULT_GRADING if world.generated else [0]
-        for batch in batches_of(Factory(world), layouts):
+        for batch in batches_of(world, layouts):
             played = play(batch, policy)
             for slot, number in enumerate(batch.numbers.tolist()):
                 mdp, keys = slot_table(batch, slot)
@@ -77,8 +97,17 @@ def actions_in(mdp: Mdp, policy: Policy | ArrayLike) -> np.ndarray:
     return actions % np.maximum(mdp.choices, 1)
 
 
+def read_q_table(path: Path) -> np.ndarray:
+    try:
+        return np.array(np.lib.format.open_memmap(path, "r"))
+    except (ValueError, EOFError):
+        raise InputError(
+            f"{path}: this is not an array of numbers. Save it with numpy.save."
+        ) from None
+
+
 def _as_q_table(mdp: Mdp, table: ArrayLike) -> np.ndarray:
-    q = np.asarray(table)
+    q = _from_mapping(mdp, table) if isinstance(table, Mapping) else np.asarray(table)
     if q.dtype.kind not in "fiub" or q.shape[-1:] != (mdp.actions,) or q.size != mdp.available.size:
         raise InputError(
             f"the policy does not fit the world: a Q-table for it is {mdp.states} states by "
@@ -87,4 +116,20 @@ def _as_q_table(mdp: Mdp, table: ArrayLike) -> np.ndarray:
     q = q.reshape(mdp.available.shape).astype(float)
     if len(faulty := np.argwhere(np.isnan(q) & mdp.available)):
         raise InputError(f"the Q-table holds NaN, first in state {faulty[0, 0]}.")
+    return q
+
+
+def _from_mapping(mdp: Mdp, table: Mapping) -> np.ndarray:
+    """Read {state: values} or {(state, action): value}. What is left out is 0."""
+    q = np.zeros(mdp.available.shape)
+    for key, values in table.items():
+        try:
+            if np.min(key) < 0 or np.shape(values) != q[key].shape:
+                raise IndexError
+            q[key] = values
+        except (IndexError, TypeError, ValueError):
+            raise InputError(
+                f"the Q-table's entry for {key!r} does not fit. Map each state's number, from 0 to "
+                f"{mdp.states - 1}, to {mdp.actions} values, or each (state, action) to one."
+            ) from None
     return q

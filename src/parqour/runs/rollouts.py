@@ -5,9 +5,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from parqour.draw.pixels import batch_class
 from parqour.sim.batch import Batch, check_actions
 from parqour.sim.layouts.factory import Factory
-from parqour.worlds.schema import GOAL, RUNNING
+from parqour.worlds.course import Course
+from parqour.worlds.schema import RUNNING
 
 # A batch of observations -> an action for each.
 Policy: TypeAlias = Callable[[np.ndarray], Any]
@@ -19,40 +21,37 @@ class Played(NamedTuple):
 
     keys: np.ndarray  # [steps, slots]: the state before each step
     actions: np.ndarray  # [steps, slots]
-    rewards: np.ndarray  # [steps, slots]
     lengths: np.ndarray  # [slots]
-    finished: np.ndarray  # bool [slots]
 
 
-def batches_of(factory: Factory, layouts: Sequence[int]) -> Iterator[Batch]:
-    size = max(1, CELLS_AT_ONCE // (factory.length * factory.width))
+def batches_of(
+    course: Course, layouts: Sequence[int], runners: int = 1, seed: int = 0
+) -> Iterator[Batch]:
+    factory = Factory(course)
+    size = max(1, CELLS_AT_ONCE // (factory.length * factory.width * runners))
     for first in range(0, len(layouts), size):
-        yield Batch.of(factory, layouts[first : first + size])
+        yield batch_class(course).of(factory, layouts[first : first + size], runners, seed)
 
 
-def play(batch: Batch, policy: Policy, steps: int | None = None) -> Played:
-    """Play from the start, for `steps` steps if given, and then put the runners back."""
-    start = marker = batch.keys
+def play(batch: Batch, policy: Policy) -> Played:
+    """Play with no time limit, and then put the runners back on the start."""
+    start = marker = keys = batch.keys
     playing, lengths = np.ones(len(start), bool), np.zeros(len(start), np.int64)
-    log: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-    finished = np.zeros(len(start), bool)
-    while playing.any() and len(log) != steps:
-        slots, keys, actions = np.flatnonzero(playing), batch.keys, np.zeros(len(start), np.int64)
+    log: list[tuple[np.ndarray, np.ndarray]] = []
+    while playing.any():
+        slots, actions = np.flatnonzero(playing), np.zeros(len(start), np.int64)
         chosen = policy(batch.observe(slots))
         actions[slots] = check_actions(chosen, len(slots), len(batch.rules.actions))
         batch.step(actions)
-        runners = batch.runners[:, 0]
-        log.append((keys, actions, runners["reward"] * playing))
+        log.append((keys, actions))
         lengths += playing
-        finished |= playing & (runners["ending"] == GOAL)
-        playing &= runners["ending"] == RUNNING
-        if steps is None:
-            # Brent's method: a loop is sure to pass a marker that is moved ever less often.
-            playing &= batch.keys != marker
-            marker = batch.keys if len(log).bit_count() == 1 else marker
+        # Brent's method: a loop is sure to pass a marker that is moved ever less often.
+        keys = batch.keys
+        playing &= (batch.seats["ending"] == RUNNING) & (keys != marker)
+        marker = keys if len(log).bit_count() == 1 else marker
     batch.keys = start
-    keys, actions, rewards = map(np.array, zip(*log, strict=True))
-    return Played(keys, actions, rewards, lengths, finished)
+    keys, actions = map(np.array, zip(*log, strict=True))
+    return Played(keys, actions, lengths)
 
 
 def as_table_policy(played: Played, slot: int, keys: np.ndarray) -> np.ndarray:

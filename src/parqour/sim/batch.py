@@ -1,76 +1,103 @@
 """Many layouts of one course, stepped together."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from parqour.compiled import kernel
 from parqour.errors import InputError
+from parqour.sim.crowd import draw_lots
+from parqour.sim.dice import seeded
 from parqour.sim.keys import from_key, to_key
 from parqour.sim.layouts.factory import Blueprints, Factory
-from parqour.sim.observe import PLANES, Sight, as_planes, describe_palette, observe
+from parqour.sim.observe import PLANES, Sight, as_planes, describe_palette, observe, observe_rivals
 from parqour.sim.state import RUNNER, Layout, Rules, layout_in
 from parqour.sim.step import reset, step
 from parqour.sim.voxels import index_pieces
+from parqour.worlds.course import MAX_RUNNERS
+
+
+class State(NamedTuple):
+    """All that changes while layouts are played."""
+
+    numbers: np.ndarray  # int64 [slots]: each slot's layout
+    phases: np.ndarray  # int64 [slots]
+    runners: np.ndarray  # RUNNER [slots, runners]
+    random: np.ndarray  # uint64 [slots], for drawing lots
 
 
 class Batch:
-    """The whole state of `slots` courses. A runner that has ended stays where it is."""
+    """`slots` courses with `runners` on each. A runner that has ended stays where it is.
 
-    def __init__(self, factory: Factory, slots: int) -> None:
-        self.factory = factory
-        self.rules = factory.rules
+    Seats number the runners of all slots: seat = slot * runners + runner.
+    """
+
+    def __init__(self, factory: Factory, slots: int, runners: int = 1) -> None:
+        if not 1 <= runners <= MAX_RUNNERS:
+            raise InputError(f"runners: a race has 1 to {MAX_RUNNERS} runners, not {runners}.")
+        self.factory, self.rules = factory, factory.rules
         view = factory.course.view
         self.sight = Sight(describe_palette(self.rules), view.ahead, view.behind, view.side)
-        self.observation_shape = (len(PLANES), *view.shape)
         self.layouts = factory.empty_layouts(slots)
-        self.numbers = np.zeros(slots, np.int64)
-        self.phases = np.zeros(slots, np.int64)
-        self.runners = np.zeros((slots, 1), RUNNER)
-        self.all_slots = np.arange(slots)
-        self._scratch = np.zeros(self.rules.palette.shape[1], np.uint8)
+        counts = np.zeros((2, slots), np.int64)
+        self.state = State(*counts, np.zeros((slots, runners), RUNNER), seeded(np.arange(slots)))
+        self.numbers, self.phases, self.runners, self.random = self.state
+        self.seats = self.runners.reshape(-1)
+        self._all_seats = np.arange(len(self.seats))
 
     @classmethod
-    def of(cls, factory: Factory, numbers: Sequence[int]) -> "Batch":
-        """Return a batch with a runner on the start of each numbered layout."""
-        batch = cls(factory, len(numbers))
-        batch.load(batch.all_slots, factory.draw(numbers))
+    def of(cls, factory: Factory, numbers: Sequence[int], runners: int = 1, seed: int = 0) -> Self:
+        """Return a batch on the start of each numbered layout."""
+        batch, blueprints = cls(factory, len(numbers), runners), factory.draw(numbers)
+        batch.random[:] = seeded(seed, blueprints.numbers)
+        batch.load(np.arange(len(numbers)), blueprints)
         return batch
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return (len(PLANES), *self.factory.course.view.shape)
 
     def load(self, slots: np.ndarray, blueprints: Blueprints) -> None:
         """Start a new episode in each of `slots`."""
-        self.numbers[slots] = blueprints.numbers
-        self.layouts.ground[slots] = blueprints.ground
-        self.layouts.pieces[slots] = blueprints.pieces
-        self.phases[slots] = 0
-        _start(self.rules, self.layouts, self.runners, slots)
+        if not _start(self.rules, self.layouts, self.state, slots, blueprints):
+            raise InputError(
+                f"the start is too small for {self.runners.shape[1]} runners: each needs a safe "
+                "cell from two rows behind it to three ahead. Race fewer, or widen the course."
+            )
+
+    def restore(self, state: State) -> None:
+        self.load(np.arange(len(self.numbers)), self.factory.draw(state.numbers))
+        for mine, theirs in zip(self.state, state, strict=True):
+            mine[...] = theirs
 
     def layout(self, slot: int) -> Layout:
         return Layout(*(array[slot] for array in self.layouts))
 
-    def step(self, actions: np.ndarray) -> None:
-        """Take one action for each runner; `runners` then holds what it paid."""
-        actions = check_actions(actions, self.runners.size, len(self.rules.actions))
-        _step(self.rules, self.layouts, self.phases, self.runners, actions.reshape(-1, 1))
+    def step(self, actions: object) -> None:
+        """Take one action for each seat; `seats` then holds what it paid."""
+        checked = check_actions(actions, len(self.seats), len(self.rules.actions))
+        _step(self.rules, self.layouts, self.state, checked.reshape(self.runners.shape))
 
-    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
-        """Return uint8 [slots, planes, rows, columns]."""
-        slots = self.all_slots if slots is None else slots
-        out = np.empty((len(slots), *self.observation_shape[1:]), np.int64)
-        state = (self.phases, self.runners, slots)
-        _observe(self.rules, self.layouts, self.sight, *state, self._scratch, out)
+    def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
+        """Return uint8 [seats, planes, rows, columns]."""
+        seats = self._all_seats if seats is None else seats
+        out = np.empty((len(seats), *self.factory.course.view.shape), np.int64)
+        scratch = np.empty(self.rules.palette.shape[1], np.uint8)
+        _observe(self.rules, self.layouts, self.sight, self.state, seats, scratch, out)
         return as_planes(out)
 
     @property
     def keys(self) -> np.ndarray:
-        """Each slot's state as one integer; see `sim.keys`."""
-        keys = np.empty(len(self.phases), np.int64)
-        _read_keys(self.rules, self.layouts, self.phases, self.runners, keys)
-        return keys
+        """Each seat's state as one integer, as if it were alone; see `sim.keys`."""
+        keys = np.empty(self.runners.shape, np.int64)
+        _read_keys(self.rules, self.layouts, self.state, keys)
+        return keys.reshape(-1)
 
     @keys.setter
     def keys(self, keys: np.ndarray) -> None:
-        _set_keys(self.rules, self.layouts, self.phases, self.runners, keys.astype(np.int64))
+        shaped = keys.astype(np.int64).reshape(self.runners.shape)
+        _set_keys(self.rules, self.layouts, self.state, shaped)
 
 
 def check_actions(actions: object, wanted: int, choices: int) -> np.ndarray:
@@ -88,19 +115,32 @@ def check_actions(actions: object, wanted: int, choices: int) -> np.ndarray:
 
 
 @kernel
-def _start(rules: Rules, layouts: Layout, runners: np.ndarray, slots: np.ndarray) -> None:
-    for slot in slots:
-        index_pieces(rules, layout_in(layouts, slot))
-        reset(rules, layout_in(layouts, slot), runners[slot])
+def _start(
+    rules: Rules, layouts: Layout, state: State, slots: np.ndarray, blueprints: Blueprints
+) -> bool:
+    room = True
+    for index, slot in enumerate(slots):
+        layout = layout_in(layouts, slot)
+        for z in range(layout.ground.shape[0]):
+            row, drawn = layout.ground[z], blueprints.ground[index, z]
+            for x in range(len(row)):
+                row[x] = drawn[x]
+        for piece in range(len(layout.pieces)):
+            layout.pieces[piece] = blueprints.pieces[index, piece]
+        state.numbers[slot], state.phases[slot] = blueprints.numbers[index], 0
+        index_pieces(rules, layout)
+        draw_lots(state.runners[slot], state.random[slot : slot + 1])
+        room &= reset(rules, layout, state.runners[slot])
+    return room
 
 
 @kernel
-def _step(
-    rules: Rules, layouts: Layout, phases: np.ndarray, runners: np.ndarray, actions: np.ndarray
-) -> None:
-    for slot in range(len(phases)):
-        layout = layout_in(layouts, slot)
-        phases[slot] = step(rules, layout, phases[slot], runners[slot], actions[slot])
+def _step(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
+    for slot in range(len(actions)):
+        layout, runners = layout_in(layouts, slot), state.runners[slot]
+        if len(runners) > 1:
+            draw_lots(runners, state.random[slot : slot + 1])
+        state.phases[slot] = step(rules, layout, state.phases[slot], runners, actions[slot])
 
 
 @kernel
@@ -108,29 +148,27 @@ def _observe(
     rules: Rules,
     layouts: Layout,
     sight: Sight,
-    phases: np.ndarray,
-    runners: np.ndarray,
-    slots: np.ndarray,
+    state: State,
+    seats: np.ndarray,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for index in range(len(slots)):
-        slot = slots[index]
-        layout = layout_in(layouts, slot)
-        observe(rules, layout, sight, phases[slot], runners[slot, 0], scratch, out[index])
+    for index, seat in enumerate(seats):
+        slot, number = divmod(seat, state.runners.shape[1])
+        layout, runner = layout_in(layouts, slot), state.runners[slot, number]
+        observe(rules, layout, sight, state.phases[slot], runner, scratch, out[index])
+        observe_rivals(sight, state.runners[slot], number, out[index])
 
 
 @kernel
-def _read_keys(
-    rules: Rules, layouts: Layout, phases: np.ndarray, runners: np.ndarray, keys: np.ndarray
-) -> None:
-    for slot in range(len(keys)):
-        keys[slot] = to_key(rules, layout_in(layouts, slot), phases[slot], runners[slot, 0])
+def _read_keys(rules: Rules, layouts: Layout, state: State, keys: np.ndarray) -> None:
+    for slot, number in np.ndindex(keys.shape):
+        runner = state.runners[slot, number]
+        keys[slot, number] = to_key(rules, layout_in(layouts, slot), state.phases[slot], runner)
 
 
 @kernel
-def _set_keys(
-    rules: Rules, layouts: Layout, phases: np.ndarray, runners: np.ndarray, keys: np.ndarray
-) -> None:
-    for slot in range(len(keys)):
-        phases[slot] = from_key(rules, layout_in(layouts, slot), keys[slot], runners[slot, 0])
+def _set_keys(rules: Rules, layouts: Layout, state: State, keys: np.ndarray) -> None:
+    for slot, number in np.ndindex(keys.shape):
+        runner = state.runners[slot, number]
+        state.phases[slot] = from_key(rules, layout_in(layouts, slot), keys[slot, number], runner)

@@ -24,6 +24,12 @@ def roll(state: np.ndarray) -> float:
     return np.int64(_scramble(state[0]) >> np.uint64(11)) * 2.0**-53
 
 
+@inlined
+def normal(state: np.ndarray) -> float:
+    """Return a draw from N(0, 1), by Box and Muller's transform."""
+    return math.sqrt(-2 * math.log(1 - roll(state))) * math.cos(2 * math.pi * roll(state))
+
+
 @kernel
 def _absorb(states: np.ndarray, keys: np.ndarray) -> None:
     for index in range(len(states)):

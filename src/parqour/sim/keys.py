@@ -1,5 +1,7 @@
 """A lone runner's whole state as one integer, for searching a layout and making its table."""
 
+import numpy as np
+
 from parqour.compiled import Record, inlined
 from parqour.sim.state import Layout, Rules
 from parqour.worlds.schema import RUNNING
@@ -8,6 +10,11 @@ from parqour.worlds.schema import RUNNING
 def key_count(rules: Rules, length: int, width: int) -> int:
     levels = rules.palette.shape[1] + 1
     return (len(rules.checkpoints) + 1) * levels * length * width * rules.period
+
+
+def positions(rules: Rules, length: int, width: int, keys: np.ndarray) -> np.ndarray:
+    """Return the row and the column that each key stands for, [keys, 2]."""
+    return np.stack(np.divmod(keys // rules.period % (length * width), width), axis=1)
 
 
 @inlined
@@ -25,5 +32,5 @@ def from_key(rules: Rules, layout: Layout, key: int, runner: Record) -> int:
     key, runner.x = divmod(key, width)
     key, runner.z = divmod(key, length)
     runner.checkpoints, runner.y = divmod(key, rules.palette.shape[1] + 1)
-    runner.ending = RUNNING
+    runner.ending, runner.place = RUNNING, 0
     return phase

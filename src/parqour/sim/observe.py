@@ -12,7 +12,7 @@ from parqour.compiled import Record, compiled, inlined, kernel
 from parqour.sim.primitives import BODY, OUT
 from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
 from parqour.sim.voxels import is_in_column
-from parqour.worlds.schema import FAIL, GOAL
+from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 PLANES = ("rise", "drop", "hazard", "checkpoint", "prize", "runners", "next", "after_next")
 RISE, DROP, HAZARD, CHECKPOINT, PRIZE, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
@@ -103,6 +103,17 @@ def observe(
         row = rules.checkpoints[checkpoint].row - north
         for column in range(left, right if 0 <= row < out.shape[0] else left):
             out[row, column] |= FULL << CHECKPOINT
+
+
+@inlined
+def observe_rivals(sight: Sight, runners: np.ndarray, number: int, out: np.ndarray) -> None:
+    """Add the others who are still on the course to the view of runner `number`."""
+    for other in range(len(runners)):
+        row = runners[other].z - runners[number].z + sight.behind
+        column = runners[other].x - runners[number].x + sight.side
+        in_view = 0 <= row < out.shape[0] and 0 <= column < out.shape[1]
+        if other != number and in_view and runners[other].ending == RUNNING:
+            out[row, column] |= FULL << RUNNERS
 
 
 @inlined

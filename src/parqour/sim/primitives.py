@@ -12,15 +12,13 @@ OUT = 0  # Feet this low have nothing beneath them: the runner has left the worl
 
 
 @inlined
-def obstacles(
-    rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int, height: int
-) -> int:
+def obstacles(rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int, height: int) -> int:
     """Return the set of solid blocks in `height` cells from (x, y, z) upwards."""
     found = 0
     for level in range(y, y + height):
         block = block_at(rules, layout, phase, x, level, z)
         if rules.blocks[block].solid:
-            found |= 1 << block
+            found |= 1 << min(block, 62)  # A mission can have more kinds than bits.
     return found
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from parqour.compiled import inlined
 
-AIR, GLASS = 0, 1  # The first two kinds of block.
+AIR, GLASS, RIVAL = 0, 1, 2  # The first kinds of block. Bumping another runner pays as RIVAL.
 CONTACT, BUMP, ABOVE = 0, 1, 2  # When a block counts as touched.
 NONE = -1
 
@@ -27,9 +27,16 @@ CHECKPOINT = _record(reward="f8", row="i4")
 PIECE = _record(x="i4", z="i4", y="i2", height="i2", block="i2", track="i2", lead="i2")
 WAYPOINT = _record(dx="i2", dz="i2", present="?")
 VISIT = _record(piece="i4", next="i4")
-# `reward`, `collisions` and `falls` describe the last step alone.
 RUNNER = _record(
-    x="i4", y="i4", z="i4", checkpoints="i4", ending="i4", collisions="i4", falls="i4", reward="f8"
+    **dict.fromkeys(("x", "y", "z", "checkpoints", "ending", "place"), "i4"),
+    # What the last step did. `fell_` is where the runner left the world, if `falls` says it did.
+    reward="f8",
+    **dict.fromkeys(("collisions", "falls", "fell_x", "fell_z"), "i4"),
+    # Working room for a step. `lot` names the runner whose turn in a contest this number is.
+    **dict.fromkeys(("from_x", "from_y", "from_z", "lot"), "i4"),
+    bumped="i8",
+    busy="?",
+    leaping="?",
 )
 
 
@@ -42,6 +49,8 @@ class Rules(NamedTuple):
     commands: np.ndarray  # COMMAND
     checkpoints: np.ndarray  # CHECKPOINT, from north to south
     tracks: np.ndarray  # WAYPOINT [tracks, 2 * period]: two laps, so that a lead needs no modulo
+    place_rewards: np.ndarray  # float64, from first place down
+    qualify: int  # The finish that ends a race, or 0
     period: int
     command_reward: float
     fall_reward: float

@@ -31,16 +31,20 @@ def course_table(factory: Factory, layout: int) -> CourseTable:
 
 
 def slot_table(batch: Batch, slot: int) -> CourseTable:
-    """Return the table of all that can follow a slot's present state, which is state 0."""
+    """Return the table of all that can follow for a slot's runners, each as if it were alone.
+
+    Its first states, which are its starts, are where those runners are now.
+    """
     factory, rules = batch.factory, batch.rules
     actions = len(rules.actions)
     room = min(factory.key_count, MAX_PAIRS // actions)
     # Only the pages that get written take up memory.
     keys, state_of = np.empty(room, np.int32), np.zeros(factory.key_count, np.int32)
     found = [np.empty(room * actions, kind) for kind in (np.int32, float, np.int8, np.int8)]
-    keys[0] = to_key(rules, batch.layout(slot), batch.phases[slot], batch.runners[slot, 0])
+    starts = batch.keys.reshape(batch.runners.shape)[slot]
+    keys[: len(starts)] = starts
     tools = np.zeros(1, RUNNER), np.arange(actions)
-    states = _explore(rules, batch.layout(slot), *tools, state_of, keys, *found)
+    states = _explore(rules, batch.layout(slot), *tools, len(starts), state_of, keys, *found)
     if not states:
         raise TooManyStatesError(f"a layout has over {room:,} states, too many for a table.")
     pairs = states * actions
@@ -52,8 +56,8 @@ def slot_table(batch: Batch, slot: int) -> CourseTable:
     mdp = Mdp(
         outcomes,
         choices=np.full(states, actions, np.int32),
-        starts=np.zeros(1, np.int32),
-        start_chances=np.ones(1),
+        starts=np.arange(len(starts), dtype=np.int32),
+        start_chances=np.full(len(starts), 1 / len(starts)),
         gamma=factory.course.gamma,
         max_steps=factory.time_limit,
         has_goal=True,
@@ -67,7 +71,8 @@ def _prize_total(rules: Rules) -> float | None:
     per_action = rules.actions["reward"] + max(rules.command_reward, rules.fall_reward, 0)
     if (prizes["ending"] == RUNNING).any() or (per_action > 0).any():
         return None
-    return float(prizes["reward"].sum() + rules.checkpoints["reward"].clip(0).sum())
+    once = np.append(rules.checkpoints["reward"], rules.place_rewards[:1])
+    return float(prizes["reward"].sum() + once.clip(0).sum())
 
 
 @kernel
@@ -76,6 +81,7 @@ def _explore(
     layout: Layout,
     runners: np.ndarray,
     actions: np.ndarray,
+    starts: int,
     state_of: np.ndarray,
     keys: np.ndarray,
     next_state: np.ndarray,
@@ -83,20 +89,21 @@ def _explore(
     ending: np.ndarray,
     collisions: np.ndarray,
 ) -> int:
-    """Search breadth first from `keys[0]`, and write the last five arrays.
+    """Search breadth first from the first `starts` keys, and write the last five arrays.
 
     `state_of` starts zeroed and holds each key's state plus 1. Return how many states there are,
     or 0 if `keys` cannot hold them.
     """
     runner = runners[0]
-    state_of[keys[0]] = 1
-    state, states = 0, 1
+    for state in range(starts):
+        state_of[keys[state]] = state + 1
+    state, states = 0, starts
     while state < states:
         phase = from_key(rules, layout, keys[state], runner)
         x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
         for action in range(len(actions)):
             runner.x, runner.y, runner.z = x, y, z
-            runner.checkpoints, runner.ending = checkpoints, RUNNING
+            runner.checkpoints, runner.ending, runner.place = checkpoints, RUNNING, 0
             after = step(rules, layout, phase, runners, actions[action : action + 1])
             key = to_key(rules, layout, after, runner)
             if runner.ending == RUNNING and not state_of[key]:

@@ -26,34 +26,49 @@ def per_cell(grid: Grid, read: Callable[[Cell], Any], dtype: Any = float) -> np.
 def grid_table(grid: Grid) -> Mdp:
     holds_agent = per_cell(grid, lambda cell: cell.holds_agent, bool).ravel()
     cells = np.flatnonzero(holds_agent).astype(np.int32)
-    actions = len(grid.moves)
+    actions = len(grid.steps)
 
     # [cells, actions, ways it can go]
     turns = [turn for turn in _turns(grid.slip) if turn[1] > 0]
+    _check_size(len(cells) * actions * len(turns))
     arrival = np.empty((len(cells), actions, len(turns)), np.int32)
     blocked = np.empty(arrival.shape, np.int8)
     wall = per_cell(grid, lambda cell: cell.wall, bool).ravel()
-    for action, (down, right) in enumerate(grid.moves.values()):
+    for action, (down, right) in enumerate(grid.steps.values()):
         for way, (turn, _) in enumerate(turns):
             move = (down, right) if turn == 0 else (turn * right, -turn * down)
             arrival[:, action, way], blocked[:, action, way] = _arrive(grid, wall, cells, *move)
-    chances = np.tile([chance for _, chance in turns], len(cells) * actions)
-    arrival = arrival.ravel()
+    marks = grid.characters.ravel()
+    leaving = {mark: cell for mark, cell in grid.cells.items() if cell.leaves_to}
+    for mark, cell in leaving.items():
+        arrival[marks[cells] == mark] = np.argmax(marks == cell.leaves_to)
+        blocked[marks[cells] == mark] = False
 
+    reward = per_cell(grid, grid.reward_of).ravel()[arrival]
+    if grid.bump_reward is not None:
+        reward[(blocked != 0) & (arrival == cells[:, None, None])] = grid.bump_reward
+    for mark, cell in leaving.items():
+        if cell.leaving_reward is not None:
+            reward[marks[cells] == mark] = cell.leaving_reward
+    arrival = arrival.ravel()
     counts = np.repeat(holds_agent, actions) * np.int32(len(turns))
     outcomes = Outcomes(
-        first=np.append(0, np.cumsum(counts)).astype(np.int32),
-        probability=chances,
+        first=np.append(np.int32(0), np.cumsum(counts, dtype=np.int32)),
+        probability=np.tile([chance for _, chance in turns], len(cells) * actions),
         next_state=arrival,
-        reward=per_cell(grid, grid.reward_of).ravel()[arrival],
+        reward=reward.ravel(),
         ending=per_cell(grid, lambda cell: ENDINGS[cell.ends], np.int8).ravel()[arrival],
         collisions=blocked.ravel(),
     )
-    marks = grid.characters.ravel()
+    if any(cell.noise for cell in grid.cells.values()):
+        outcomes = outcomes._replace(noise=per_cell(grid, lambda cell: cell.noise).ravel()[arrival])
     for mark, cell in grid.cells.items():
-        if cell.sends_to:
-            sent = marks[outcomes.next_state] == mark
-            outcomes = _send(outcomes, sent, np.flatnonzero(marks == cell.sends_to))
+        if cell.sends_to or cell.leaves_to:
+            # Outcomes lie in the order of their cells, so each cell's are one run.
+            left = np.repeat(marks == mark, np.diff(outcomes.first[::actions]))
+            sent = left if cell.leaves_to else marks[outcomes.next_state] == mark
+            targets = np.flatnonzero(marks == (cell.sends_to or cell.leaves_to))
+            outcomes = _send(outcomes, sent, targets)
 
     has_goal = any(cell.ends == "goal" for cell in grid.cells.values())
     choices = holds_agent * np.int32(actions)
@@ -77,23 +92,33 @@ def _arrive(
     """Return where a move from each of `cells` ends, and whether it was blocked."""
     rows, columns = grid.shape
     row, column = cells // columns + down, cells % columns + right
+    if grid.wind:
+        row = row - np.array(grid.wind)[cells % columns]
     if grid.edges == "torus":
         row, column = row % rows, column % columns
     blocked = (row < 0) | (row >= rows)
-    if grid.edges != "rows":
+    row = row.clip(0, rows - 1)  # Each axis stops at its own edge, so a diagonal slides along it.
+    if grid.edges == "walls":
         blocked |= (column < 0) | (column >= columns)
+        column = column.clip(0, columns - 1)
     target = (row * columns + column) % (rows * columns)
-    blocked |= wall[target]
-    return np.where(blocked, cells, target), blocked
+    return np.where(wall[target], cells, target), wall[target] | (blocked & (target == cells))
 
 
 def _send(outcomes: Outcomes, sent: np.ndarray, targets: np.ndarray) -> Outcomes:
     """Make each `sent` outcome end in one of `targets` instead, all equally likely."""
     copies = np.where(sent, len(targets), 1)
-    if copies.sum() > MAX_OUTCOMES:
-        raise InputError("sends_to: too many cells send to too many others. Mark fewer targets.")
+    _check_size(int(copies.sum()))
     first = np.append(0, np.cumsum(copies))[outcomes.first].astype(np.int32)
     shared = outcomes._replace(probability=outcomes.probability / copies)
-    spread = Outcomes(first, *(np.repeat(array, copies) for array in shared[1:]))
+    spread = Outcomes(first, *(np.repeat(array, copies[: len(array)]) for array in shared[1:]))
     spread.next_state[np.repeat(sent, copies)] = np.tile(targets, sent.sum())
     return spread
+
+
+def _check_size(outcomes: int) -> None:
+    if outcomes > MAX_OUTCOMES:
+        raise InputError(
+            f"its table would list {outcomes:,} outcomes; the limit is {MAX_OUTCOMES:,}. "
+            "Use fewer cells, moves or cells that others send to."
+        )

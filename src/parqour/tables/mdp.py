@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parqour.compiled import inlined
-from parqour.sim.dice import roll
+from parqour.sim.dice import normal, roll
 from parqour.worlds.schema import GOAL, RUNNING
 
 
@@ -23,6 +23,14 @@ class Outcomes(NamedTuple):
     reward: np.ndarray  # float64
     ending: np.ndarray  # int8: RUNNING, GOAL or FAIL
     collisions: np.ndarray  # int8
+    noise: np.ndarray = np.zeros(0)  # The reward's standard deviation; empty if all are 0
+
+
+class Slack(NamedTuple):
+    """No return in the real world is over `bonus` plus that under these rewards."""
+
+    rewards: np.ndarray  # [states, actions]
+    bonus: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +46,8 @@ class Mdp:
     has_goal: bool
     # The sum of all prizes, if the world's file shows that each pays once.
     prize_total: float | None = None
+    # Set when the table is only a pessimistic stand-in for a world with too many states.
+    slack: Slack | None = None
 
     @property
     def states(self) -> int:
@@ -118,3 +128,10 @@ def sample(outcomes: Outcomes, pair: int, random: np.ndarray) -> int:
             outcome += 1
             left -= outcomes.probability[outcome]
     return outcome
+
+
+@inlined
+def sample_reward(outcomes: Outcomes, outcome: int, random: np.ndarray) -> float:
+    if len(outcomes.noise) and outcomes.noise[outcome]:
+        return outcomes.reward[outcome] + outcomes.noise[outcome] * normal(random)
+    return outcomes.reward[outcome]

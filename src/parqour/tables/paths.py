@@ -23,9 +23,7 @@ def paths_to(mdp: Mdp, targets: np.ndarray, allowed: np.ndarray | None = None) -
     return Paths(*_search_back(mdp.outcomes, mdp.pair_of, targets, allowed))
 
 
-def sure_paths_to(
-    mdp: Mdp, targets: np.ndarray, allowed: np.ndarray
-) -> tuple[Paths, np.ndarray]:
+def sure_paths_to(mdp: Mdp, targets: np.ndarray, allowed: np.ndarray) -> tuple[Paths, np.ndarray]:
     """Return paths that reach `targets` with probability 1, and the pairs that keep that so."""
     while True:
         paths = paths_to(mdp, targets, allowed)

@@ -24,8 +24,9 @@ class Block(Model):
 DEFAULT_BLOCKS = {
     "air": Block(solid=False, opacity=0),
     "glass": Block(reward=-1, colour="#d6f1ff", opacity=0.2),
+    "runner": Block(reward=-1),  # What it costs to bump into another one.
     "floor": Block(colour="#e9e4d8"),
-    "pole": Block(reward=-1, colour="#7a5cc7"),
+    "pole": Block(reward=-1, colour="#9d86ea"),
     "hurdle": Block(reward=-1, touch="bump", colour="#ff9f1c"),
     "water": Block(reward=-10, colour="#2f9bea", opacity=0.7),
     "lava": Block(reward=-100, ends="fail", colour="#ff5a14"),

@@ -9,6 +9,7 @@ from parqour.errors import InputError, unknown
 from parqour.worlds.blocks import DEFAULT_BLOCKS, DEFAULT_COLUMNS, MAX_BLOCKS, Block
 from parqour.worlds.schema import ANY_CASE, Character, Model, Reward, Word, WorldModel
 
+MAX_RUNNERS = 32
 # (east, up, south)
 COMMANDS = {
     "south": (0, 0, 1),
@@ -37,10 +38,18 @@ class View(Model):
     ahead: Annotated[int, Field(ge=1, le=100)] = 15
     behind: Annotated[int, Field(ge=0, le=100)] = 2
     side: Annotated[int, Field(ge=1, le=100)] = 10
+    pixels: Annotated[int, Field(ge=16, le=256)] = 48  # The side of a pixel observation.
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.behind + 1 + self.ahead, 2 * self.side + 1
+
+
+class Race(Model):
+    """What places pay, from first down, and how many finishers end the race."""
+
+    rewards: Annotated[tuple[Reward, ...], Field(max_length=MAX_RUNNERS)] = ()
+    qualify: Annotated[int, Field(ge=1, le=MAX_RUNNERS)] | None = None
 
 
 class Section(Model):
@@ -69,7 +78,9 @@ class Course(WorldModel):
     action: dict[Word, Action] = {}
     command_reward: Reward = -1.0
     fall_reward: Reward = -10.0
+    observation: Annotated[Literal["planes", "pixels"], ANY_CASE] = "planes"
     view: View = View()
+    race: Race = Race()
     blocks: dict[Word, Block] = {}
     legend: dict[Character, Annotated[tuple[Word, ...], Field(max_length=32)]] = {}
     section: Annotated[tuple[Section, ...], Field(min_length=1, max_length=1000)]

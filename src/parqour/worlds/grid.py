@@ -4,13 +4,28 @@ from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from parqour.errors import InputError
 from parqour.worlds.maps import read_map
-from parqour.worlds.schema import ANY_CASE, Character, Ending, Model, Reward, Share, WorldModel
+from parqour.worlds.schema import (
+    ANY_CASE,
+    Character,
+    Ending,
+    Model,
+    Noise,
+    Reward,
+    Share,
+    WorldModel,
+)
 
-MOVES = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}  # (row, column)
+_COMPASS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}  # (row, column)
+_DIAGONALS = {"up-left": (-1, -1), "up-right": (-1, 1), "down-left": (1, -1), "down-right": (1, 1)}
+MOVES = {
+    "compass": _COMPASS,
+    "king": _COMPASS | _DIAGONALS,
+    "king-or-stay": _COMPASS | _DIAGONALS | {"stay": (0, 0)},
+}
 
 
 class Cell(Model):
@@ -20,11 +35,16 @@ class Cell(Model):
     ends: Ending | None = None
     wall: bool = False
     sends_to: Character | None = None
+    leaves_to: Character | None = None  # Where any action taken in this cell leads,
+    leaving_reward: Reward | None = None  # and what it pays in place of the arrival's reward.
+    noise: Noise = 0.0
 
     @model_validator(mode="after")
     def _has_one_role(self) -> Self:
-        if sum(map(bool, (self.ends, self.wall, self.sends_to))) > 1:
-            raise InputError("keep only one of ends, wall and sends_to.")
+        if sum(map(bool, (self.ends, self.wall, self.sends_to, self.leaves_to))) > 1:
+            raise InputError("keep only one of ends, wall, sends_to and leaves_to.")
+        if self.leaving_reward is not None and not self.leaves_to:
+            raise InputError("leaving_reward goes with leaves_to. Add that, or use reward.")
         return self
 
     @property
@@ -54,6 +74,9 @@ class Grid(WorldModel):
     start: Annotated[Literal["anywhere", "s"], ANY_CASE] | None = None
     edges: Annotated[Literal["walls", "torus", "rows"], ANY_CASE] = "walls"
     slip: Share = 0.0
+    moves: Annotated[Literal["compass", "king", "king-or-stay"], ANY_CASE] = "compass"
+    wind: tuple[Annotated[int, Field(ge=-100, le=100)], ...] = ()
+    bump_reward: Reward | None = None
     legend: dict[Character, Cell] = {}
 
     @property
@@ -72,12 +95,13 @@ class Grid(WorldModel):
         return {mark: cell for mark, cell in legend.items() if mark in self.map}
 
     @property
-    def moves(self) -> dict[str, tuple[int, int]]:
-        return MOVES
+    def steps(self) -> dict[str, tuple[int, int]]:
+        """Where each action heads, as (rows down, columns right)."""
+        return MOVES[self.moves]
 
     @property
     def actions(self) -> list[str]:
-        return list(self.moves)
+        return list(self.steps)
 
     @property
     def starts_anywhere(self) -> bool:
@@ -106,11 +130,16 @@ class Grid(WorldModel):
             raise InputError('start: the map has no S. Draw one, or set start = "anywhere".')
         if not self.starts_anywhere and not cells["S"].holds_agent:
             raise InputError("legend.S: a start must be open floor. Keep only its reward.")
+        if self.wind and len(self.wind) != self.shape[1]:
+            raise InputError(
+                f"wind: it has {len(self.wind)} numbers, and the map has {self.shape[1]} columns. "
+                "Give one for each column."
+            )
         for mark, cell in cells.items():
-            target = cell.sends_to
+            target = cell.sends_to or cell.leaves_to
             if target and not (target in cells and cells[target].holds_agent):
                 raise InputError(
-                    f"legend.{mark}.sends_to: the map has no open cell marked {target!r}. "
-                    "Name the character of a floor cell."
+                    f"legend.{mark}: the map has no open cell marked {target!r} for it to lead "
+                    "to. Name the character of a floor cell."
                 )
         return self

@@ -1,5 +1,6 @@
 """From a world's file to its model."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
@@ -9,35 +10,71 @@ from typing import Any, TypeAlias
 from parqour.errors import InputError, unknown
 from parqour.worlds.course import Course
 from parqour.worlds.grid import Grid
+from parqour.worlds.gym import GymWorld
+from parqour.worlds.listed import Listed
+from parqour.worlds.mission import Mission
 from parqour.worlds.schema import validate
 
-World: TypeAlias = Grid | Course
+World: TypeAlias = Grid | Course | Listed | GymWorld | Mission
 
-KINDS: dict[str, type[Grid] | type[Course]] = {"grid": Grid, "course": Course}
+KINDS: dict[str, type[World]] = {
+    "grid": Grid,
+    "course": Course,
+    "table": Listed,
+    "gym": GymWorld,
+    "mission": Mission,
+}
 MAX_FILE_BYTES = 20_000_000
+# A line that starts with "#" and holds a word. A row of a map has only known characters.
+_COMMENT = re.compile(r"\s*#.*[^\s#.FSGXH]")
 
 
 def read_keys(path: Path) -> dict[str, Any]:
-    """Return the keys of a `.toml` world, or those of a bare `.txt` map."""
-    if path.suffix.lower() not in (".toml", ".txt"):
-        raise InputError("a world file ends in .toml, or in .txt for a bare map. Rename it.")
+    """Return the keys of a `.toml` world, a bare `.txt` map or a Malmo `.xml` mission."""
+    suffix = path.suffix.lower()
+    if suffix not in (".toml", ".txt", ".xml"):
+        raise InputError(
+            "a world file ends in .toml, in .txt for a bare map, or in .xml for a Malmo mission. "
+            "Rename it."
+        )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
     try:
         text = path.read_text(encoding="utf-8-sig")
-        keys = tomllib.loads(text) if path.suffix.lower() == ".toml" else {"map": text}
+        if suffix == ".toml":
+            return {"name": path.stem} | tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError("the file is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"this is not valid TOML: {error}. Mend that line.") from None
-    return {"name": path.stem} | keys
+    except RecursionError:
+        raise InputError("its lists or tables are nested too deeply.") from None
+    if suffix == ".xml":
+        return {"name": path.stem, "kind": "mission", "xml": text}
+    return {"name": path.stem, "map": _without_comments(text)}
+
+
+def _without_comments(text: str) -> str:
+    """Blank the comments above and below a bare map, so that its lines keep their numbers."""
+    lines = text.splitlines()
+    rows = [n for n, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)]
+    if not rows:
+        return ""
+    width = len("".join(lines[rows[0]].split()))
+    for number in (*range(rows[0]), *range(rows[-1] + 1, len(lines))):
+        # One that could be a row of the map with a slip of the pen stays, and is reported.
+        packed = "".join(lines[number].split())
+        if len(packed) != width or re.search(r"[^\W\d]{3}", lines[number]):
+            lines[number] = ""
+    return "\n".join(lines)
 
 
 def build_world(keys: Mapping[str, Any]) -> World:
-    kind = str(keys.get("kind", "course" if "section" in keys else "grid")).strip().lower()
+    guess = "course" if "section" in keys else "table" if "states" in keys else "grid"
+    kind = str(keys.get("kind", guess)).strip().lower()
     if kind not in KINDS:
         raise InputError(f"kind: {unknown('kind', kind, KINDS)}")
-    return validate(KINDS[kind], keys)
+    return validate(KINDS[kind], {**keys, "kind": kind})
 
 
 def read_value(text: str) -> Any:

@@ -1,9 +1,10 @@
 """What every validated model shares, and how a failed validation is put into words."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from parqour.errors import InputError, unknown
 
@@ -16,10 +17,17 @@ def _plain_word(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def printable(text: str) -> str:
+    """Blank control characters, which a terminal would obey and XML cannot hold."""
+    return re.sub("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text)
+
+
+Line = Annotated[str, Field(max_length=200), AfterValidator(printable)]
 ANY_CASE = BeforeValidator(_plain_word)
 Word = Annotated[str, ANY_CASE]
 Ending = Annotated[Literal["goal", "fail"], ANY_CASE]
 Reward = Annotated[float, Field(ge=-1e12, le=1e12, allow_inf_nan=False)]
+Noise = Annotated[float, Field(ge=0, le=1e12)]  # The standard deviation of a normal draw.
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Character = Annotated[str, Field(pattern=r"^\S$")]
 
@@ -33,8 +41,8 @@ class Model(BaseModel):
 class WorldModel(Model):
     """The keys that every kind of world has."""
 
-    name: str = "world"
-    title: str | None = None
+    name: Line = "world"
+    title: Line | None = None
     gamma: Share = 1.0
     max_steps: Annotated[int, Field(ge=1, le=10**9)] | None = None
 

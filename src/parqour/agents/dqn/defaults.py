@@ -3,54 +3,91 @@
 from typing import Any
 
 from parqour.agents.settings import DqnSettings, schedule_for
+from parqour.catalog import has_table, is_generated, table_of
 from parqour.errors import InputError
 from parqour.sim.layouts.factory import Factory
+from parqour.tables.mdp import Mdp
 from parqour.worlds.course import Course
 from parqour.worlds.reading import World
 
 
 def dqn_defaults(world: World, given: DqnSettings) -> dict[str, Any]:
     """Return values for the settings that `given` does not name."""
+    _check_fit(world, given)
     named = given.model_fields_set
     if isinstance(world, Course):
         defaults = _for_course(world, given)
     else:
-        if given.network == "lookahead" or given.shaping:
-            raise InputError("the lookahead network and shaping need a course. Leave them out.")
-        largest = max(abs(world.reward_of(cell)) for cell in world.cells.values())
-        cells = world.shape[0] * world.shape[1]
-        defaults = {"steps": min(200_000 + 500 * cells, 1_000_000), "update_every": 64}
-        defaults |= {"reward_scale": 10 / (largest or 10), "learning_rate": 1e-3}
+        defaults = _for_table(table_of(world)) if has_table(world) else dict(_FOR_ANY_ENV)
 
     steps = given.steps or defaults["steps"]
     if given.episodes:
         del defaults["steps"]
         steps = given.steps or min(steps, 40 * given.episodes)
-    if steps < 100 * given.envs and "envs" not in named:
-        defaults["envs"] = defaults["update_every"] = max(1, steps // 100)
+    envs = given.envs
+    if "envs" not in named:
+        envs = min(defaults.get("envs", envs), max(1, steps // 100), given.episodes or envs)
+        envs = defaults["envs"] = -(-envs // given.runners) * given.runners
+        defaults["update_every"] = min(defaults.get("update_every", envs), envs)
+    start = given.epsilon if "epsilon" in named else defaults.get("epsilon", 1.0)
+    end = given.epsilon_end if "epsilon_end" in named else defaults.get("epsilon_end", 0.02)
     # Epsilon reaches its end after a fifth of the run.
-    start = given.epsilon if "epsilon" in named else 1.0
-    end = given.epsilon_end if "epsilon_end" in named else 0.02
     decay = min(1.0, max(end, 1e-3) / max(start, 1e-3)) ** (5 / steps)
     epsilon = {"epsilon": start, "epsilon_end": end, "epsilon_decay": decay}
     if "learning_rate" in named:
         defaults["learning_rate_end"] = given.learning_rate
     return (
-        {"gamma": min(world.gamma, 0.99), "schedule_steps": steps, "warmup": min(2000, steps // 10)}
+        {"gamma": min(world.gamma, 0.99), "schedule_steps": steps, "warmup": min(1000, steps // 10)}
         | defaults
         | schedule_for(given, "epsilon", epsilon)
     )
 
 
+def _check_fit(world: World, given: DqnSettings) -> None:
+    if given.network == "lookahead" and getattr(world, "observation", None) != "planes":
+        raise InputError("network: lookahead needs a course that is seen as planes. Use plain.")
+    if not isinstance(world, Course) and (given.shaping or given.runners > 1):
+        raise InputError("shaping and runners are for courses. Leave them out.")
+    if given.train_layouts and (not is_generated(world) or given.layout is not None):
+        raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")
+
+
+_FOR_ANY_ENV = {
+    "steps": 150_000,
+    "envs": 16,
+    "update_every": 8,
+    "learning_rate": 1e-3,
+    "target_every": 1_000,
+    "reward_scale": 0.1,
+}
+
+
+def _for_table(mdp: Mdp) -> dict[str, Any]:
+    largest = float(abs(mdp.outcomes.reward).max())
+    return {
+        "steps": min(250_000 + 500 * mdp.states, 1_000_000),
+        "reward_scale": 10 / (largest or 10),
+        "learning_rate": 1e-3,
+        "target_every": 1_000,
+        "epsilon_end": 0.2,
+    }
+
+
 def _for_course(course: Course, given: DqnSettings) -> dict[str, Any]:
     rules = Factory(course).rules
     shaping = given.shaping or "shaping" not in given.model_fields_set
-    largest = max(abs(rules.blocks["reward"]).max(), abs(rules.checkpoints["reward"]).max(initial=0))
+    largest = max(
+        abs(rules.blocks["reward"]).max(), abs(rules.checkpoints["reward"]).max(initial=0)
+    )
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the prizes.
-    unit = 10 * abs(course.command_reward) if shaping else 0
+    unit = 3 * abs(course.command_reward) if shaping else 0
+    steps = 150_000
+    if course.generated and given.layout is None:
+        steps = 2_000_000 if rules.period > 1 else 400_000
     return {
-        "network": "lookahead",
+        "network": "lookahead" if course.observation == "planes" else "plain",
         "shaping": shaping,
         "reward_scale": 1 / (unit or float(largest) / 10 or 1),
-        "steps": 1_500_000 if course.generated and given.layout is None else 200_000,
+        "steps": steps,
+        "epsilon": 0.5,
     }

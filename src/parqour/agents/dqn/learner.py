@@ -9,13 +9,15 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import nn
 
-from parqour.agents.dqn.network import q_values
+from parqour.agents.dqn.adam import Adam
+from parqour.agents.dqn.network import as_tensor, q_values, set_weights, weights_of
 from parqour.agents.dqn.replay import STEP, Replay
 from parqour.agents.dqn.schedules import decayed, straight_line
 from parqour.agents.dqn.targets import epsilon_greedy, td_loss, td_target
 from parqour.agents.history import History, record
 from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
+from parqour.states import Tree, fill, generator_state, set_generator
 
 
 def choose_device(name: str) -> torch.device:
@@ -30,18 +32,22 @@ def choose_device(name: str) -> torch.device:
 
 
 class DqnLearner:
-    """Learns from a vector env with same-step autoreset."""
+    """Learns from a vector env with same-step autoreset.
+
+    It uses `info["shaping"]`, `info["active"]` and `snapshot` where the env offers them.
+    """
 
     def __init__(self, env: VectorEnv, network: nn.Module, settings: DqnSettings) -> None:
         self.env, self.settings, self.history = env, settings, History()
         self.device = choose_device(settings.device)
         self.online = network.to(self.device)
         self.target = deepcopy(self.online).requires_grad_(False)
-        self.optimiser = torch.optim.Adam(self.online.parameters(), fused=True)
+        self.optimiser = Adam(self.online)
         self.random = np.random.default_rng([settings.seed, 1])
         self.observations, _ = env.reset(seed=settings.seed)
-        self.replay = Replay(settings.replay, self.observations)
+        self.replay = Replay(settings.replay, self.observations, settings.prioritised)
         self.steps, self.loss = 0, float("nan")
+        self.diverged = False
         self.episodes_so_far = np.zeros((3, env.num_envs))  # Return, length and collisions.
 
     @property
@@ -51,7 +57,7 @@ class DqnLearner:
 
     def run(self) -> Iterator[None]:
         settings = self.settings
-        while not self._spent():
+        while self.steps < (settings.steps or np.inf) and not self._episodes_spent():
             before = self.steps
             self._act()
             if self.steps > settings.warmup:
@@ -61,42 +67,36 @@ class DqnLearner:
                 self.target.load_state_dict(self.online.state_dict())
             yield
 
-    def weights(self) -> dict[str, np.ndarray]:
-        return {
-            name: np.array(tensor.cpu().numpy(), order="C")
-            for name, tensor in self.online.state_dict().items()
-        }
-
-    def _spent(self) -> bool:
-        return self.steps >= (self.settings.steps or np.inf) or self._episodes_spent()
-
     def _episodes_spent(self) -> bool:
         return self.history.episodes >= (self.settings.episodes or np.inf)
 
     def _act(self) -> None:
         """Take one step in every env, and remember it."""
         q = q_values(self.online, self.observations)
+        self.diverged |= not np.isfinite(q).all()
         greedy = q.argmax(axis=1)
         actions = epsilon_greedy(greedy, q.shape[1], self.epsilon, self.random)
         self.observations, reward, terminated, truncated, info = self.env.step(actions)
 
+        active = info.get("active", np.ones(len(actions), bool))
+        # The budget can run out partway through the envs; the rest are then left unlearned.
+        active = active & (active.cumsum() <= (self.settings.steps or np.inf) - self.steps)
         steps = np.empty(len(actions), STEP)
         steps["reward"] = (reward + info.get("shaping", 0)) * self.settings.reward_scale
-        steps["action"], steps["greedy"] = actions, actions == greedy
+        steps["action"], steps["greedy"], steps["usable"] = actions, actions == greedy, active
         steps["terminated"], steps["truncated"] = terminated, truncated & ~terminated
-        # The budget can run out partway through the envs; the rest are then left unlearned.
-        counted = min(len(actions), (self.settings.steps or 2**62) - self.steps)
-        if counted == len(actions) or not len(self.replay):
-            self.replay.add(steps, self.observations, info.get("final_obs"))
-        self.steps += counted
-        self._keep_score(reward, np.flatnonzero((terminated | truncated)[:counted]), info)
+        self.replay.add(steps, self.observations, info.get("final_obs"))
+        self.steps += int(active.sum())
+        self._keep_score(reward, active, terminated | truncated, info)
 
-    def _keep_score(self, reward: np.ndarray, ended: np.ndarray, info: dict[str, Any]) -> None:
+    def _keep_score(
+        self, reward: np.ndarray, active: np.ndarray, ended: np.ndarray, info: dict[str, Any]
+    ) -> None:
         self.episodes_so_far[0] += reward
-        self.episodes_so_far[1] += 1
+        self.episodes_so_far[1] += active
         self.episodes_so_far[2] += info.get("collisions", 0)
-        for env in ended:
-            if not self._episodes_spent():
+        for env in np.flatnonzero(ended):
+            if active[env] and not self._episodes_spent():
                 total, length, collisions = self.episodes_so_far[:, env]
                 finished = "is_success" in info and bool(info["is_success"][env])
                 figures = (total, int(length), finished, int(collisions), self.epsilon, self.loss)
@@ -105,26 +105,67 @@ class DqnLearner:
 
     def _update(self) -> None:
         """Take one step of gradient descent on the TD loss of a batch from replay."""
-        settings = self.settings
+        settings, priorities = self.settings, self.replay.priorities
+        share = self.steps / settings.schedule_steps
         places = self.replay.choose(settings.batch, self.random)
         observation, action, reward, discount, next_observation = (
-            torch.as_tensor(array, device=self.device)
+            as_tensor(array, self.device)
             for array in self.replay.transitions(places, settings.n_step, settings.gamma)
         )
         with torch.no_grad():
             next_q = self.target(next_observation)
             chooser = self.online(next_observation) if settings.double else next_q
             target = td_target(reward, discount, chooser, next_q)
-        q_taken = self.online(observation).gather(1, action[:, None]).squeeze(1)
-        loss = td_loss(q_taken, target).mean()
+        q_taken = self._training_q(observation).gather(1, action[:, None]).squeeze(1)
+        losses = td_loss(q_taken, target)
+        if priorities is not None:
+            weights = priorities.weights(places, correction=straight_line(0.4, 1.0, share))
+            losses = losses * as_tensor(weights, self.device)
+            priorities.learn(places, (target - q_taken).detach().cpu().numpy())
 
-        share = self.steps / settings.schedule_steps
-        rate = straight_line(settings.learning_rate, settings.learning_rate_end, share)
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
+        loss = losses.mean()
+        self.optimiser.descend(
+            loss, straight_line(settings.learning_rate, settings.learning_rate_end, share)
+        )
         self.loss = loss.item()
+        self.diverged |= not np.isfinite(self.loss)
+
+    def _training_q(self, observations: torch.Tensor) -> torch.Tensor:
+        if self.settings.network != "own":  # The built-in networks have only one mode.
+            return self.online(observations)
+        q = self.online.train()(observations)
+        self.online.eval()
+        return q
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return weights_of(self.online)
+
+    def snapshot(self) -> Tree:
+        return {
+            "online": self.weights(),
+            "target": weights_of(self.target),
+            "optimiser": self.optimiser.snapshot(),
+            "replay": self.replay.snapshot(),
+            "env": self.env.snapshot(),  # type: ignore[attr-defined]
+            "random": generator_state(self.random),
+            "steps": self.steps,
+            "loss": self.loss,
+            **self._arrays(),
+        }
+
+    def restore(self, snapshot: Tree) -> None:
+        set_weights(self.online, snapshot["online"])
+        set_weights(self.target, snapshot["target"])
+        self.optimiser.restore(snapshot["optimiser"])
+        self.replay.restore(snapshot["replay"])
+        self.env.restore(snapshot["env"])  # type: ignore[attr-defined]
+        set_generator(self.random, snapshot["random"])
+        self.steps, self.loss = int(snapshot["steps"]), float(snapshot["loss"])
+        fill(self._arrays(), snapshot)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        history = {"rows": self.history.rows, "tally": self.history.tally}
+        return history | {"observations": self.observations, "so_far": self.episodes_so_far}
 
 
 def _times_due(before: int, after: int, every: int) -> int:

@@ -1,14 +1,18 @@
 """Q-networks, sized from the observation. Each takes a batch just as the env gives it."""
 
+import math
+
 import numpy as np
 import torch
+from gymnasium import Space, spaces
 from torch import Tensor, nn
 
+from parqour.agents.dqn.encoders import Convolutions, GridPicture, Numbered, Numbers
 from parqour.agents.dqn.lookahead import LookAhead
 from parqour.agents.dqn.targets import duelling_q
 from parqour.agents.settings import DqnSettings
+from parqour.errors import InputError
 from parqour.sim.observe import PLANES
-from parqour.tables.grid import per_cell
 from parqour.worlds.course import Course, View
 from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
@@ -16,76 +20,32 @@ from parqour.worlds.reading import World
 CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
 
 
-class QNetwork(nn.Module):
-    """An encoder, two dense layers and a head: observations -> Q, [batch, actions]."""
+class Head(nn.Module):
+    """Two dense layers: [batch, features] -> Q, [batch, actions]."""
 
-    def __init__(
-        self, encoder: nn.Module, features: int, actions: int, settings: DqnSettings
-    ) -> None:
+    def __init__(self, features: int, actions: int, settings: DqnSettings) -> None:
         super().__init__()
-        self.encoder, self.duelling = encoder, settings.duelling
-        self.dense = nn.Sequential(
+        self.duelling = settings.duelling
+        last = nn.Linear(settings.hidden, actions + settings.duelling)
+        last.weight.data *= 0.1  # So that no action starts as a strong favourite.
+        self.layers = nn.Sequential(
             nn.Linear(features, settings.hidden),
             nn.LayerNorm(settings.hidden),
             nn.ReLU(),
             nn.Linear(settings.hidden, settings.hidden),
             nn.ReLU(),
-            nn.Linear(settings.hidden, actions + settings.duelling),
+            last,
         )
 
-    def forward(self, observations: Tensor) -> Tensor:
-        out = self.dense(self.encoder(observations))
+    def forward(self, features: Tensor) -> Tensor:
+        out = self.layers(features)
         return duelling_q(out[:, :1], out[:, 1:]) if self.duelling else out
 
 
-class Convolutions(nn.Module):
-    """uint8 [batch, planes, rows, columns] -> [batch, features], striding until that is small."""
-
-    def __init__(self, planes: int, rows: int, columns: int) -> None:
-        super().__init__()
-        layers: list[nn.Module] = []
-        while len(layers) < 4 or rows * columns > 128:
-            stride = 2 if rows * columns > (500 if not layers else 128) else 1
-            layers += [nn.Conv2d(planes, 16, 3, stride, padding=1), nn.ReLU()]
-            planes, rows, columns = 16, -(-rows // stride), -(-columns // stride)
-        self.layers = nn.Sequential(*layers)
-        self.features = planes * rows * columns
-
-    def forward(self, planes: Tensor) -> Tensor:
-        return self.layers(planes / 255).permute(0, 2, 3, 1).flatten(1)
-
-
-class GridPicture(nn.Module):
-    """A cell's number -> a picture of the map with the agent on it -> Convolutions."""
-
-    map: Tensor
-
-    def __init__(self, grid: Grid) -> None:
-        super().__init__()
-        rewards = per_cell(grid, grid.reward_of)
-        planes = [
-            np.zeros(grid.shape),  # The agent.
-            per_cell(grid, lambda cell: cell.wall),
-            per_cell(grid, lambda cell: cell.ends == "goal"),
-            per_cell(grid, lambda cell: cell.ends == "fail"),
-            (rewards - np.median(rewards)) / (np.ptp(rewards) or 1),
-        ]
-        picture = torch.tensor(np.stack(planes, axis=-1) * 255, dtype=torch.float32)
-        self.register_buffer("map", picture, persistent=False)
-        self.convolutions = Convolutions(len(planes), *grid.shape)
-        self.features = self.convolutions.features
-
-    def forward(self, cells: Tensor) -> Tensor:
-        pictures = self.map.repeat(len(cells), 1, 1, 1)
-        # Bright, or the one cell that differs between pictures is lost among the rest.
-        pictures.flatten(1, 2)[torch.arange(len(cells)), cells, 0] = 255 * 10
-        return self.convolutions(pictures.permute(0, 3, 1, 2))
-
-
-class CourseEncoder(nn.Module):
+class CourseNetwork(nn.Module):
     """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, actions: int, settings: DqnSettings) -> None:
         super().__init__()
         behind, side = min(view.behind, CLOSE.behind), min(view.side, CLOSE.side)
         ahead = min(view.ahead, CLOSE.ahead)
@@ -99,33 +59,106 @@ class CourseEncoder(nn.Module):
             nn.ReLU(),
             nn.Conv2d(16, 32, 3, padding=padding),
             nn.ReLU(),
-        )
-        self.far = LookAhead(len(PLANES), view.ahead + 1, 2 * view.side + 1)
-        self.features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
+        ).to(memory_format=torch.channels_last)
+        self.far = LookAhead(len(PLANES), view.ahead + 1)
+        features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
+        self.head = Head(features, actions, settings)
 
     def forward(self, planes: Tensor) -> Tensor:
         planes = planes.contiguous(memory_format=torch.channels_last)
         close = self.close(planes[:, :, self.rows, self.columns] / 128)
-        far = self.far(planes[:, :, self.runner_row :])
-        return torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1)
+        far, value = self.far(planes[:, :, self.runner_row :])
+        return value + self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
 
 
-def build_network(world: World, settings: DqnSettings) -> QNetwork:
-    """Return a network whose first weights depend on the seed alone."""
+class Borrowed(nn.Module):
+    """A user's own module. Pictures reach it as floats from 0 to 1, and state numbers as int64."""
+
+    updates: Tensor
+
+    def __init__(self, module: nn.Module, actions: int) -> None:
+        super().__init__()
+        self.module, self.actions = module, actions
+        self.register_buffer("updates", torch.zeros((), dtype=torch.int64))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        if observations.dtype == torch.uint8:
+            observations = observations.contiguous() / 255
+        elif observations.ndim > 1:
+            observations = observations.float()
+        with torch.random.fork_rng(devices=[], enabled=self.training):
+            if self.training:  # Dropout then repeats, in a second run and in a resumed one.
+                torch.default_generator.manual_seed(int(self.updates.add_(1)))
+            return self.module(observations)
+
+    def check(self, space: Space) -> None:
+        given = np.zeros((2, *(space.shape or ())), space.dtype)
+        wanted = f"It should map a batch of {list(given.shape)} to Q-values of [2, {self.actions}]."
+        if not list(self.parameters()):
+            raise InputError(f"network: it has no parameters to train. {wanted}")
+        try:
+            shape = q_values(self.eval(), given).shape
+        except (RuntimeError, IndexError, TypeError, AttributeError) as error:
+            raise InputError(f"network: it fails on an observation: {error}. {wanted}") from error
+        if shape != (2, self.actions):
+            raise InputError(f"network: it returns {list(shape)}. {wanted}")
+
+
+def build_network(
+    world: World, space: Space, actions: int, settings: DqnSettings, own: nn.Module | None = None
+) -> nn.Module:
+    """Return a network whose first weights depend on the seed alone, or wrap the user's `own`."""
+    if (own is None) == (settings.network == "own"):
+        raise InputError(
+            "this run's network is its owner's. Pass the module in from Python, as network=..."
+            if own is None
+            else "this run has a built-in network. Leave network= out."
+        )
+    if own is not None:
+        borrowed = Borrowed(own, actions)
+        borrowed.check(space)
+        return borrowed
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
-        encoder: GridPicture | CourseEncoder | Convolutions
-        if not isinstance(world, Course):
+        if isinstance(world, Course) and settings.network == "lookahead":
+            return CourseNetwork(world.view, actions, settings).eval()
+        encoder: GridPicture | Numbered | Convolutions | Numbers
+        shape = space.shape or ()
+        if isinstance(world, Grid):
             encoder = GridPicture(world)
-        elif settings.network == "lookahead":
-            encoder = CourseEncoder(world.view)
+        elif isinstance(space, spaces.Discrete):
+            encoder = Numbered(int(space.start), int(space.n), settings.hidden)
+        elif len(shape) == 3 and space.dtype == np.uint8:
+            encoder = Convolutions(
+                shape, planes_last=not isinstance(world, Course) and shape[2] <= 4
+            )
         else:
-            encoder = Convolutions(len(PLANES), *world.view.shape)
-        return QNetwork(encoder, encoder.features, len(world.actions), settings)
+            encoder = Numbers(math.prod(shape))
+        return nn.Sequential(encoder, Head(encoder.features, actions, settings)).eval()
 
 
 def q_values(network: nn.Module, observations: np.ndarray) -> np.ndarray:
     """Return Q, [batch, actions], without gradients."""
     device = next(network.parameters()).device
-    with torch.inference_mode():
-        return network(torch.as_tensor(observations, device=device)).cpu().numpy()
+    with torch.no_grad():
+        return network(as_tensor(observations, device)).cpu().numpy()
+
+
+def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
+    """Not every device has 64-bit floats."""
+    return torch.as_tensor(
+        array, dtype=torch.float32 if array.dtype == float else None, device=device
+    )
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    tensors = network.state_dict().items()
+    return {name: np.array(tensor.cpu().numpy(), order="C") for name, tensor in tensors}
+
+
+def set_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    try:
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    except RuntimeError as error:
+        detail = str(error).splitlines()[-1].strip()
+        raise InputError(f"the policy does not fit the world's network: {detail:.200}") from None

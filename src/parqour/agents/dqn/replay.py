@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parqour.agents.dqn.priorities import Priorities
 from parqour.compiled import compiled
 from parqour.errors import InputError
+from parqour.states import Tree, fill
 
 MAX_BYTES = 8 * 2**30
 STEP = np.dtype(
-    [("reward", "f4"), ("action", "i2"), ("terminated", "?"), ("truncated", "?"), ("greedy", "?")],
-    align=True,
+    [("reward", "f4"), ("action", "i4")]
+    + [(flag, "?") for flag in ("terminated", "truncated", "greedy", "usable")]
 )
 
 
@@ -28,7 +30,9 @@ class Replay:
     Each observation is stored once. Only the last one of a truncated episode is kept apart.
     """
 
-    def __init__(self, capacity: int, first_observations: np.ndarray) -> None:
+    def __init__(
+        self, capacity: int, first_observations: np.ndarray, prioritised: bool = False
+    ) -> None:
         self.envs = len(first_observations)
         self.size = (-(-capacity // self.envs) + 1) * self.envs
         if (needed := self.size * (first_observations[0].nbytes + STEP.itemsize)) > MAX_BYTES:
@@ -36,11 +40,15 @@ class Replay:
                 f"replay: {capacity:,} transitions would take {needed / 2**30:,.1f} GB; "
                 f"the limit is {MAX_BYTES // 2**30} GB. Choose a smaller replay."
             )
-        first = _planes_last(first_observations)
+        # Observations keep the order that their axes have in memory, so that copies are plain.
+        self._axes = (0, *(1 + np.argsort(first_observations.strides[1:], kind="stable")[::-1]))
+        self._back = tuple(np.argsort(self._axes))
+        first = first_observations.transpose(self._axes)
         self.observations = np.zeros((self.size, *first.shape[1:]), first.dtype)
         self.observations[: self.envs] = first
         self.steps = np.zeros(self.size, STEP)
         self.final: dict[int, np.ndarray] = {}
+        self.priorities = Priorities(self.size) if prioritised else None
         self.added = 0
 
     def __len__(self) -> int:
@@ -49,34 +57,62 @@ class Replay:
     def add(self, steps: np.ndarray, observations: np.ndarray, final: np.ndarray | None) -> None:
         """Store one STEP for each env, what the envs show next, and their `final_obs`."""
         head = self.added % self.size
-        for env in np.flatnonzero(self.steps["truncated"][head : head + self.envs]):
-            del self.final[head + env]
         self.steps[head : head + self.envs] = steps
-        for env in np.flatnonzero(steps["truncated"]):
+        for env in np.flatnonzero(steps["truncated"]).tolist():
             assert final is not None
-            self.final[head + env] = _planes_last(np.asarray(final[env])[None])[0].copy()
+            self.final[head + env] = np.asarray(final[env])[None].transpose(self._axes)[0].copy()
         self.added += self.envs
-        head = self.added % self.size
-        self.observations[head : head + self.envs] = _planes_last(observations)
+        # The oldest steps lose their observations now, so they go too.
+        oldest = self.added % self.size
+        self.observations[oldest : oldest + self.envs] = observations.transpose(self._axes)
+        for env in np.flatnonzero(self.steps["truncated"][oldest : oldest + self.envs]).tolist():
+            del self.final[oldest + env]
+        self.steps[oldest : oldest + self.envs] = 0
+        if self.priorities is not None:
+            changed = np.add.outer([head, oldest], np.arange(self.envs)).ravel()
+            self.priorities.admit(changed, self.steps["usable"][changed])
 
     def choose(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Return `count` places, all equally likely."""
-        return (self.added - 1 - random.integers(len(self), size=count)) % self.size
+        """Return `count` usable places: by priority, or else all equally likely."""
+        if self.priorities is not None:
+            return self.priorities.choose(count, random)
+        places = np.zeros(0, np.int64)
+        while len(places) < count:
+            drawn = (self.added - 1 - random.integers(len(self), size=count)) % self.size
+            places = np.append(places, drawn[self.steps["usable"][drawn]])
+        return places[:count]
 
     def transitions(self, places: np.ndarray, n_step: int, gamma: float) -> Transitions:
-        head = self.added % self.size
-        reward, discount, last = n_step_returns(self.steps, places, self.envs, head, n_step, gamma)
+        reward, discount, last = n_step_returns(self.steps, places, self.envs, n_step, gamma)
         after = self.observations.take((last + self.envs) % self.size, axis=0)
         for index in np.flatnonzero(self.steps["truncated"][last]):
             after[index] = self.final[last[index]]
         before = self.observations.take(places, axis=0)
         action = self.steps["action"][places].astype(np.int64)
-        return Transitions(_planes_first(before), action, reward, discount, _planes_first(after))
+        before, after = before.transpose(self._back), after.transpose(self._back)
+        return Transitions(before, action, reward, discount, after)
+
+    def snapshot(self) -> Tree:
+        final = {
+            "places": np.array(list(self.final), int),
+            "final": np.array([*self.final.values()]),
+        }
+        return self._arrays() | final | {"added": self.added}
+
+    def restore(self, snapshot: Tree) -> None:
+        self.added = int(snapshot["added"])
+        fill(self._arrays(), snapshot)
+        self.final = dict(zip(snapshot["places"].tolist(), snapshot["final"], strict=True))
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        used = self.added + self.envs
+        arrays = {"observations": self.observations[:used], "steps": self.steps[:used]}
+        return arrays | ({} if self.priorities is None else {"tree": self.priorities.tree})
 
 
 @compiled
 def n_step_returns(
-    steps: np.ndarray, places: np.ndarray, envs: int, head: int, n_step: int, gamma: float
+    steps: np.ndarray, places: np.ndarray, envs: int, n_step: int, gamma: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return R = sum_{k < m} gamma^k r_k, the discount gamma^m and the last place summed.
 
@@ -92,16 +128,6 @@ def n_step_returns(
             rewards[index] += discounts[index] * step.reward
             discounts[index] *= 0.0 if step.terminated else gamma
             place = (place + envs) % len(steps)
-            unplayed = head <= place < head + envs
-            if step.terminated or step.truncated or unplayed or not steps[place].greedy:
+            if step.terminated or step.truncated or not (steps[place].usable & steps[place].greedy):
                 break
     return rewards, discounts, lasts
-
-
-# Pictures lie in memory with their planes last, both in the engine and for a fast convolution.
-def _planes_last(batch: np.ndarray) -> np.ndarray:
-    return batch.transpose(0, 2, 3, 1) if batch.ndim == 4 else batch
-
-
-def _planes_first(batch: np.ndarray) -> np.ndarray:
-    return batch.transpose(0, 3, 1, 2) if batch.ndim == 4 else batch

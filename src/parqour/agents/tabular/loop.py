@@ -5,17 +5,32 @@ from typing import NamedTuple
 import numpy as np
 
 from parqour.agents.history import COUNT, record
+from parqour.agents.tabular.methods import (
+    DOUBLE_Q,
+    DYNA_Q,
+    EXPECTED_SARSA,
+    Q_LAMBDA,
+    SARSA,
+    Extras,
+    Q,
+    double_value,
+    expected_value,
+    plan,
+    remember,
+    spread_back,
+)
 from parqour.agents.tabular.rules import epsilon_greedy, greedy, td_update
 from parqour.compiled import Record, inlined, kernel
-from parqour.tables.mdp import Outcomes, sample, sample_start
+from parqour.sim.dice import roll
+from parqour.tables.mdp import Outcomes, sample, sample_reward, sample_start
 from parqour.worlds.schema import GOAL, RUNNING
 
-BETWEEN_EPISODES = -1
+BETWEEN_EPISODES = UNCHOSEN = -1
 
 # Where training has got to, so that it can pause in the middle of an episode.
 CURSOR = np.dtype(
     [(name, "i8") for name in ("steps", "state", "start", "length", "collisions", "calm")]
-    + [(name, "i8") for name in ("era", "settled_starts")]
+    + [(name, "i8") for name in ("era", "settled_starts", "next_action")]
     + [(name, "f8") for name in ("total_reward", "alpha", "gamma", "epsilon")]
 )
 
@@ -31,6 +46,9 @@ class Task(NamedTuple):
 class Recipe(NamedTuple):
     """The settings that the loop reads, by their names in TabularSettings."""
 
+    method: int
+    trace_decay: float
+    planning: int
     alpha_end: float
     alpha_decay: float
     alpha_halving: float
@@ -52,47 +70,52 @@ class Memory(NamedTuple):
     random: np.ndarray
     rows: np.ndarray
     tally: np.ndarray
+    extras: Extras
 
 
 @kernel
-def learn(task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int) -> bool:
-    """Train up to a step or an episode, whichever is first. Return whether the table settled."""
-    # With the count a constant, the compiler unrolls every loop over actions.
-    if memory.q.shape[1] == 4 and _all_have(task.choices, 4):
-        return _learn(task, recipe, memory, last_step, last_episode, 4)
-    return _learn(task, recipe, memory, last_step, last_episode, 0)
+def learn(task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int) -> None:
+    """Train up to a step or an episode, or until the table has settled if the recipe says so."""
+    _learn(task, recipe, memory, last_step, last_episode, recipe.method, 0)
 
 
 @kernel
-def _all_have(choices: np.ndarray, count: int) -> bool:
-    others = 0
-    for state in range(len(choices)):
-        others += choices[state] != 0 and choices[state] != count
-    return others == 0
+def learn_q_with_four_actions(
+    task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int
+) -> None:
+    """`learn` for the commonest case, in which constants let the compiler unroll and prune it."""
+    _learn(task, recipe, memory, last_step, last_episode, Q, 4)
 
 
 @inlined
 def _learn(
-    task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int, fixed: int
-) -> bool:
+    task: Task,
+    recipe: Recipe,
+    memory: Memory,
+    last_step: int,
+    last_episode: int,
+    method: int,
+    fixed: int,
+) -> None:
     outcomes, q, random, at = task.outcomes, memory.q, memory.random, memory.cursor[0]
-    width = fixed or q.shape[1]
+    width, extras, ties = fixed or q.shape[1], memory.extras, recipe.random_ties
     while at.steps < last_step and memory.tally[COUNT] < last_episode:
         if at.state == BETWEEN_EPISODES:
             at.start = sample_start(task.starts, task.cumulative, random)
             at.state, at.length, at.collisions = task.starts[at.start], 0, 0
-            at.total_reward, at.calm = 0.0, True
+            at.total_reward, at.calm, at.next_action = 0.0, True, UNCHOSEN
         state, alpha, gamma, epsilon = at.state, at.alpha, at.gamma, at.epsilon
         total_reward, collisions, changed, explored = at.total_reward, 0, False, False
         taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
         ending = RUNNING
         while ending == RUNNING and taken < room:
             choices = fixed or task.choices[state]
-            action, by_chance = epsilon_greedy(
-                q, state, choices, epsilon, recipe.random_ties, random
-            )
+            if method == SARSA and at.next_action != UNCHOSEN:
+                action, by_chance = at.next_action, epsilon > 0
+            else:
+                action, by_chance = epsilon_greedy(q, state, choices, epsilon, ties, random)
             outcome = sample(outcomes, state * width + action, random)
-            reward, ending = outcomes.reward[outcome], outcomes.ending[outcome]
+            reward, ending = sample_reward(outcomes, outcome, random), outcomes.ending[outcome]
             after = outcomes.next_state[outcome]
 
             rate = alpha
@@ -100,13 +123,38 @@ def _learn(
                 halving, visits = recipe.alpha_halving, memory.visits[state, action]
                 rate = max(recipe.alpha_end, alpha * halving / (halving + visits))
                 memory.visits[state, action] += 1
+            twin = int(roll(random) < 0.5) if method == DOUBLE_Q else 0
             discount = next_value = 0.0
             if ending == RUNNING:
-                discount, next_value = gamma, greedy(q, after, fixed or task.choices[after])[1]
-            before = q[state, action]
-            q[state, action] = td_update(before, reward, discount, next_value, rate)
+                discount, onward = gamma, fixed or task.choices[after]
+                if method == SARSA:
+                    at.next_action = epsilon_greedy(q, after, onward, epsilon, ties, random)[0]
+                    next_value = q[after, at.next_action]
+                elif method == EXPECTED_SARSA:
+                    next_value = expected_value(q, after, onward, epsilon)
+                elif method == DOUBLE_Q:
+                    next_value = double_value(extras.twins, twin, after, onward, random)
+                else:
+                    next_value = greedy(q, after, onward)[1]
 
-            changed |= q[state, action] != before
+            table = extras.twins[twin] if method == DOUBLE_Q else q
+            before = table[state, action]
+            if method == Q_LAMBDA and (
+                at.length + taken == 0 or before < greedy(q, state, choices)[1]
+            ):
+                extras.used[0] = 0  # Watkins's rule: a trace stops at an action that is not greedy.
+            updated = table[state, action] = td_update(before, reward, discount, next_value, rate)
+            changed |= updated != before
+            if method == DOUBLE_Q:
+                q[state, action] = (updated + extras.twins[1 - twin, state, action]) / 2
+            elif method == Q_LAMBDA:
+                fading = gamma * recipe.trace_decay
+                spread_back(q, extras, state * width + action, updated - before, fading)
+            elif method == DYNA_Q:
+                remember(extras, state, action, reward, after, ending == RUNNING)
+                for _ in range(recipe.planning):
+                    changed |= plan(q, task.choices, extras, rate, gamma, random)
+
             explored |= by_chance
             total_reward += reward
             collisions += outcomes.collisions[outcome]
@@ -122,8 +170,7 @@ def _learn(
         if ending != RUNNING or at.length == task.max_steps:
             _end_episode(recipe, memory, at, ending)
             if recipe.until_settled and at.settled_starts == len(task.starts):
-                return True
-    return False
+                return
 
 
 @inlined

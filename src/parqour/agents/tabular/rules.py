@@ -17,25 +17,34 @@ def greedy(q: np.ndarray, state: int, choices: int) -> tuple[int, float]:
 
 
 @inlined
+def greedy_at_random(q: np.ndarray, state: int, choices: int, random: np.ndarray) -> int:
+    """Return argmax_a Q(s, a), with each of the ties equally likely."""
+    best, value = greedy(q, state, choices)
+    ties = 1
+    for action in range(best + 1, choices):
+        if q[state, action] == value:
+            ties += 1
+            if roll(random) * ties < 1:
+                best = action
+    return best
+
+
+@inlined
 def epsilon_greedy(
     q: np.ndarray, state: int, choices: int, epsilon: float, random_ties: bool, random: np.ndarray
 ) -> tuple[int, bool]:
     """Return any action with probability epsilon, else a greedy one; and whether it explored."""
     if roll(random) < epsilon:
         return int(roll(random) * choices), True
-    best, value = greedy(q, state, choices)
     if random_ties:
-        ties = 1
-        for action in range(best + 1, choices):
-            if q[state, action] == value:
-                ties += 1
-                if roll(random) * ties < 1:
-                    best = action
-    return best, False
+        return greedy_at_random(q, state, choices, random), False
+    return greedy(q, state, choices)[0], False
 
 
 @inlined
-def td_update(value: float, reward: float, discount: float, next_value: float, alpha: float) -> float:
+def td_update(
+    value: float, reward: float, discount: float, next_value: float, alpha: float
+) -> float:
     """Return Q + alpha * delta, where the TD error delta = r + discount * V(s') - Q.
 
     `discount` is zero after an ending, and still gamma at a time limit.

@@ -4,3 +4,8 @@ GRADING = range(1_000_000)  # Never trained on, unless the user names one.
 DEFAULT_GRADING = range(1_000)
 CHOOSING = range(1_000_000, 1_010_000)  # For choosing policies and tuning defaults.
 TRAINING = range(1_010_000, 2**53)
+
+
+def training_layouts(layout: int | None, count: int | None) -> range:
+    """Return the one `layout` that the user named, or else `count` of TRAINING, or all."""
+    return TRAINING[:count] if layout is None else range(layout, layout + 1)

@@ -1,7 +1,6 @@
 """Numbered layouts: the same number gives the same blocks, and each can be finished."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +13,19 @@ from parqour.sim.layouts.plan import Plan, Stock
 from parqour.sim.layouts.registry import type_of
 from parqour.sim.layouts.rules import compile_rules
 from parqour.sim.layouts.search import FINISHED, search_each
+from parqour.sim.placing import standing_level
 from parqour.sim.primitives import OUT
 from parqour.sim.state import NONE, PIECE, RUNNER, VISIT, Layout
-from parqour.sim.step import standing_level
 from parqour.sim.voxels import index_pieces
 from parqour.worlds.course import COMMANDS, Course
 from parqour.worlds.maps import read_map
 
-for _module in ("drawn", "still", "jumps", "moving"):  # Importing them registers their section types.
-    import_module(f"parqour.sim.layouts.{_module}")
-
 DEFAULT_WIDTH = 21
 MAX_ATTEMPTS = 200
+
+
+class NoWayError(InputError):
+    """A course cannot be finished."""
 
 
 class Blueprints(NamedTuple):
@@ -110,7 +110,9 @@ class Factory:
         for index, settings in enumerate(self.settings):
             if "map" in settings:
                 with blame(self._name(index)):
-                    return read_map(settings["map"], [*self.course.columns, *settings["movers"]]).shape[1]
+                    return read_map(
+                        settings["map"], [*self.course.columns, *settings["movers"]]
+                    ).shape[1]
         return None
 
     def _paint(self, numbers: np.ndarray, attempts: np.ndarray) -> list[Plan]:
@@ -176,7 +178,7 @@ class Factory:
         earlier = [index for index in range(blocked) if kinds[index] != "drawn"]
         if attempts[blocked] >= MAX_ATTEMPTS or (kinds[blocked] == "drawn" and not earlier):
             tried = f" in {attempts[blocked]} tries at layout {number}" * (attempts[blocked] > 1)
-            raise InputError(
+            raise NoWayError(
                 f"{self._name(blocked)}: no way to the finish was found{tried}. With the actions "
                 f"{', '.join(self.course.actions)}, a runner gets no further than row "
                 f"{furthest - self.first_rows[blocked] + 1} of it. "

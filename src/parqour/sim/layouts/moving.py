@@ -74,7 +74,10 @@ def _slide(
     track = shuttle(travel, pace)
     leads = dice.below(len(track), count)
     for row in rows:
-        x, lead = (homes[..., None] + np.arange(width)).reshape(len(homes), -1), leads.repeat(width, 1)
+        x, lead = (
+            (homes[..., None] + np.arange(width)).reshape(len(homes), -1),
+            leads.repeat(width, 1),
+        )
         plan.add_pieces(block, [track], x=x, z=row, y=y, height=height, lead=lead)
 
 
@@ -104,7 +107,9 @@ def spinners(
     hubs[z, x] = True
     plan.paint("#", slice(None), hubs)
     lead, turn = dice.below(8 * radius * pace, len(x)), dice.below(2, len(x))
-    add_spinners(plan, "bar", radius, arms, pace, x=x, z=z, y=1, height=height, lead=lead, choice=turn)
+    add_spinners(
+        plan, "bar", radius, arms, pace, x=x, z=z, y=1, height=height, lead=lead, choice=turn
+    )
 
 
 def add_spinners(

@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 from pydantic import Field, create_model
@@ -35,7 +37,7 @@ class SectionType:
         return settings
 
 
-SECTION_TYPES: dict[str, SectionType] = {}
+_REGISTERED: dict[str, SectionType] = {}
 
 
 def section_type(paint: Painter) -> Painter:
@@ -48,12 +50,19 @@ def section_type(paint: Painter) -> Painter:
     # Listed so that a misspelling of it gets the right suggestion.
     fields["checkpoint"] = (Reward | None, None)
     keys = create_model(paint.__name__, __base__=Model, **fields)
-    SECTION_TYPES[paint.__name__.replace("_", "-")] = SectionType(paint, keys)
+    _REGISTERED[paint.__name__.replace("_", "-")] = SectionType(paint, keys)
     return paint
+
+
+@cache
+def section_types() -> dict[str, SectionType]:
+    for module in ("drawn", "still", "jumps", "moving"):  # Importing them registers their types.
+        import_module(f"parqour.sim.layouts.{module}")
+    return _REGISTERED
 
 
 def type_of(section: Section) -> SectionType:
     name = section.type.replace("_", "-").replace(" ", "-")
-    if name not in SECTION_TYPES:
-        raise InputError(unknown("type", section.type, SECTION_TYPES))
-    return SECTION_TYPES[name]
+    if name not in section_types():
+        raise InputError(unknown("type", section.type, section_types()))
+    return section_types()[name]

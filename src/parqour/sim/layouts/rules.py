@@ -53,6 +53,8 @@ def compile_rules(stock: Stock, last_rows: Sequence[int], start: tuple[int, int]
         np.array(commands, COMMAND),
         np.array(checkpoints, CHECKPOINT),
         tracks,
+        np.array(course.race.rewards, float),
+        course.race.qualify or 0,
         tracks.shape[1] // 2,
         float(course.command_reward),
         float(course.fall_reward),

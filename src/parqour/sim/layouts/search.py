@@ -43,7 +43,7 @@ def search_each(
             x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
             for rank in range(len(order)):
                 runner.x, runner.y, runner.z = x, y, z
-                runner.checkpoints, runner.ending = checkpoints, RUNNING
+                runner.checkpoints, runner.ending, runner.place = checkpoints, RUNNING, 0
                 after = step(rules, layout, phase, runners, order[rank : rank + 1])
                 if runner.ending == GOAL:
                     furthest[index] = FINISHED

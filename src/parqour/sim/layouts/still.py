@@ -10,7 +10,6 @@ from parqour.sim.layouts.registry import Length, Size, section_type
 from parqour.worlds.schema import Share
 
 
-
 @section_type
 def poles(plan: Plan, dice: Dice, length: Length = 10, density: Share = 0.15) -> None:
     """Poles scattered from the third row to the last but one."""

@@ -1,0 +1,82 @@
+"""Each kind of observation -> [batch, features]."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from parqour.tables.grid import per_cell
+from parqour.worlds.grid import Grid
+
+
+class Convolutions(nn.Module):
+    """For pictures with values from 0 to 255. It strides until what is left is small."""
+
+    def __init__(self, shape: Sequence[int], planes_last: bool = False) -> None:
+        super().__init__()
+        self.planes_last = planes_last
+        planes, rows, columns = np.roll(shape, int(planes_last)).tolist()
+        layers: list[nn.Module] = []
+        while len(layers) < 4 or rows * columns > 128:
+            stride = 2 if rows * columns > (500 if not layers else 128) else 1
+            layers += [nn.Conv2d(planes, 16, 3, stride, padding=1), nn.ReLU()]
+            planes, rows, columns = 16, -(-rows // stride), -(-columns // stride)
+        self.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last)
+        self.features = planes * rows * columns
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        pictures = pictures.permute(0, 3, 1, 2) if self.planes_last else pictures
+        return self.layers(pictures / 255).permute(0, 2, 3, 1).flatten(1)
+
+
+class GridPicture(nn.Module):
+    """A cell's number -> a picture of the map with the agent on it -> Convolutions."""
+
+    map: Tensor
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        rewards = per_cell(grid, grid.reward_of)
+        planes = [
+            np.zeros(grid.shape),  # The agent.
+            per_cell(grid, lambda cell: cell.wall),
+            per_cell(grid, lambda cell: cell.ends == "goal"),
+            per_cell(grid, lambda cell: cell.ends == "fail"),
+            (rewards - np.median(rewards)) / (np.ptp(rewards) or 1),
+        ]
+        picture = torch.tensor(np.stack(planes, axis=-1) * 255, dtype=torch.float32)
+        self.register_buffer("map", picture, persistent=False)
+        self.convolutions = Convolutions(picture.shape, planes_last=True)
+        self.features = self.convolutions.features
+
+    def forward(self, cells: Tensor) -> Tensor:
+        # A batch repeats its cells, so draw each once.
+        cells, which = cells.unique(return_inverse=True)
+        pictures = self.map.repeat(len(cells), 1, 1, 1)
+        # Bright, or the one cell that differs between pictures is lost among the rest.
+        pictures.flatten(1, 2)[torch.arange(len(cells)), cells, 0] = 255 * 10
+        return self.convolutions(pictures).index_select(0, which)
+
+
+class Numbered(nn.Module):
+    """For a state's number."""
+
+    def __init__(self, first: int, count: int, features: int) -> None:
+        super().__init__()
+        self.first, self.features = first, features
+        self.embedding = nn.Embedding(count, features)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.embedding(states - self.first)
+
+
+class Numbers(nn.Module):
+    """For any other array."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.features = features
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations.reshape(len(observations), -1).float()

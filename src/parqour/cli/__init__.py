@@ -1,0 +1,83 @@
+"""The `parqour` command. Each subcommand imports the library only once it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import parqour
+from parqour.cli import (
+    check,
+    grade,
+    malmo,
+    new,
+    play,
+    race,
+    report,
+    resume,
+    show,
+    solve,
+    sweep,
+    train,
+    watch,
+    worlds,
+)
+from parqour.cli.printing import complain
+from parqour.errors import DivergedError, InputError
+
+app = typer.Typer(
+    help=parqour.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in (
+    worlds,
+    new,
+    show,
+    solve,
+    check,
+    train,
+    resume,
+    grade,
+    sweep,
+    report,
+    watch,
+    play,
+    race,
+):
+    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+app.add_typer(malmo.app, name="malmo")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(parqour.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="parqour")
+    except InputError as error:
+        complain(str(error), 2)
+    except DivergedError as error:
+        complain(str(error), 1)
+    except OSError as error:
+        place = f"{error.filename2 or error.filename}: " * bool(error.filename)
+        reason = " ".join([f"{error.strerror or error}.", *getattr(error, "__notes__", ())])
+        complain(place + reason, 2)
+    except MemoryError:
+        complain("there is not enough memory. Try a smaller world, replay or batch.", 2)

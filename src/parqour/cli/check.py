@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+from parqour.cli.options import Actions, Changes, Json, Layout, WorldName, open_world
+from parqour.cli.printing import emit, say
+from parqour.cli.printing import out as stdout
+
+if TYPE_CHECKING:
+    from parqour.runs.checking import Checked
+
+
+def command(
+    name: WorldName,
+    layout: Layout = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Draw the map here, with the cells concerned marked.")
+    ] = None,
+    changes: Changes = None,
+    actions: Actions = None,
+    as_json: Json = False,
+) -> None:
+    """Find faults in a world's rewards and map. Exits with 1 if there are any."""
+    from parqour.runs.checking import Checked, Finding, check
+    from parqour.sim.layouts.factory import NoWayError
+
+    try:
+        world = open_world(name, changes, actions)
+        checked = check(world, layout)
+    except NoWayError as error:
+        checked, out = (
+            Checked(findings=(Finding(kind="unreachable-goal", message=str(error)),)),
+            None,
+        )
+    if out is not None:
+        from parqour.views.plans import write_plan
+
+        layout = checked.findings[0].layout if checked.findings else layout
+        shown = [finding for finding in checked.findings if finding.layout == layout]
+        title = f"{world.heading}: {', '.join(finding.kind for finding in shown) or 'no findings'}"
+        write_plan(world, out, layout, [cell for finding in shown for cell in finding.cells], title)
+    if as_json:
+        emit(checked.model_dump())
+    else:
+        print_checked(checked, stdout)
+        if not checked.findings:
+            say("No findings.", "green")
+    raise typer.Exit(1 if checked.findings else 0)
+
+
+def print_checked(checked: "Checked", console: Console) -> None:
+    for finding in checked.findings:
+        say(f"{finding.kind}: {finding.message}", "red", console)
+    for note in checked.notes:
+        say(f"Note: {note}", "yellow", console)

@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import parqour
+from parqour.cli.options import Changes, Json, open_world, two_numbers
+from parqour.cli.printing import emit, say
+from parqour.cli.summary import print_grade
+from parqour.errors import InputError, blame
+
+
+def command(
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run folder, or a Q-table saved as .npy.")
+    ],
+    name: Annotated[
+        str | None, typer.Option("--world", metavar="WORLD", help="Grade on this world instead.")
+    ] = None,
+    layouts: Annotated[
+        str | None, typer.Option(metavar="A:B", help="Grade on layouts A to B - 1.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Draw a grid's Q-values here, with wrong cells marked.")
+    ] = None,
+    changes: Changes = None,
+    as_json: Json = False,
+) -> None:
+    """Grade a stored policy against the exact optimum."""
+    import numpy as np
+
+    from parqour.catalog import is_generated
+    from parqour.runs.assessing import assess
+    from parqour.runs.grading import read_q_table
+    from parqour.runs.places import atlas_of
+    from parqour.worlds.grid import Grid
+
+    numbers = None if layouts is None else range(*two_numbers(layouts, ":", "--layouts", "0:100"))
+    if run.suffix.lower() == ".npy":
+        if name is None:
+            raise InputError(f"{run}: say which world this Q-table is for, with --world.")
+        world, q = open_world(name, changes), read_q_table(run)
+        with blame(run):
+            grade = parqour.grade(world, q, layouts=numbers)
+    else:
+        stored = parqour.load_run(run)
+        world, agent = open_world(name or stored.world, changes), stored.agent()
+        with blame(run):
+            grade = assess(agent, world if name or changes else None, numbers)
+            q = agent.q_table() if out and isinstance(world, Grid) else np.zeros(0)
+    if out is not None:
+        from parqour.views.q_map import write_q_map
+
+        if not isinstance(world, Grid):
+            raise InputError("--out draws a grid. For any other world, use `parqour report`.")
+        write_q_map(world, q, np.array(grade.wrong, int), out)
+    if as_json:
+        emit(grade.model_dump())
+        return
+    print_grade(grade, world)
+    if grade.wrong and is_generated(world):
+        say(f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}.")
+    elif grade.wrong and grade.starts > 1:
+        say(f"Not optimal from, worst first: {atlas_of(world).list(grade.wrong, 40)}.")
+    for note in grade.notes:
+        say(note, "yellow")

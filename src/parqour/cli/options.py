@@ -1,0 +1,96 @@
+"""The arguments that several commands share, and the flags that are made from the settings."""
+
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+
+from parqour.agents.settings import FAMILIES, DqnSettings, Settings, TabularSettings
+from parqour.errors import InputError
+from parqour.worlds.reading import World, read_value
+
+WorldName = Annotated[
+    str,
+    typer.Argument(
+        metavar="WORLD", help="A built-in's name, a .toml, .txt or Malmo .xml file, or gym:ID."
+    ),
+]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to stdout.")]
+Layout = Annotated[int | None, typer.Option(min=0, help="A generated course's numbered layout.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Override a key of the world, such as section.1.density=0.3.",
+    ),
+]
+Actions = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B,...", help="The actions of a mission or a course, in place of its own."
+    ),
+]
+Camera = Annotated[
+    Literal["chase", "first-person", "overhead", "overview"],
+    typer.Option(help="Where a course is seen from."),
+]
+_PANELS = {Settings: "Settings", TabularSettings: "Tabular settings", DqnSettings: "DQN settings"}
+
+
+def open_world(name: str | World, changes: list[str] | None, actions: str | None = None) -> World:
+    from parqour.catalog import load
+
+    keys = {
+        key: read_value(value) for key, value in (split(pair, "--set") for pair in changes or ())
+    }
+    if actions is not None:
+        keys["actions"] = [action.strip() for action in actions.split(",") if action.strip()]
+    return load(name, keys)
+
+
+def split(pair: str, flag: str) -> tuple[str, str]:
+    key, equals, value = pair.partition("=")
+    if not (equals and key.strip()):
+        raise InputError(f"{flag} {pair}: write it as NAME=VALUE.")
+    return key.strip(), value.strip()
+
+
+def two_numbers(text: str, between: str, flag: str, example: str) -> tuple[int, int]:
+    if not (
+        match := re.fullmatch(
+            rf"\(?\s*(-?\d{{1,18}})\s*{between}\s*(-?\d{{1,18}})\s*\)?", text.strip()
+        )
+    ):
+        raise InputError(f"{flag} {text}: write two whole numbers, as in {example}.")
+    return int(match[1]), int(match[2])
+
+
+def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that takes `**settings` one flag for each setting. Unset ones are None."""
+    flags: dict[str, inspect.Parameter] = {}
+    for model, panel in _PANELS.items():
+        for name, field in model.model_fields.items():
+            kind, choices = _plain_type(field.annotation)
+            about, metavar = field.description, "|".join(choices) or None
+            if name == "agent":
+                about, metavar = f"The learner: {', '.join(FAMILIES)}.", "NAME"
+            section = "Settings" if name == "agent" else panel
+            option = typer.Option(help=about, metavar=metavar, rich_help_panel=section)
+            flag = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            flags.setdefault(name, flag.replace(annotation=Annotated[kind | None, option]))
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    command.__signature__ = inspect.Signature([*own, *flags.values()])  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in (*own, *flags.values())}
+    return command
+
+
+def _plain_type(annotation: Any) -> tuple[Any, tuple[str, ...]]:
+    """Return the type that a flag parses, and its choices. The settings model does the checking."""
+    if get_origin(annotation) is Literal:
+        return str, tuple(choice for choice in get_args(annotation) if choice != "own")
+    return _plain_type(get_args(annotation)[0]) if get_args(annotation) else (annotation, ())

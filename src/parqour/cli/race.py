@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parqour.cli.options import Camera, Changes, Json, Layout, WorldName, open_world
+from parqour.cli.printing import emit, say, table
+from parqour.cli.progress import bar
+from parqour.cli.watch import Size, read_size
+
+
+def command(
+    name: WorldName,
+    entries: Annotated[
+        list[str], typer.Argument(metavar="ENTRY...", help="Run folders, optimal or random.")
+    ],
+    runners: Annotated[
+        int, typer.Option(help="Runners in each race, shared among the entries.")
+    ] = 8,
+    races: Annotated[
+        int, typer.Option(min=1, max=10**6, help="How many, each on the next layout from 0.")
+    ] = 200,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**62, help="For the lots and the random entry.")
+    ] = 0,
+    out: Annotated[Path | None, typer.Option(help="Film one race, as .mp4 or .gif.")] = None,
+    layout: Layout = None,
+    camera: Camera = "chase",
+    size: Size = None,
+    changes: Changes = None,
+    as_json: Json = False,
+) -> None:
+    """Race entries against one another, and print a league table."""
+    from parqour.catalog import as_course
+    from parqour.runs.entries import line_up
+    from parqour.runs.races import NO_OPTIMUM, league
+    from parqour.views.words import interval, number, percent
+
+    course, lined_up = line_up(as_course(open_world(name, changes), "race"), entries, seed)
+    with bar("Racing"):
+        standings = league(course, lined_up, runners, range(races), seed)
+        if out is not None:
+            from parqour.draw.course import SIZE
+            from parqour.views.course_films import race_film
+            from parqour.views.video import present
+
+            shot = (camera, read_size(size) or SIZE, seed)
+            present(lambda: race_film(course, layout or 0, lined_up, runners, *shot), out)
+    if as_json:
+        rows = [standing.model_dump() for standing in standings]
+        emit({"rows": rows, "runners": runners, "races": races, "notes": [NO_OPTIMUM]})
+        return
+    say(f"{course.heading}: {races:,} races of {runners}", "bold")
+    say()
+    header = ("Entry", "Place", "95% interval", "Wins", "95% interval", "Finished", "Time lost")
+    cells = [
+        (
+            s.entry,
+            f"{s.place:.2f}",
+            interval(s.place_interval),
+            percent(s.win_rate),
+            interval(s.win_rate_interval, shares=True),
+            percent(s.finish_rate),
+            number(s.time_lost),
+        )
+        for s in standings
+    ]
+    table(cells, header, figures=(1, 3, 5, 6))
+    say()
+    say(NO_OPTIMUM)
+    if out is not None:
+        say(f"Wrote {out}.")

@@ -1,0 +1,58 @@
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import parqour
+from parqour.cli.options import Actions, Changes, Json, Layout, WorldName, open_world
+from parqour.cli.printing import emit, say
+
+SHOWN = 60  # Stretches of a route.
+
+
+def command(
+    name: WorldName,
+    gamma: Annotated[
+        float | None, typer.Option(help="Solve at this discount, not the world's.")
+    ] = None,
+    layout: Layout = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "--export", help="Write V* and Q* to a .csv or .npz file."),
+    ] = None,
+    changes: Changes = None,
+    actions: Actions = None,
+    as_json: Json = False,
+) -> None:
+    """Find the exact optimum and a best route."""
+    from parqour.catalog import is_generated
+
+    world = open_world(name, changes, actions)
+    solved = parqour.solve(world, layout=layout, gamma=gamma)
+    if out is not None:
+        solved.export(out)
+    route = solved.route if solved.best else None
+    if as_json:
+        figures = {"optimum": solved.optimum, "states": solved.states, "gamma": solved.gamma}
+        bounds = {"optimum_bounds": solved.bounds} if solved.bounds else {}
+        emit(figures | bounds | {"route": route, "notes": [*filter(None, [solved.why_none])]})
+        return
+    starts = len(solved.mdp.starts)
+    where = f", layout {layout or 0}" * is_generated(world)
+    say(f"{world.heading}{where}: {solved.states:,} states, gamma {solved.gamma:g}", "bold")
+    mean = f", the mean over {starts:,} starts" * (starts > 1)
+    say(solved.why_none or f"Optimum: {solved.optimum:.10g}{mean}")
+    if route:
+        runs = [(action, len(list(group))) for action, group in groupby(route)]
+        words = [action + f" x{count}" * (count > 1) for action, count in runs[:SHOWN]]
+        kind = (
+            "A route"
+            if solved.bounds
+            else "Best route"
+            if solved.mdp.deterministic
+            else "Best route, with luck,"
+        )
+        tail = ", ..." if len(runs) > SHOWN else "" if solved.path.ending else ", and round again"
+        start = solved.atlas.name(solved.path.states[0])
+        say(f"{kind} from {start}, {len(route):,} steps: {', '.join(words)}{tail}")

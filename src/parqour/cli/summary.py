@@ -1,0 +1,58 @@
+"""What `train`, `resume` and `grade` print."""
+
+import shlex
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import typer
+
+from parqour.cli.printing import emit, err, say, table
+from parqour.cli.progress import training_bar
+
+if TYPE_CHECKING:
+    from parqour.exact.grade import Grade
+    from parqour.runs.monitors import Monitor
+    from parqour.runs.run import Run
+    from parqour.worlds.reading import World
+
+
+def print_grade(grade: "Grade", world: "World") -> None:
+    from parqour.views import words
+
+    say(f"{world.heading}. {words.verdict(grade, world)}", "bold")
+    say()
+    header = ("", "unseen", "seen", "") if grade.seen else ()
+    table(words.grade_rows(grade, world), header, figures=(1, 2) if grade.seen else (1,))
+    say()
+
+
+def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
+    from parqour.runs.signals import Interrupted
+    from parqour.views import words
+
+    try:
+        with training_bar() as monitor:
+            run = train(monitor)
+    except Interrupted as stop:
+        say(
+            f"Stopped and saved. Carry on with: parqour resume {shlex.quote(str(stop.path))}",
+            console=err,
+        )
+        raise typer.Exit(128 + stop.number) from None
+    notes = words.run_notes(run)
+    if as_json:
+        figures = {"run": str(run.path), "steps": run.steps, "episodes": run.episodes}
+        emit(figures | {"seconds": run.seconds, "grade": run.grade.model_dump(), "notes": notes})
+        for note in notes:
+            say(note, console=err)
+        return
+    print_grade(run.grade, run.world)
+    for note in notes:
+        say(note, "yellow")
+    say(words.effort(run))
+    pictured = (run.path / "report.html").exists()
+    say(
+        f"Open {run.path / 'report.html'} for the pictures."
+        if pictured
+        else f"Saved in {run.path}."
+    )

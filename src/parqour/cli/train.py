@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import parqour
+from parqour.cli.check import print_checked
+from parqour.cli.options import Actions, Changes, Json, WorldName, open_world, with_setting_flags
+from parqour.cli.printing import err
+from parqour.cli.printing import out as stdout
+from parqour.cli.summary import train_and_tell
+
+Pictures = Annotated[bool, typer.Option(help="Draw the pictures and the report at the end.")]
+
+
+@with_setting_flags
+def command(
+    name: WorldName,
+    out: Annotated[
+        Path | None, typer.Option(help="A new run folder. By default, one under runs/.")
+    ] = None,
+    changes: Changes = None,
+    actions: Actions = None,
+    pictures: Pictures = True,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Train an agent, grade it and write a run folder. Defaults depend on the world."""
+    from parqour.agents.choosing import choose_settings
+    from parqour.runs.checking import check
+
+    world = open_world(name, changes, actions)
+    chosen = choose_settings(world, settings)
+    checked = check(world, chosen.layout, chosen.gamma, layouts=3)
+    print_checked(checked, err if as_json else stdout)
+    train_and_tell(
+        lambda monitor: parqour.train(
+            world, out=out, pictures=pictures, monitors=[monitor], **settings
+        ),
+        as_json,
+    )

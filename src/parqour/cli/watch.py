@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import parqour
+from parqour.cli.options import Actions, Camera, Changes, Layout, open_world, two_numbers
+from parqour.cli.printing import say
+from parqour.errors import InputError
+from parqour.worlds.builtin import BUILTINS
+
+Size = Annotated[
+    str | None, typer.Option(metavar="WxH", help="Pixels in each panel; 640x360 by default.")
+]
+
+
+def command(
+    subject: Annotated[
+        str,
+        typer.Argument(
+            metavar="RUN|WORLD", help="A run folder, or a world to see its optimal runner."
+        ),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="Write a .mp4 or .gif instead of opening a window.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--world", metavar="WORLD", help="Put the agent on this world.")
+    ] = None,
+    layout: Layout = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="R,C", help="The cell to start from, on a grid.")
+    ] = None,
+    camera: Camera = "chase",
+    stages: Annotated[
+        bool, typer.Option("--stages", help="Show early, middle and final policies side by side.")
+    ] = False,
+    size: Size = None,
+    changes: Changes = None,
+    actions: Actions = None,
+) -> None:
+    """Film an agent, with the optimal runner as a ghost."""
+    cell = None if start is None else two_numbers(start, ",", "--start", "0,0")
+    options = {
+        "layout": layout,
+        "start": cell,
+        "camera": camera,
+        "stages": stages,
+        "size": read_size(size),
+    }
+    if Path(subject).is_dir() and (subject not in BUILTINS or Path(subject, "run.json").exists()):
+        run = parqour.load_run(subject)
+        world = (
+            open_world(name or run.world, changes, actions) if name or changes or actions else None
+        )
+        parqour.watch(run, out, world=world, **options)
+    else:
+        parqour.watch(open_world(subject, changes, actions), out, world=name, **options)
+    if out is not None:
+        say(f"Wrote {out}.")
+
+
+def read_size(text: str | None) -> tuple[int, int] | None:
+    size = None if text is None else two_numbers(text, "[xX]", "--size", "640x360")
+    if size and not all(64 <= side <= 3840 for side in size):
+        raise InputError(f"--size {text}: each side is from 64 to 3840 pixels.")
+    return size

@@ -1,0 +1,1 @@
+"""Voxels or a grid to an RGB frame, with no display."""

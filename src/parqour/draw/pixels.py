@@ -1,0 +1,50 @@
+"""Observations that are first-person pictures."""
+
+from functools import cached_property
+
+import numpy as np
+
+from parqour.draw.camera import facing
+from parqour.draw.course import poses_in
+from parqour.draw.faces import joined
+from parqour.draw.renderer import Renderer
+from parqour.draw.runner import figure
+from parqour.draw.scenery import Scenery
+from parqour.sim.batch import Batch
+from parqour.worlds.course import Course
+
+PITCH, DEGREES = 30, 115  # Low and wide, so that the cells to either side show.
+
+
+class PixelBatch(Batch):
+    """A batch whose observation is uint8 [3, pixels, pixels]: red, green and blue planes."""
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return (3, *[self.factory.course.view.pixels] * 2)
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        return Renderer(self.observation_shape[2], self.observation_shape[1], samples=1)
+
+    @cached_property
+    def _sceneries(self) -> dict[int, tuple[int, Scenery]]:
+        return {}
+
+    def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
+        chosen = range(len(self.seats)) if seats is None else seats.tolist()
+        return np.stack([self._picture(seat) for seat in chosen]).transpose(0, 3, 1, 2)
+
+    def _picture(self, seat: int) -> np.ndarray:
+        slot = seat // self.runners.shape[1]
+        if slot not in self._sceneries or self._sceneries[slot][0] != self.numbers[slot]:
+            self._sceneries[slot] = self.numbers[slot], Scenery(self, slot)
+        me, *rivals = poses_in(self, seat)
+        faces = self._sceneries[slot][1].faces(self.phases[slot], me.z)
+        faces = joined([faces, *map(figure, rivals)]) if rivals else faces
+        camera = facing((me.x, me.y + 1.62, me.z - 0.4), 0, PITCH, DEGREES)
+        return self._renderer.draw(faces, camera, camera.eye)
+
+
+def batch_class(course: Course) -> type[Batch]:
+    return PixelBatch if course.observation == "pixels" else Batch

@@ -1,0 +1,42 @@
+"""The renderer: faces and a camera in, a picture out."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parqour.draw.camera import Camera, orbiting
+from parqour.draw.faces import Faces
+from parqour.draw.raster import blank_canvas, find_nearest
+from parqour.draw.shading import Light, paint
+
+SUN_YAW, SUN_PITCH, SUN_DISTANCE = -55, 58, 400
+SHADOW_PIXELS = 896
+
+
+class Renderer:
+    """Draws pictures of one size. `samples` is 2 for smooth edges and shadows, and 1 for speed."""
+
+    def __init__(self, width: int, height: int, samples: Literal[1, 2] = 2) -> None:
+        self.samples = samples
+        self.canvas = blank_canvas(height * samples, width * samples)
+        self._suns_view = blank_canvas(*[SHADOW_PIXELS if samples > 1 else 0] * 2)
+
+    def draw(
+        self, faces: Faces, camera: Camera, centre: ArrayLike, reach: float = 24, haze: float = 75
+    ) -> np.ndarray:
+        """Return uint8 [height, width, 3], with shadows for `reach` blocks round `centre`."""
+        degrees = 2 * math.degrees(math.atan(reach / SUN_DISTANCE))
+        sun = orbiting(centre, SUN_DISTANCE, SUN_YAW, SUN_PITCH, degrees)
+        if self.samples > 1:
+            find_nearest(faces, sun, self._suns_view)
+        find_nearest(faces, camera, self.canvas)
+        veils = np.flatnonzero(faces.colours[:, 3] < 1)
+        depths = (faces.corners[veils, 0] + faces.corners[veils, 2]) @ camera.axes[2]
+        light = Light(sun, self._suns_view.nearness, float(haze))
+        return paint(faces, camera, light, self.canvas, self.samples, veils[np.argsort(-depths)])
+
+    def depths(self) -> np.ndarray:
+        """Return float32 [height, width]: how far off each pixel of the last picture is."""
+        return 1 / np.maximum(self.canvas.nearness[:: self.samples, :: self.samples], 1e-3)

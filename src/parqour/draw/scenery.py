@@ -1,0 +1,112 @@
+"""One layout of a course as faces."""
+
+import numpy as np
+
+from parqour.draw.faces import BLOCK, CUBE, GLOWING, Faces, boxes, exposed, faces, joined, rgba
+from parqour.sim.batch import Batch
+from parqour.sim.state import AIR, GLASS
+from parqour.worlds.schema import FAIL, GOAL
+
+# Each section's floor has a tint of its own.
+TINTS = np.array([(1.08, 0.96, 1.08), (0.94, 1.07, 1.04), (1.08, 1.06, 0.9), (0.96, 1.02, 1.16)])
+CHECKPOINT, BASE, VOID = "#27d17f", "#c9b8f5", "#3d3d5c"
+STRETCH = 64  # Still faces are made for this many rows at a time, and as many to either side.
+
+
+class Scenery:
+    def __init__(self, batch: Batch, slot: int) -> None:
+        self.factory, self.rules = batch.factory, batch.rules
+        layout, blocks = batch.layout(slot), batch.factory.course.all_blocks
+        self.ground, self.pieces = layout.ground.copy(), layout.pieces.copy()
+        self.colours = np.array([*(rgba(b.colour, b.opacity) for b in blocks.values()), rgba(BASE)])
+        self.styles = np.append(
+            np.where(self.rules.blocks["ending"] == FAIL, GLOWING, BLOCK), BLOCK
+        )
+        self._floor = list(blocks).index("floor")
+        self._still: tuple[int | None, Faces] | None = None
+
+    def faces(self, time: float, row: float | None) -> Faces:
+        """Return what lies round a row, or all of it, `time` steps after the start."""
+        stretch = None if row is None else max(0, int(row)) // STRETCH
+        if self._still is None or self._still[0] != stretch:
+            first, end = (0, None) if stretch is None else (stretch - 1, (stretch + 2) * STRETCH)
+            self._still = stretch, self._still_faces(max(0, first * STRETCH), end)
+        return joined([self._still[1], self._movers(time)]) if len(self.pieces) else self._still[1]
+
+    def top_blocks(self) -> np.ndarray:
+        """Return the kind of block seen from straight above at the start, [rows, columns]."""
+        palette = self.rules.palette
+        highest = -1 - np.argmax(palette[:, ::-1] != AIR, axis=1)
+        tops = palette[np.arange(len(palette)), highest][self.ground]
+        for piece in self.pieces:
+            at = self.rules.tracks[piece["track"], piece["lead"]]
+            x, z = piece["x"] + at["dx"], piece["z"] + at["dz"]
+            if at["present"] and 0 <= z < len(tops) and 0 <= x < tops.shape[1]:
+                tops[z, x] = piece["block"]
+        return tops
+
+    def plan(self) -> np.ndarray:
+        """Return the colours of `top_blocks`, [rows, columns, 3]."""
+        tops = self.top_blocks()
+        colours, line = self.colours[tops], np.zeros((len(tops), 1), bool)
+        line[self.rules.checkpoints["row"]] = True
+        colours[tops == AIR], colours[line & (tops == self._floor)] = rgba(VOID), rgba(CHECKPOINT)
+        return colours[..., :3]
+
+    def _still_faces(self, first: int, end: int | None) -> Faces:
+        ground, base = self.ground[first:end], len(self.colours) - 1
+        columns = self.rules.palette[ground.T].transpose(0, 2, 1)
+        # With a base under the floor, and a rim that carries the glass.
+        blocks = np.zeros(
+            (len(columns) + 2, max(columns.shape[1], 2) + 1, len(ground) + 2), np.uint8
+        )
+        blocks[:, :2], blocks[:, 2] = base, GLASS
+        blocks[1:-1, :, 1:-1] = AIR
+        blocks[1:-1, 1 : 1 + columns.shape[1], 1:-1] = columns
+        blocks[1:-1, 0, 1:-1] = np.where(columns[:, 0] == AIR, AIR, base)
+        cells, sides = exposed(blocks, self.colours[:, 3])
+        kinds = blocks[tuple(cells.T)]
+        cells += (-1, -1, first - 1)
+
+        colours, row = self.colours[kinds], cells[:, 2]
+        floor, chequer = kinds == self._floor, (cells[:, 0] + row) % 2 == 0
+        colours[floor, :3] *= TINTS[
+            np.searchsorted(self.factory.last_rows, row[floor]) % len(TINTS)
+        ]
+        colours[floor & np.isin(row, self.rules.checkpoints["row"])] = rgba(CHECKPOINT)
+        colours[chequer & (cells[:, 1] == 0), :3] *= 0.96
+        corners = cells[:, None] + CUBE[sides]
+        corners[(cells[:, 1] == 0) & (colours[:, 3] < 1), :, 1] *= 0.86  # Water lies a little low.
+        goals = cells[np.append(self.rules.blocks["ending"], 0)[kinds] == GOAL]
+        return joined([faces(corners, colours, self.styles[kinds]), *_arch(goals)])
+
+    def _movers(self, time: float) -> Faces:
+        pieces, (step, share) = self.pieces, divmod(time, 1)
+        steps = int(step) % self.rules.period + pieces["lead"]
+        now, then = (self.rules.tracks[pieces["track"], steps + ahead] for ahead in (0, 1))
+        dx, dz, size = (
+            (1 - share) * now[key] + share * then[key] for key in ("dx", "dz", "present")
+        )
+        x, z = pieces["x"] + dx, pieces["z"] + dz
+        length, width = self.ground.shape
+        shown = (size > 0) & (x > -1) & (x < width) & (z > -1) & (z < length)
+        # A piece is a stack of cubes. One that is coming or going grows or shrinks.
+        piece = np.repeat(np.flatnonzero(shown), pieces["height"][shown])
+        y = pieces["y"][piece] + np.arange(len(piece)) - np.searchsorted(piece, piece)
+        low = np.stack([x[piece], y + 0.004, z[piece]], axis=1) + (1 - size[piece, None]) / 2
+        kinds = pieces["block"][piece]
+        return boxes(low, size[piece].repeat(3), self.colours[kinds], self.styles[kinds])
+
+
+def _arch(goals: np.ndarray) -> list[Faces]:
+    """Return a chequered banner over the last row of goal cells, [cells, 3]."""
+    if not len(goals):
+        return []
+    z = goals[:, 2].max()
+    across = goals[goals[:, 2] == z, 0]
+    west, east = across.min(), across.max() + 1
+    x, y = np.mgrid[2 * west : 2 * east, 0:2].reshape(2, -1)
+    squares = np.stack([x / 2, 5 + y / 2, np.full(len(x), z + 0.7)], axis=1)
+    shades = np.where((x + y)[:, None] % 2, rgba("#ffffff"), rgba("#23233a"))
+    posts = [(west - 0.3, 1, z + 0.65), (east, 1, z + 0.65)]
+    return [boxes(squares, (0.5, 0.5, 0.2), shades), boxes(posts, (0.3, 5.2, 0.3), rgba("#ffb400"))]

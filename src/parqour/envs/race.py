@@ -1,0 +1,74 @@
+"""PettingZoo's view of a race."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from pettingzoo import ParallelEnv
+
+from parqour.envs.base import RENDERING, info_of
+from parqour.envs.course import CourseSlots
+from parqour.errors import InputError
+from parqour.worlds.course import Course
+from parqour.worlds.schema import GOAL, RUNNING
+
+
+class RaceEnv(ParallelEnv):
+    """Agents `runner_0`, `runner_1`, ... act at once, and each leaves when its run ends."""
+
+    def __init__(
+        self, course: Course, runners: int, render_mode: str | None = None, **options: Any
+    ) -> None:
+        self.slots = CourseSlots(course, runners, runners=runners, **options)
+        self.slots.start(np.arange(runners), {})  # Says so now if the start is too small.
+        self.metadata, self.render_mode = RENDERING | {"name": "parqour_race_v0"}, render_mode
+        self.possible_agents = [f"runner_{number}" for number in range(runners)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._steps: int | None = None
+
+    def observation_space(self, agent: str) -> Space:
+        return self.slots.observation_space
+
+    def action_space(self, agent: str) -> Space:
+        return self.slots.action_space
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        if seed is not None or self._steps is None:
+            self.slots.seed(np.random.default_rng(seed))
+        self.slots.start(np.arange(self.slots.count), options or {})
+        self.agents, self._steps = list(self.possible_agents), 0
+        return self._by_agent(self.slots.observe()), self._infos({})
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:  # type: ignore[override]
+        if missing := [agent for agent in self.agents if agent not in actions]:
+            raise InputError(f"{missing[0]} is still racing, but was given no action.")
+        if self._steps is None or not self.agents:
+            return {}, {}, {}, {}, {}
+        chosen = [actions[agent] if agent in self.agents else 0 for agent in self.possible_agents]
+        reward, ending, info = self.slots.step(chosen)
+        self._steps += 1
+        ended = ending != RUNNING
+        cut = ~ended & (self._steps >= self.slots.time_limit)
+        results = (
+            self._by_agent(self.slots.observe()),
+            *(self._by_agent(array.tolist()) for array in (reward, ended, cut)),
+            self._infos(info | {"is_success": ending == GOAL}),
+        )
+        self.agents = [agent for agent in self.agents if not (ended | cut)[self._seats[agent]]]
+        return results
+
+    def render(self) -> np.ndarray | None:
+        """Return a picture from the camera of whichever runner leads."""
+        seats = self.slots.batch.seats
+        leader = np.argmax(np.where(seats["ending"] == RUNNING, seats["z"], -1))
+        return self.slots.render(int(leader)) if self.render_mode else None
+
+    def _by_agent(self, values: Any) -> dict[str, Any]:
+        return {agent: values[self._seats[agent]] for agent in self.agents}
+
+    def _infos(self, info: dict[str, np.ndarray]) -> dict[str, Any]:
+        info = self.slots.describe() | info
+        return {agent: info_of(info, self._seats[agent]) for agent in self.agents}

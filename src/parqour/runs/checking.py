@@ -1,0 +1,89 @@
+"""`check`: a world's findings and notes, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from parqour.catalog import check_layout, has_table, is_generated
+from parqour.exact.checks import Fault, Kind, find_faults, misled_by_discount, not_shortest
+from parqour.exact.solver import Solution
+from parqour.runs.places import Atlas, atlas_of
+from parqour.sim.layouts import CHOOSING
+from parqour.tables.course import TooManyStatesError
+from parqour.tables.grid import per_cell
+from parqour.tables.paths import reachable
+from parqour.worlds.grid import Grid
+from parqour.worlds.reading import World
+from parqour.worlds.schema import Model
+
+
+class Finding(Model):
+    kind: Kind
+    message: str
+    cells: tuple[tuple[int, int], ...] = ()  # Rows and columns on the world's plan; 1,000 at most.
+    layout: int | None = None
+
+
+class Checked(Model):
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def check(
+    world: World, layout: int | None = None, gamma: float | None = None, layouts: int = 10
+) -> Checked:
+    """Check a world, or so many `layouts` of a generated course. `gamma` is a learner's own discount."""
+    check_layout(world, layout)
+    if not has_table(world):
+        return Checked(notes=("This env has no table, so its rewards cannot be checked.",))
+    numbers: Sequence[int | None] = [layout]
+    if layout is None and is_generated(world):
+        numbers = CHOOSING[:layouts]
+    findings: dict[str, Finding] = {}
+    notes: dict[str, str] = {}
+    for number in numbers:
+        try:
+            atlas = atlas_of(world, number)
+        except TooManyStatesError as error:
+            return Checked(notes=(f"The rewards cannot be checked: {error}",))
+        solution, where = Solution(atlas.mdp), f"In layout {number}: " * (number is not None)
+        for fault in find_faults(solution, skip=findings):
+            findings[fault.kind] = _in_words(world, atlas, fault, where, number)
+        if "shortest" not in notes and len(longer := not_shortest(solution)):
+            notes["shortest"] = (
+                f"{where}From {atlas.list(longer)}, the best route is not the shortest one."
+            )
+        if (
+            gamma is not None
+            and "gamma" not in notes
+            and len(misled := misled_by_discount(solution, gamma))
+        ):
+            notes["gamma"] = (
+                f"{where}The learner's discount, {gamma:g}, changes which route is best from "
+                f"{atlas.list(misled)}. The grade uses the world's, {world.gamma:g}."
+            )
+    return Checked(findings=tuple(findings.values()), notes=tuple(notes.values()))
+
+
+def _in_words(world: World, atlas: Atlas, fault: Fault, where: str, layout: int | None) -> Finding:
+    mend = fault.mend
+    if fault.kind == "unreachable-goal" and isinstance(world, Grid):
+        mend = _narrowest_gap(world, atlas, fault.states) or mend
+    cells = [] if atlas.cells is None else np.unique(atlas.cells[fault.states], axis=0).tolist()
+    message = f"{where}{fault.problem.format(atlas.list(fault.states))} {mend}"
+    return Finding(kind=fault.kind, message=message, cells=tuple(cells[:1000]), layout=layout)
+
+
+def _narrowest_gap(grid: Grid, atlas: Atlas, starts: np.ndarray) -> str | None:
+    from scipy.ndimage import distance_transform_cdt, label
+
+    mine = reachable(atlas.mdp, starts, atlas.mdp.available).reshape(grid.shape)
+    goals = per_cell(grid, lambda cell: cell.ends == "goal", bool)
+    regions = label(goals | per_cell(grid, lambda cell: cell.holds_agent, bool))[0]
+    theirs = np.isin(regions, regions[goals])
+    distance, nearest = distance_transform_cdt(~theirs, "taxicab", return_indices=True)
+    near = np.argmin(np.where(mine, distance, np.inf))
+    far = np.ravel_multi_index(tuple(nearest.reshape(2, -1)[:, near]), grid.shape)
+    if (cells := distance.flat[near] - 1) < 1:
+        return None
+    return f"Open the {cells} cell(s) between {atlas.name(int(near))} and {atlas.name(int(far))}."

@@ -1,0 +1,137 @@
+"""Stored weights as a policy, on the world they were trained in or on another."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from parqour.agents.settings import DqnSettings, TabularSettings
+from parqour.catalog import load, table_of
+from parqour.draw.pixels import batch_class
+from parqour.envs.making import make_slots
+from parqour.errors import InputError
+from parqour.runs.rollouts import Policy
+from parqour.sim.layouts.factory import Factory
+from parqour.tables.course import course_table
+from parqour.tables.mdp import Mdp
+from parqour.worlds.course import Course
+from parqour.worlds.reading import World
+
+AT_ONCE = 512  # Observations that a network is given together.
+
+
+class Agent:
+    """A trained greedy policy. Calling it maps a batch of observations to actions."""
+
+    def __init__(
+        self,
+        world: World,
+        settings: TabularSettings | DqnSettings,
+        weights: dict[str, np.ndarray],
+        own_network: Any = None,
+    ) -> None:
+        self.world, self.settings, self.weights, self._own = world, settings, weights, own_network
+
+    def __call__(self, observations: Any) -> np.ndarray:
+        observations, space = np.asarray(observations), self._slots.observation_space
+        numbered = space.shape == ()
+        if (
+            observations.shape[1:] != space.shape
+            or not observations.ndim
+            or (numbered and not all(map(space.contains, np.unique(observations))))
+        ):
+            raise InputError(
+                f"the policy takes a batch of observations from {space!s:.100}, and this is "
+                f"{observations.dtype} with shape {observations.shape}. For one, pass [observation]."
+            )
+        if isinstance(self.settings, DqnSettings):
+            return self.q_values(observations.astype(space.dtype, copy=False)).argmax(axis=1)
+        if numbered:
+            return self._actions[observations]
+        return np.array([self._by_sight.get(seen.tobytes(), 0) for seen in observations])
+
+    def q_values(self, observations: np.ndarray) -> np.ndarray:
+        parts = np.array_split(observations, -(-len(observations) // AT_ONCE))
+        return np.concatenate([self._network(part) for part in parts])
+
+    def q_table(self) -> np.ndarray:
+        if isinstance(self.settings, TabularSettings):
+            return self.weights["q"]
+        if isinstance(self.world, Course):
+            raise InputError("a network on a course has no Q-table. Use its policy.")
+        return self.q_values(np.arange(self._mdp.states)).astype(float) / self.settings.reward_scale
+
+    def moved_to(self, world: World | None) -> tuple[World, Policy | np.ndarray]:
+        """Return a world as this agent sees it, and the agent's policy or Q-table for it."""
+        home = self.world
+        if isinstance(self.settings, TabularSettings):
+            if world is not None:
+                _check_alike(home, world)
+            return world or home, self.weights["q"]
+        if world is None:
+            return home, self
+        _check_alike(home, world)
+        if not isinstance(home, Course) or not isinstance(world, Course):
+            return world, Agent(world, self.settings, self.weights, self._own)
+        # The agent brings its own eyes, and chooses among the actions that both courses have.
+        theirs = {world.commands_of(name): index for index, name in enumerate(world.actions)}
+        there = np.array([theirs.get(home.commands_of(name), -1) for name in home.actions])
+        if (there < 0).all():
+            raise InputError(
+                f"the policy does not fit {world.name}: it knows only the actions "
+                f"{', '.join(home.actions)}. Add those to the course's `actions`."
+            )
+        seen = load(world, {"view": home.view.model_dump(), "observation": home.observation})
+        return seen, lambda batch: there[
+            np.where(there < 0, -np.inf, self.q_values(batch)).argmax(1)
+        ]
+
+    @cached_property
+    def _slots(self) -> Any:
+        return make_slots(self.world, 1)
+
+    @cached_property
+    def _mdp(self) -> Mdp:
+        return table_of(self.world, self.settings.layout)
+
+    @cached_property
+    def _actions(self) -> np.ndarray:
+        return self._mdp.greedy(self.weights["q"])
+
+    @cached_property
+    def _by_sight(self) -> dict[bytes, int]:
+        """A table's action for each observation. Of states that look alike, the first counts."""
+        assert isinstance(self.world, Course)
+        factory, layout = Factory(self.world), self.settings.layout or 0
+        keys, actions = course_table(factory, layout).keys, {}
+        batch = batch_class(self.world).of(factory, [layout])
+        for state in reversed(range(len(keys))):
+            batch.keys = keys[state : state + 1]
+            actions[batch.observe()[0].tobytes()] = int(self._actions[state])
+        return actions
+
+    @cached_property
+    def _network(self) -> Callable[[np.ndarray], np.ndarray]:
+        from parqour.agents.dqn.network import build_network, q_values, set_weights
+
+        assert isinstance(self.settings, DqnSettings)
+        spaces = self._slots.observation_space, int(self._slots.action_space.n)
+        network = build_network(self.world, *spaces, self.settings, self._own)
+        if self._own is not None:
+            from copy import deepcopy
+
+            network = deepcopy(network).cpu()  # An earlier policy must not overwrite the user's.
+        set_weights(network, self.weights)
+        return partial(q_values, network)
+
+
+def _check_alike(home: World, world: World) -> None:
+    def kind(world: World) -> str:
+        return " x ".join(map(str, getattr(world, "shape", ()))) + f" {world.kind}"
+
+    if kind(home) != kind(world):
+        raise InputError(
+            f"the policy does not fit {world.name}: it was trained on a {kind(home).strip()} "
+            f"world, and that is a {kind(world).strip()} one."
+        )

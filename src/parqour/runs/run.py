@@ -1,0 +1,121 @@
+"""A run, as its folder holds it."""
+
+import csv
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from parqour.agents.settings import DqnSettings, TabularSettings, stored_settings
+from parqour.errors import InputError, blame
+from parqour.exact.grade import Grade
+from parqour.runs import folder
+from parqour.runs.policies import Agent
+from parqour.worlds.reading import World, build_world
+from parqour.worlds.schema import Model, validate
+
+STAGES = ("early", "middle")
+EVALUATIONS = "evaluations.csv"
+
+
+def policy_file(stage: str) -> str:
+    return folder.POLICY if stage == "final" else f"policies/{stage}.safetensors"
+
+
+class Record(Model):
+    """The keys of `run.json`."""
+
+    format: int = folder.FORMAT
+    status: Literal["unfinished", "finished", "diverged"] = "unfinished"
+    world: dict[str, Any]
+    settings: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    steps: int = 0
+    episodes: int = 0
+    seconds: float = 0.0
+    first_finish: tuple[int, int] | None = None  # The episode and the step.
+    policy_steps: dict[str, int] = {}  # When each stored policy was taken.
+    grade: Grade | None = None
+    files: dict[str, dict[str, Any]] = {}
+
+
+@dataclass(eq=False)
+class Run:
+    path: Path
+    record: Record = field(repr=False)
+    network: Any = field(default=None, repr=False)  # The user's own module, if the run has one.
+
+    @cached_property
+    def world(self) -> World:
+        with blame(self.path / folder.MANIFEST):
+            return build_world(self.record.world)
+
+    @cached_property
+    def settings(self) -> TabularSettings | DqnSettings:
+        with blame(self.path / folder.MANIFEST):
+            return stored_settings(self.record.settings)
+
+    @property
+    def grade(self) -> Grade:
+        if self.record.grade is None:
+            raise InputError(f"{self.path}: it has no grade yet. Run `parqour resume {self.path}`.")
+        return self.record.grade
+
+    @property
+    def steps(self) -> int:
+        return self.record.steps
+
+    @property
+    def episodes(self) -> int:
+        return self.record.episodes
+
+    @property
+    def seconds(self) -> float:
+        """Training time alone."""
+        return self.record.seconds
+
+    def agent(self, stage: str = "final") -> Agent:
+        weights = folder.read_weights(self.path, policy_file(stage), self.record.files)
+        return Agent(self.world, self.settings, weights, self.network)
+
+    @cached_property
+    def _final(self) -> Agent:
+        return self.agent()
+
+    def policy(self, observations: Any) -> np.ndarray:
+        """Return the greedy action for each of a batch of observations."""
+        return self._final(observations)
+
+    @property
+    def q(self) -> np.ndarray:
+        """The learned Q-values, [states, actions], for a world whose observation is the state."""
+        return self._final.q_table()
+
+    @property
+    def metrics(self) -> dict[str, np.ndarray]:
+        """The columns of `metrics.csv`: means for each bin of episodes."""
+        return self._columns(folder.METRICS)
+
+    @property
+    def evaluations(self) -> dict[str, np.ndarray]:
+        """How a network's greedy policy scored at intervals; empty for a table."""
+        return self._columns(EVALUATIONS) if EVALUATIONS in self.record.files else {}
+
+    def _columns(self, name: str) -> dict[str, np.ndarray]:
+        lines = folder.read_file(self.path, name, self.record.files).decode().splitlines()
+        columns = zip(*csv.reader(lines), strict=True)
+        return {key: np.array([float(cell or "nan") for cell in cells]) for key, *cells in columns}
+
+
+def load_run(path: str | PathLike[str], network: Any = None) -> Run:
+    """Open a run folder. If it was trained with your own module, pass a like one as `network`."""
+    keys = folder.read_manifest(Path(path))
+    with blame(Path(path) / folder.MANIFEST):
+        run = Run(Path(path), validate(Record, keys), network)
+    if folder.POLICY in run.record.files:
+        folder.read_file(run.path, folder.POLICY, run.record.files)
+    return run

@@ -1,0 +1,52 @@
+"""`solve`: a world's optimum, with its best route in words."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from parqour.catalog import action_names
+from parqour.errors import InputError
+from parqour.exact.routes import Route, follow
+from parqour.exact.solver import Solution
+from parqour.files import as_csv, whole, write_text
+from parqour.runs.places import atlas_of
+from parqour.worlds.reading import World
+
+
+class Solved(Solution):
+    def __init__(self, world: World, layout: int | None = None, gamma: float | None = None) -> None:
+        if gamma is not None and not 0 <= gamma <= 1:
+            raise InputError(f"gamma: should be from 0 to 1; it is {gamma}.")
+        self.world, self.layout, self.atlas = world, layout, atlas_of(world, layout)
+        super().__init__(self.atlas.mdp, gamma)
+
+    def __repr__(self) -> str:
+        return f"Solved({self.world.name!r}, optimum={self.optimum}, states={self.states})"
+
+    @cached_property
+    def path(self) -> Route:
+        """The best route from the first start, taking the likeliest way where there is chance."""
+        return follow(self.mdp, self.showcase, self.mdp.starts[0])
+
+    @property
+    def route(self) -> list[str]:
+        """The actions along `path`."""
+        steps = zip(self.path.states, self.path.actions, strict=False)
+        return [action_names(self.world, self.mdp, state)[action] for state, action in steps]
+
+    def export(self, file: str | PathLike[str]) -> None:
+        """Write V* and Q*: a row for each state in a `.csv`, or arrays `v` and `q` in a `.npz`."""
+        path, q, v = Path(file), self.q, self.v
+        if q is None or v is None or self.mdp.slack:
+            raise InputError(f"{path}: there is nothing to export. {self.why_none}")
+        if path.suffix.lower() == ".npz":
+            with whole(path) as scratch, scratch.open("wb") as stream:
+                np.savez_compressed(stream, q=q, v=v)
+        elif path.suffix.lower() == ".csv":
+            names = getattr(self.world, "actions", range(self.mdp.actions))
+            rows = ([s, self.atlas.name(s), v[s], *q[s]] for s in np.flatnonzero(self.mdp.choices))
+            write_text(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))
+        else:
+            raise InputError(f"{path}: values are exported as .csv or .npz. Rename it.")

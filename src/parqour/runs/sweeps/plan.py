@@ -1,0 +1,85 @@
+"""What a sweep will run. A plan is plain data, so that it can be stored and sent to a worker."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from parqour.agents.choosing import choose_settings
+from parqour.catalog import load
+from parqour.errors import InputError, blame
+from parqour.worlds.reading import World
+from parqour.worlds.schema import Model
+
+WORLD = "world."
+MAX_RUNS = 1_000_000
+QUICK_SEEDS = 25  # A job holds this many runs if each is over in moments.
+
+
+class Case(Model):
+    """One combination of the varied values."""
+
+    values: dict[str, Any]
+    changes: dict[str, Any]  # To the world.
+    settings: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.values.items())
+
+
+class Job(Model):
+    name: str
+    world: dict[str, Any]  # Unvaried.
+    case: Case
+    seeds: tuple[int, ...]
+
+
+class Plan(Model):
+    world: dict[str, Any]
+    cases: tuple[Case, ...]
+    seeds: int
+
+    def jobs(self, index: int) -> list[Job]:
+        case = self.cases[index]
+        settings = case.settings
+        brief = settings.get("until_settled") or (settings["steps"] or 0) < 10**7
+        size = QUICK_SEEDS if settings["agent"] != "dqn" and brief else 1
+        seeds = range(settings["seed"], settings["seed"] + self.seeds)
+        return [
+            Job(
+                name=f"{index}-{first}",
+                world=self.world,
+                case=case,
+                seeds=tuple(seeds[first : first + size]),
+            )
+            for first in range(0, self.seeds, size)
+        ]
+
+
+def make_plan(
+    world: World, vary: Mapping[str, Sequence[Any]], seeds: int, named: Mapping[str, Any]
+) -> Plan:
+    if "seed" in vary:
+        raise InputError("seed: every setting gets many seeds already. Say how many with seeds.")
+    for name, values in vary.items():
+        if isinstance(values, str) or not len(values):
+            raise InputError(f"{name}: list the values to try, as in {name}=0.1,0.5.")
+    if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
+        raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")
+    cases = []
+    for combination in product(*vary.values()):
+        values = {
+            name: getattr(v, "item", lambda v=v: v)()
+            for name, v in zip(vary, combination, strict=True)
+        }
+        changes = {
+            name.removeprefix(WORLD): v for name, v in values.items() if name.startswith(WORLD)
+        }
+        own = {
+            name.replace("-", "_"): v for name, v in values.items() if not name.startswith(WORLD)
+        }
+        with blame(", ".join(f"{name}={value}" for name, value in values.items()) or "sweep"):
+            settings = choose_settings(load(world, changes), {**named, **own})
+        cases.append(Case(values=values, changes=changes, settings=settings.model_dump()))
+    return Plan(world=world.model_dump(mode="json"), cases=tuple(cases), seeds=seeds)

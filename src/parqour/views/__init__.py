@@ -1,0 +1,1 @@
+"""Plots, films, the report and the play window."""

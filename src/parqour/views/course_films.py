@@ -1,0 +1,141 @@
+"""Films of runners on a course."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.draw.course import picture
+from parqour.draw.pixels import batch_class
+from parqour.draw.renderer import Renderer
+from parqour.draw.runner import COLOURS, GHOST, Pose
+from parqour.draw.scenery import Scenery
+from parqour.runs.contests import Driver, Optimal, Tape, contest, places_in
+from parqour.runs.races import Entry, seating
+from parqour.sim.layouts.factory import Factory
+from parqour.views.captions import Line, captioned
+from parqour.views.motion import Follower, pose_between
+from parqour.views.video import FRAMES_PER_STEP, Film
+from parqour.views.words import number
+from parqour.worlds.course import Course
+from parqour.worlds.schema import FAIL, GOAL, RUNNING
+
+HOLD = 5  # Steps that the film goes on for after the end.
+LONGEST = 400  # Steps.
+
+
+class Take(NamedTuple):
+    """One recorded episode."""
+
+    course: Course
+    scenery: Scenery
+    tape: Tape
+
+    @property
+    def steps(self) -> int:
+        return len(self.tape.actions)
+
+    def runners(self, time: float) -> np.ndarray:
+        return self.tape.runners[min(int(time), self.steps)]
+
+    def pose(self, seat: int, time: float) -> Pose:
+        before, after = self.runners(time)[seat], self.runners(time + 1)[seat]
+        if time >= self.steps and before["ending"] == RUNNING:
+            return Pose(before["x"] + 0.5, before["y"], before["z"] + 0.5)
+        action = self.tape.actions[min(int(time), self.steps - 1)][seat]
+        return pose_between(self.course, before, after, action, time)
+
+    def score(self, seat: int, time: float) -> str:
+        total = sum(runners[seat]["reward"] for runners in self.tape.runners[: int(time) + 1])
+        ending = {GOAL: ", finished", FAIL: ", failed"}.get(self.runners(time)[seat]["ending"])
+        return number(total) + (ending or ", stuck" * (time >= self.steps))
+
+
+def record(
+    course: Course, layout: int, drivers: Sequence[Driver], runners: int = 1, seed: int = 0
+) -> Take:
+    batch, tape = batch_class(course).of(Factory(course), [layout], runners, seed), Tape([], [])
+    limit = min(LONGEST, batch.factory.time_limit)
+    contest(batch, drivers, seating(len(drivers), runners, 0, 1), tape, limit)
+    if (batch.seats["ending"] == RUNNING).any():  # Do not film a stuck runner for long.
+        reach = np.maximum.accumulate([seats["z"] for seats in tape.runners]).sum(axis=1)
+        kept = int(np.argmax(reach)) + 15 + batch.rules.period
+        tape = Tape(tape.runners[: kept + 1], tape.actions[:kept])
+    return Take(course, Scenery(batch, 0), tape)
+
+
+def solo_film(
+    course: Course, layout: int, drivers: dict[str, Driver], camera: str, size: tuple[int, int]
+) -> Film:
+    """Film each driver in a panel of its own, with the optimal runner as a ghost."""
+    best = record(course, layout, [Optimal()])
+    takes = {name: record(course, layout, [driver]) for name, driver in drivers.items()}
+    panels = [_solo_panel(name, take, best, camera, size) for name, take in takes.items()]
+    panels = panels or [_solo_panel("Optimal", best, None, camera, size)]
+    steps = max(take.steps for take in (best, *takes.values())) + HOLD
+    for frame in range(steps * FRAMES_PER_STEP):
+        yield np.hstack([panel(frame / FRAMES_PER_STEP) for panel in panels])
+
+
+def _solo_panel(
+    name: str, take: Take, ghost: Take | None, camera: str, size: tuple[int, int]
+) -> Callable[[float], np.ndarray]:
+    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+
+    def draw(time: float) -> np.ndarray:
+        poses = [take.pose(0, time)]
+        lines: list[Line] = [(COLOURS[0], f"{name}: {take.score(0, time)}")]
+        if ghost is not None:
+            lines.append((GHOST, f"Optimal: {ghost.score(0, time)}"))
+            shade = ghost.pose(0, time)
+            apart = float(np.linalg.norm(np.subtract(shade[:3], poses[0][:3])))
+            poses.append(shade._replace(colour=GHOST, opacity=0.5 * min(1, apart)))
+        frame = picture(renderer, take.scenery, time, poses, camera, follower.follow(poses[0]))
+        return captioned(frame, lines)
+
+    return draw
+
+
+def race_film(
+    course: Course,
+    layout: int,
+    entries: Sequence[Entry],
+    runners: int,
+    camera: str,
+    size: tuple[int, int],
+    seed: int = 0,
+) -> Film:
+    """Film a race, following those still on the course. Each entry has a colour."""
+    take = record(course, layout, [entry.driver for entry in entries], runners, seed)
+    teams = seating(len(entries), runners, 0, 1)
+    colours = [COLOURS[n % len(COLOURS)] for n in (teams if len(entries) > 1 else range(runners))]
+    names = [f"{short(entries[team].name)} #{seat + 1}" for seat, team in enumerate(teams)]
+    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+    for frame in range((take.steps + HOLD) * FRAMES_PER_STEP):
+        time = frame / FRAMES_PER_STEP
+        now, lately = take.runners(time), take.runners(max(0, time - 2))
+        poses = [take.pose(seat, time)._replace(colour=colours[seat]) for seat in range(runners)]
+        shown = [
+            pose for pose, runner in zip(poses, lately, strict=True) if runner["ending"] == RUNNING
+        ]
+        leaders = sorted(shown or poses, key=lambda pose: -pose.z)[
+            : 1 if camera == "first-person" else 4
+        ]
+        focus = follower.follow(Pose(*np.mean([pose[:3] for pose in leaders], axis=0)))
+        image = picture(renderer, take.scenery, time, shown, camera, focus)
+        yield captioned(
+            image, [f"Step {min(int(time), take.steps)}"], standings(now, names, colours)
+        )
+
+
+def standings(runners: np.ndarray, names: Sequence[str], colours: Sequence[str]) -> list[Line]:
+    order = np.argsort(places_in(runners), kind="stable")[:8]
+    marks = {GOAL: " ✓", FAIL: " ✗", RUNNING: ""}
+    return [
+        (colours[seat], f"{place}. {names[seat]}{marks[runners[seat]['ending']]}")
+        for place, seat in enumerate(order, start=1)
+    ]
+
+
+def short(name: str) -> str:
+    return name.replace("\\", "/").rstrip("/").rpartition("/")[2][-18:]

@@ -1,0 +1,87 @@
+"""Curves of how training went."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from parqour.runs.run import Run
+from parqour.views.style import AGENT, BEST, FAINT, INK, SEEN, figure_at
+
+_TITLES = {
+    "return": "Total reward per episode",
+    "steps": "Steps per episode",
+    "finish_rate": "Episodes that finish",
+    "collisions": "Collisions per episode",
+    "loss": "TD loss",
+}
+
+
+def smooth(values: np.ndarray, reach: int) -> np.ndarray:
+    """Average each value with `reach` on either side, and with fewer near an end.
+
+    The window stays centred, so a straight line comes back unchanged, ends and all.
+    """
+    index = np.arange(len(values))
+    reaches = np.minimum(reach, np.minimum(index, index[::-1]))
+    sums = np.append(0, np.cumsum(values))
+    return (sums[index + reaches + 1] - sums[index - reaches]) / (2 * reaches + 1)
+
+
+def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
+    """`optimal_return` is what optimal play collects in an episode, undiscounted like the curve."""
+    metrics, deep = run.metrics, run.settings.agent == "dqn"
+    names = list(_TITLES) if deep else ["return", "steps"]
+    if run.grade.finish_rate is None and deep:
+        names.remove("finish_rate")
+    clock = "step" if deep else "episode"
+    with figure_at(path, 11, 6.4 if deep else 3.8) as figure:
+        figure.suptitle(f"{run.world.heading}: training", x=0.01, ha="left")
+        panels = list(figure.subplots(*((2, 3) if deep else (1, 2)), squeeze=False).flat)
+        for name, axes in zip(names, panels, strict=False):
+            _draw_metric(axes, name, metrics[clock], metrics[name], clock)
+            if run.record.first_finish and name in ("return", "finish_rate"):
+                episode = run.record.first_finish[0]
+                label = f"first finish: episode {episode:,}"
+                axes.axvline(run.record.first_finish[deep], color=INK, ls=":", lw=1.2, label=label)
+        if optimal_return is not None:
+            label = f"optimal play: {optimal_return:,.4g}"
+            panels[0].axhline(optimal_return, color=BEST, ls="--", lw=1.4, label=label)
+        if panels[0].get_legend_handles_labels()[0]:
+            panels[0].legend(loc="lower right")
+        if run.evaluations:
+            _draw_evaluations(panels[len(names)], run)
+        for axes in panels[len(names) + bool(run.evaluations) :]:
+            axes.remove()
+
+
+def _draw_metric(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, clock: str) -> None:
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    axes.plot(x, y, color=AGENT, alpha=0.2, lw=0.7)
+    axes.plot(x, smooth(y, len(y) // 40), color=AGENT, lw=1.8, marker="o" * (len(y) < 3))
+    axes.set(title=_TITLES[name], xlabel=clock)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.2)
+    if name == "finish_rate":
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if name == "loss" and (y > 0).any():
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
+    if not len(y):
+        axes.text(0.5, 0.5, "no episode ended", ha="center", color=FAINT, transform=axes.transAxes)
+
+
+def _draw_evaluations(axes: Axes, run: Run) -> None:
+    scores, kept = run.evaluations, run.record.policy_steps["final"]
+    both = np.isfinite(scores["seen_return"]).any()
+    axes.plot(scores["step"], scores["return"], "o-", color=AGENT, ms=4, label="unseen" * both)
+    if both:
+        axes.plot(scores["step"], scores["seen_return"], "o-", color=SEEN, ms=4, label="seen")
+    chosen = scores["step"] == kept
+    axes.plot(scores["step"][chosen], scores["return"][chosen], "*", color=INK, ms=13, label="kept")
+    axes.set(title="The greedy policy's return", xlabel="step")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.2)
+    axes.legend(loc="lower right")

@@ -1,0 +1,73 @@
+"""Films of an agent on a grid."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from parqour.draw.faces import rgba
+from parqour.draw.grid import GridPainter
+from parqour.draw.runner import COLOURS, GHOST
+from parqour.envs.table import TableSlots
+from parqour.exact.solver import Solution
+from parqour.views.captions import Line, captioned
+from parqour.views.video import FRAMES_PER_STEP, Film
+from parqour.views.words import number
+from parqour.worlds.grid import Grid
+from parqour.worlds.schema import RUNNING
+
+HOLD = 5
+MOST_FRAMES = 400  # A long walk is filmed faster.
+BANNER = 56  # Pixels above the map, for the scores.
+
+
+def grid_film(grid: Grid, solution: Solution, policies: dict[str, np.ndarray], start: int) -> Film:
+    """Film each policy, int [states], in a panel of its own, with the optimal one as a ghost."""
+    best = _walk(grid, solution, solution.showcase, start, solution.mdp.max_steps)
+    patience = min(solution.mdp.max_steps, 2 * len(best) + 20)
+    walks = {
+        name: _walk(grid, solution, policy, start, patience) for name, policy in policies.items()
+    }
+    painter = GridPainter(grid)
+    panels = [_panel(painter, name, walk, best) for name, walk in walks.items()]
+    panels = panels or [_panel(painter, "Optimal", best, None)]
+    steps = max(map(len, (best, *walks.values()))) - 1
+    times = np.linspace(0, steps, min(MOST_FRAMES, steps * FRAMES_PER_STEP + 1))
+    for time in np.pad(times, (FRAMES_PER_STEP, HOLD * FRAMES_PER_STEP), "edge"):
+        yield np.hstack([panel(time) for panel in panels])
+
+
+def _walk(grid: Grid, solution: Solution, policy: np.ndarray, start: int, steps: int) -> np.ndarray:
+    """Return the row, the column and the reward so far, before each step and at the end."""
+    slots = TableSlots(solution.mdp, 1)
+    slots.start(np.arange(1), {"start": start})
+    log = [(*divmod(start, grid.shape[1]), 0.0)]
+    while slots.endings[0] == RUNNING and len(log) <= min(steps, 20_000):
+        reward = slots.step(policy[slots.states])[0][0]
+        log.append((*divmod(int(slots.states[0]), grid.shape[1]), log[-1][2] + reward))
+    return np.array(log)
+
+
+def _place(walk: np.ndarray, time: float) -> np.ndarray:
+    before, after = (walk[min(int(time) + ahead, len(walk) - 1), :2] for ahead in (0, 1))
+    teleports = abs(after - before).max() > 3
+    return before + (after - before) * (round(time % 1) if teleports else time % 1)
+
+
+def _panel(
+    painter: GridPainter, name: str, walk: np.ndarray, ghost: np.ndarray | None
+) -> Callable[[float], np.ndarray]:
+    cast = [(name, walk, COLOURS[0], 1.0)] + [("Optimal", ghost, GHOST, 0.55)] * (ghost is not None)
+    spare = max(0, 220 - painter.background.shape[1]) + 6
+
+    def draw(time: float) -> np.ndarray:
+        places = [_place(steps, time) for _, steps, _, _ in cast[::-1]]
+        frame = painter.frame(places, [rgba(colour, alpha) for _, _, colour, alpha in cast[::-1]])
+        lines: list[Line] = [
+            (colour, f"{who}: {number(steps[min(int(time), len(steps) - 1), 2])}")
+            for who, steps, colour, _ in cast
+        ]
+        return captioned(
+            np.pad(frame, ((BANNER, 6), (6, spare), (0, 0)), constant_values=255), lines
+        )
+
+    return draw

@@ -1,0 +1,100 @@
+"""Any world from straight above, with cells marked or routes drawn on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from parqour.draw.grid import cell_colours
+from parqour.draw.scenery import Scenery
+from parqour.errors import InputError
+from parqour.sim.batch import Batch
+from parqour.sim.layouts.factory import Factory
+from parqour.views.style import INK, WRONG, figure_at
+from parqour.worlds.course import Course
+from parqour.worlds.grid import Grid
+from parqour.worlds.mission import Mission
+from parqour.worlds.reading import World
+
+LABELLED_CELLS = 30  # The most across or down in which text can still be read.
+
+
+def plan_of(world: World, layout: int | None = None) -> np.ndarray:
+    """Return the colour of each cell, [rows, columns, 3]."""
+    if isinstance(world, Grid):
+        return cell_colours(world)
+    if isinstance(world, Course):
+        return Scenery(Batch.of(Factory(world), [layout or 0]), 0).plan()
+    if isinstance(world, Mission):
+        from parqour.missions.pictures import mission_plan
+
+        return mission_plan(world)
+    raise InputError(f"{world.name}: this world has no map to draw. Leave the picture out.")
+
+
+def has_plan(world: World) -> bool:
+    return isinstance(world, Grid | Course | Mission)
+
+
+def draw_plan(axes: Axes, colours: np.ndarray, ticks: bool = True) -> None:
+    rows, columns = colours.shape[:2]
+    axes.imshow(colours, interpolation="nearest" if max(rows, columns) < 600 else "auto")
+    if max(rows, columns) <= 60:
+        axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, INK, alpha=0.12, lw=0.6)
+        axes.vlines(np.arange(columns + 1) - 0.5, -0.5, rows - 0.5, INK, alpha=0.12, lw=0.6)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axis.set_visible(ticks)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def mark_cells(axes: Axes, cells: Any, shape: Sequence[int]) -> None:
+    """Ring each (row, column) in red, or tint it where cells are too small for that."""
+    rows, columns = np.reshape(cells, (-1, 2)).astype(int).T
+    if max(shape[:2]) > 60:
+        tint = np.zeros((*shape[:2], 4))
+        tint[rows, columns] = (0.84, 0.15, 0.24, 0.75)
+        axes.imshow(tint, interpolation="nearest")
+        return
+    square = 0.44 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1), (np.nan, np.nan)])
+    outline = (np.stack([columns, rows], axis=1)[:, None] + square).reshape(-1, 2)
+    axes.plot(
+        *outline.T, color=WRONG, lw=1.8 if max(shape[:2]) < 25 else 1, scalex=False, scaley=False
+    )
+
+
+def size_for(shape: Sequence[int], cell: float = 0.8) -> tuple[float, float, float]:
+    """Return a figure's width and height, and a cell's side, in inches."""
+    cell = min(cell, 11 / shape[1], 11 / shape[0])
+    return max(6.0, cell * shape[1] + 0.6), max(2.4, cell * shape[0] + 1.1), cell
+
+
+def write_plan(
+    world: World, path: Path, layout: int | None = None, marked: Any = (), title: str = ""
+) -> None:
+    colours = plan_of(world, layout)
+    width, height, cell = size_for(colours.shape, 0.6 if isinstance(world, Grid) else 0.25)
+    with figure_at(path, width, height) as figure:
+        axes = figure.subplots()
+        draw_plan(axes, colours, ticks=isinstance(world, Grid))
+        figure.suptitle(title or world.heading, x=0.02, ha="left")
+        if isinstance(world, Grid):
+            label_cells(axes, world, cell, lambda mark: mark not in ".F#")
+        mark_cells(axes, marked, colours.shape)
+
+
+def label_cells(axes: Axes, grid: Grid, inches: float, wanted: Any) -> None:
+    """Write the character and the reward in each cell whose character is `wanted`."""
+    for (row, column), mark in np.ndenumerate(
+        grid.characters if max(grid.shape) <= LABELLED_CELLS else np.empty((0, 0))
+    ):
+        cell = grid.cells[mark]
+        if wanted(mark) and not cell.wall:
+            reward = cell.leaving_reward if cell.leaves_to else cell.reward
+            text = mark if reward is None else f"{mark}\n{reward:+g}"
+            style = {"color": "white" if cell.ends else INK, "weight": "bold", "size": 15 * inches}
+            axes.text(column, row, text, ha="center", va="center", fontdict=style)

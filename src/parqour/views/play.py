@@ -1,0 +1,139 @@
+"""A person runs the course with the keyboard."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from parqour.draw.course import aim, picture
+from parqour.draw.pixels import batch_class
+from parqour.draw.renderer import Renderer
+from parqour.draw.runner import COLOURS
+from parqour.draw.scenery import Scenery
+from parqour.exact.solver import Solution
+from parqour.runs.contests import Tape, places_in
+from parqour.runs.races import Entry
+from parqour.sim.layouts.factory import Factory
+from parqour.tables.course import slot_table
+from parqour.views.captions import Line, captioned
+from parqour.views.course_films import Take, short, standings
+from parqour.views.motion import Follower
+from parqour.views.video import FRAMES_PER_STEP, Film, Window
+from parqour.views.words import number
+from parqour.worlds.course import COMMANDS, Course
+from parqour.worlds.schema import FAIL, GOAL, RUNNING
+
+SIZE = (896, 504)
+ARROWS = {"left": ("←", "a"), "right": ("→", "d"), "up": ("↑", "w"), "down": ("↓", "s")}
+_NAMED_KEYS = {"jump": "space", "leap": "e", "dash": "f", "wait": "q"}
+_SPARE_KEYS = "1234567890zxcvbmghjkltyuiop"
+
+
+def bindings(course: Course, axes: np.ndarray) -> dict[str, int]:
+    """Map keys to actions. An arrow moves the way it points in a camera with these `axes`."""
+    keys, spare = {}, iter(_SPARE_KEYS)
+    for index, name in enumerate(course.actions):
+        if name in ("north", "south", "west", "east") and course.commands_of(name) == (name,):
+            right, down, _ = axes @ COMMANDS[name]
+            across = abs(right) > abs(down)
+            keys[("right" if right > 0 else "left") if across else "down" if down > 0 else "up"] = (
+                index
+            )
+        elif key := _NAMED_KEYS.get(name) or next(spare, None):
+            keys[key] = index
+    return keys
+
+
+class Game:
+    """One episode, in which the person has seat 0 and the clock waits for their key."""
+
+    def __init__(
+        self, course: Course, layout: int, rivals: Sequence[Entry], runners: int, camera: str
+    ) -> None:
+        self.course, self.layout, self.camera = course, layout, camera
+        self.batch = batch_class(course).of(Factory(course), [layout], runners)
+        self.rivals = [rivals[seat % len(rivals)] for seat in range(runners - 1)]
+        self.take = Take(course, Scenery(self.batch, 0), Tape([self.batch.seats.copy()], []))
+        self.keys = bindings(course, aim(camera, self.take.scenery, (0, 0, 0)).axes)
+        solution = Solution(slot_table(self.batch, 0).mdp)
+        self.optimum = None if solution.best is None else float(solution.start_values[0])
+        self.score = 0.0
+        self._renderer, self._follower = Renderer(*SIZE), Follower(camera == "first-person")
+
+    @property
+    def over(self) -> bool:
+        return (
+            self.batch.seats["ending"][0] != RUNNING
+            or self.take.steps >= self.batch.factory.time_limit
+        )
+
+    def press(self, key: str) -> Film:
+        """Take the key's action, if it has one, and yield the frames of that step."""
+        key = next((arrow for arrow, (_, letter) in ARROWS.items() if letter == key), key)
+        if self.over or key not in self.keys:
+            return
+        batch, actions = self.batch, np.full(len(self.batch.seats), self.keys[key])
+        for seat, rival in enumerate(self.rivals, start=1):
+            if batch.seats["ending"][seat] == RUNNING:
+                actions[seat] = rival.driver(batch, np.array([seat]))[0]
+        batch.step(actions)
+        self.score += self.course.gamma**self.take.steps * batch.seats["reward"][0]
+        self.take.tape.runners.append(batch.seats.copy())
+        self.take.tape.actions.append(actions)
+        for frame in range(1, FRAMES_PER_STEP):
+            yield self.frame(self.take.steps - 1 + frame / FRAMES_PER_STEP)
+
+    def result(self) -> str:
+        me = self.batch.seats[0]
+        how = {GOAL: "Finished", FAIL: "Failed"}.get(
+            me["ending"], "Out of time" if self.over else "Left"
+        )
+        place = f" in place {places_in(self.batch.seats)[0]:g} of {len(self.batch.seats)}" * bool(
+            self.rivals
+        )
+        best = "the solo optimum" if self.rivals else "the optimum"
+        return f"{how}{place}: you scored {number(self.score)}; {best} is {number(self.optimum)}."
+
+    def frame(self, time: float) -> np.ndarray:
+        now = self.take.runners(time)
+        colours = [
+            COLOURS[0],
+            *(COLOURS[1 + n % (len(COLOURS) - 1)] for n in range(len(self.rivals))),
+        ]
+        seats = [seat for seat in range(len(now)) if seat == 0 or now[seat]["ending"] == RUNNING]
+        poses = [self.take.pose(seat, time)._replace(colour=colours[seat]) for seat in seats]
+        focus = self._follower.follow(poses[0])
+        image = picture(self._renderer, self.take.scenery, time, poses, self.camera, focus)
+        limit = self.batch.factory.time_limit
+        status: list[Line] = [f"Score {number(self.score)}", f"Step {self.take.steps} of {limit}"]
+        names = ["You", *(short(rival.name) for rival in self.rivals)]
+        table = standings(now, names, colours) if self.rivals else []
+        return captioned(image, status, table, self._foot(time))
+
+    def _foot(self, time: float) -> list[Line]:
+        more = "R again    N next layout    Esc leave"
+        if self.over and time >= self.take.steps:
+            return [self.result(), more]
+        hints = [
+            f"{ARROWS[key][0] if key in ARROWS else key.title()} {self.course.actions[action]}"
+            for key, action in self.keys.items()
+        ]
+        return [*("    ".join(hints[first : first + 7]) for first in range(0, len(hints), 7)), more]
+
+
+def play(
+    screen: Window, course: Course, layout: int, rivals: Sequence[Entry], runners: int, camera: str
+) -> list[str]:
+    """Play until the window is closed. Return each game's result."""
+    game, results = Game(course, layout, rivals, runners, camera), []
+    pending: list[str] = []
+    while True:
+        key = pending.pop(0) if pending else ""
+        if key in ("r", "n"):
+            results += [game.result()] * bool(game.take.steps)
+            game = Game(course, game.layout + (key == "n"), rivals, runners, camera)
+        for frame in chain(game.press(key), [None]):
+            pressed = screen.show(game.frame(game.take.steps) if frame is None else frame)
+            if pressed is None:
+                return [*results, game.result()]
+            pending = (pending + pressed)[:3]

@@ -1,0 +1,100 @@
+"""Frames to a file or a window."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import imageio.v2 as imageio
+import numpy as np
+from PIL import Image
+
+from parqour.errors import InputError
+from parqour.files import whole
+
+FPS, FRAMES_PER_STEP = 25, 5
+VIDEOS = (".mp4", ".gif")
+Film: TypeAlias = Iterator[np.ndarray]
+
+
+def present(make_film: Callable[[], Film], out: Path | None) -> None:
+    if out is None:
+        with window("write a film with --out FILE.mp4") as screen:
+            for frame in make_film():
+                if screen.show(frame) is None:
+                    return
+    elif out.suffix.lower() in VIDEOS:
+        save(make_film(), out)
+    else:
+        raise InputError(f"{out}: a film's name ends in .mp4 or .gif. Rename it.")
+
+
+def save(film: Film, path: Path) -> None:
+    first = next(film)
+    with whole(path) as scratch:
+        if path.suffix.lower() == ".gif":
+            _save_gif([first, *film][::2], scratch)
+            return
+        options: dict[str, Any] = {"fps": FPS, "quality": None, "macro_block_size": 1}
+        options["output_params"] = ["-crf", "24", "-preset", "veryfast", "-movflags", "+faststart"]
+        padding = (
+            (0, first.shape[0] % 2),
+            (0, first.shape[1] % 2),
+            (0, 0),
+        )  # H.264 needs even sides.
+        with imageio.get_writer(scratch, **options) as writer:
+            for frame in chain([first], film):
+                writer.append_data(np.pad(frame, padding, "edge"))  # type: ignore[attr-defined]
+
+
+def _save_gif(frames: list[np.ndarray], path: Path) -> None:
+    """One palette for all frames keeps the colours from flickering."""
+    samples = np.concatenate(frames[:: max(1, len(frames) // 12)])[::2, ::2]
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (
+        Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames
+    )
+    first.save(path, save_all=True, append_images=rest, duration=2000 // FPS, loop=0)
+
+
+class Window:
+    def __init__(self, pygame: Any) -> None:
+        self._pygame, self._clock = pygame, pygame.time.Clock()
+
+    def show(self, frame: np.ndarray) -> list[str] | None:
+        """Show a frame in its turn. Return the keys pressed, or None once the user has closed it."""
+        pygame, size = self._pygame, frame.shape[1::-1]
+        surface = pygame.display.get_surface()
+        if surface is None or surface.get_size() != size:
+            surface = pygame.display.set_mode(size)
+        pygame.surfarray.blit_array(surface, frame.swapaxes(0, 1))
+        pygame.display.flip()
+        self._clock.tick(FPS)
+        events = pygame.event.get()
+        keys = [pygame.key.name(event.key) for event in events if event.type == pygame.KEYDOWN]
+        return None if "escape" in keys or any(e.type == pygame.QUIT for e in events) else keys
+
+
+@contextmanager
+def window(otherwise: str) -> Iterator[Window]:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    import pygame
+
+    try:
+        pygame.display.init()
+        # With no screen, SDL falls back on a driver whose windows nobody can see.
+        unseen = pygame.display.get_driver() in ("offscreen", "dummy")
+    except pygame.error:
+        unseen = True
+    try:
+        if unseen:
+            raise InputError(
+                f"there is no display to open a window on. Use a desktop, or {otherwise}."
+            )
+        pygame.display.set_caption("Parqour")
+        pygame.key.set_repeat(250, 1000 * FRAMES_PER_STEP // FPS)
+        yield Window(pygame)
+    finally:
+        pygame.quit()

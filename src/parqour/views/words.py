@@ -1,0 +1,103 @@
+"""A grade in plain words, for the terminal and the report."""
+
+from parqour.catalog import is_generated
+from parqour.exact.grade import Grade
+from parqour.runs.run import Run
+from parqour.worlds.reading import World
+
+_MEANINGS = {
+    "optimum": ("Optimum", "the best possible return"),
+    "value": ("Value", "the greedy policy's return, computed exactly"),
+    "regret": ("Regret", "optimum - value"),
+    "score": ("Score", "the mean return of sampled episodes"),
+    "optimal_rate": ("Optimal", "{} played with no regret"),
+    "finish_rate": ("Finished", "reach a goal within the time limit"),
+    "shortest_rate": ("Shortest", "reach a goal in the fewest steps"),
+    "place": ("Place", "the mean, among copies of itself"),
+    "time_lost": ("Time lost", "steps beyond the solo optimum"),
+    "steps": ("Steps", "per episode"),
+    "collisions": ("Collisions", "per episode"),
+}
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 10 else f"{value + 0.0:.4g}"
+
+
+def percent(share: float | None) -> str:
+    """Never round to 100% or 0% what is not."""
+    if share is None:
+        return "-"
+    if 0.9995 <= share < 1 - 1e-12 or 0 < share < 0.0005:
+        return "over 99.9%" if share > 0.5 else "under 0.1%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def interval(bounds: tuple[float, float] | None, shares: bool = False) -> str:
+    return " to ".join(map(percent if shares else number, bounds)) if bounds else "-"
+
+
+def unit_of(world: World) -> str:
+    return "layouts" if is_generated(world) else "starts"
+
+
+def grade_rows(grade: Grade, world: World) -> list[tuple[str, ...]]:
+    """Return a label, the figure (and then that on seen layouts, if any) and its meaning."""
+    rows = []
+    for key, (label, meaning) in _MEANINGS.items():
+        form = percent if key.endswith("_rate") else number
+        figures = [form(getattr(one, key)) for one in (grade, grade.seen) if one]
+        if bounds := getattr(grade, f"{key}_bounds", None):
+            figures, meaning = [interval(bounds)], "proven bounds"
+        elif getattr(grade, key) is None:
+            continue
+        if key == "score":
+            meaning += f"; 95% interval {interval(grade.score_interval)}"
+        rows.append((label, *figures, meaning.format(unit_of(world))))
+    return rows
+
+
+def verdict(grade: Grade, world: World) -> str:
+    """Sum a grade up in a sentence or two."""
+    if grade.runners:
+        return f"In {grade.starts:,} races of {grade.runners}, {percent(grade.finish_rate)} of runners finish."
+    if grade.score is not None:
+        return f"It scores {number(grade.score)} on average over {grade.starts} episodes."
+    finishes = f" It finishes {percent(grade.finish_rate)} of the time." * (
+        grade.finish_rate is not None
+    )
+    if grade.optimal_rate is None:
+        return f"There is no exact optimum to compare it with.{finishes}"
+    count, unit = grade.starts, unit_of(world)
+    if grade.optimal_rate == 1:
+        where = (
+            "" if count == 1 else f" {'on' if unit == 'layouts' else 'from'} all {count:,} {unit}"
+        )
+        return f"Perfect: it plays optimally{where}." + finishes * (grade.finish_rate != 1)
+    short = f"{number(grade.regret)} short of the best possible {number(grade.optimum)}"
+    if count == 1:
+        return f"It is not optimal: it falls {short}.{finishes}"
+    share = f"{percent(grade.optimal_rate)} of {count:,} {unit}"
+    return f"It is optimal for {share}, and on average falls {short}.{finishes}"
+
+
+def effort(run: Run) -> str:
+    seconds = f"{run.seconds:.3g}" if run.seconds < 100 else f"{run.seconds:,.0f}"
+    return (
+        f"{run.settings.agent} trained for {run.steps:,} steps ({run.episodes:,} episodes) "
+        f"in {seconds} s, with seed {run.settings.seed}."
+    )
+
+
+def run_notes(run: Run) -> list[str]:
+    notes = list(run.grade.notes)
+    if run.grade.finish_rate is not None and run.record.first_finish is None:
+        notes.append(
+            "No goal was ever reached in training. Train longer or explore more, and let "
+            "`parqour check` tell you whether one can be reached."
+        )
+    if (kept := run.record.policy_steps["final"]) != run.steps:
+        notes.append(f"The policy kept is that from step {kept:,}, which scored best in training.")
+    return notes

@@ -1,0 +1,47 @@
+"""The text of a new world file."""
+
+from parqour.errors import InputError
+from parqour.worlds.maps import MAX_CELLS
+
+_GRID = '''\
+# A grid world. Edit it, then try `parqour show`, `check`, `solve` and `train` on this file.
+kind = "grid"
+floor_reward = -1   # a step pays the reward of the cell that it ends in
+start = "anywhere"  # or remove this line and draw an S
+edges = "walls"     # or "torus", or "rows"
+slip = 0            # the chance of going to one side instead
+gamma = 1           # the discount that the grade uses; 1 is plain total reward
+
+# One character a cell:  . floor   # wall   S start   G target   X pitfall
+map = """
+{map}"""
+
+# Add characters of your own, such as  "+" = {{ reward = 0.5 }}  or  C = {{ sends_to = "S" }}
+[legend]
+G = {{ reward = {prize}, ends = "goal" }}
+X = {{ reward = -{prize}, ends = "fail" }}
+'''
+
+
+def new_map(size: int, target: tuple[int, int] | None, pitfall: tuple[int, int] | None) -> str:
+    """Return a square map. Cells are (row, column), from 0 at the top left."""
+    if not 2 <= size <= MAX_CELLS**0.5:
+        raise InputError(f"--size: should be from 2 to {MAX_CELLS**0.5:,.0f}; it is {size}.")
+    spare = [(size * 3 // 4, size * 3 // 4), (size // 2, size // 3), (0, 0)]
+    target = target or next(cell for cell in spare if cell != pitfall)
+    pitfall = pitfall or next(cell for cell in spare[1:] if cell != target)
+    if target == pitfall:
+        raise InputError("the target and the pitfall are in the same cell. Move one.")
+    rows = [["."] * size for _ in range(size)]
+    for flag, mark, (row, column) in (("--target", "G", target), ("--pitfall", "X", pitfall)):
+        if not (0 <= row < size and 0 <= column < size):
+            raise InputError(
+                f"{flag}: {row},{column} is off the grid. Both count from 0 to {size - 1}."
+            )
+        rows[row][column] = mark
+    return "".join("".join(row) + "\n" for row in rows)
+
+
+def grid_file(map_text: str, size: int) -> str:
+    # On a large map the prize must grow, or the nearest way out would be the pit.
+    return _GRID.format(map=map_text, prize=max(100, size + 1))
