@@ -15,10 +15,12 @@ class DivergedError(ArithmeticError):
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not a known `what`, and offer the nearest one or list them all."""
-    choices = list(known)
-    close = get_close_matches(name.lower(), choices, n=1)
-    mend = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
-    return f"unknown {what} {name!r}. {mend}"
+    choices = {choice.lower(): choice for choice in known}
+    close = [choices[match] for match in get_close_matches(name[:100].lower(), choices, n=1)]
+    mend = (
+        f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices.values())}."
+    )
+    return f"unknown {what} {name[:100]!r}. {mend}"
 
 
 @contextmanager

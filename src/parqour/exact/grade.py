@@ -85,6 +85,11 @@ def mark(solution: Solution, policy: np.ndarray) -> Marks:
         endless = starts[~ends]
         value[~ends], _, size = chain.total_within(amounts, 1.0, mdp.max_steps, endless).T
         optimum[~ends] = best_within(mdp, mdp.max_steps, endless)
+        if mdp.timeout_reward:
+            value[~ends] += mdp.timeout_reward
+            optimum[~ends] = np.fmax(
+                optimum[~ends] + mdp.timeout_reward, solution.start_values[~ends]
+            )
         behind = optimum[~ends] - value[~ends]
         regret[~ends] = np.where(np.abs(behind) <= ROUNDING * size, 0, behind)
     if solution.best is None:

@@ -59,7 +59,9 @@ class Solution:
             return np.full(len(mdp.starts), np.nan)
         values = self.best.q[mdp.starts].max(axis=1)
         if (endless := np.isinf(values)).any():
-            values[endless] = best_within(mdp, mdp.max_steps, mdp.starts[endless])
+            values[endless] = (
+                best_within(mdp, mdp.max_steps, mdp.starts[endless]) + mdp.timeout_reward
+            )
         return values
 
     @property
@@ -75,7 +77,14 @@ class Solution:
             return None
         generous = mdp.outcomes._replace(reward=mdp.slack.rewards.reshape(-1)[mdp.pair_of])
         high = Solution(replace(mdp, outcomes=generous, slack=None), self.gamma).optimum
-        return None if high is None else (float(self.start_values[0]), high + mdp.slack.bonus)
+        chain = Chain(mdp, self.showcase)
+        low = chain.total_within(chain.chosen(mdp.rewards), self.gamma, mdp.max_steps, mdp.starts)
+        late = not chain.lengths[mdp.starts[0]] <= mdp.max_steps
+        return (
+            None
+            if high is None
+            else (low.item() + late * mdp.timeout_reward, high + mdp.slack.bonus)
+        )
 
     @property
     def why_none(self) -> str | None:

@@ -13,6 +13,7 @@ from parqour.tables.course import TooManyStatesError
 from parqour.tables.grid import per_cell
 from parqour.tables.paths import reachable
 from parqour.worlds.grid import Grid
+from parqour.worlds.mission import Mission
 from parqour.worlds.reading import World
 from parqour.worlds.schema import Model
 
@@ -41,6 +42,10 @@ def check(
         numbers = CHOOSING[:layouts]
     findings: dict[str, Finding] = {}
     notes: dict[str, str] = {}
+    if isinstance(world, Mission):
+        from parqour.missions.table import setup_of
+
+        notes = {note: note for note in setup_of(world).notes if "simulated" in note}
     for number in numbers:
         try:
             atlas = atlas_of(world, number)

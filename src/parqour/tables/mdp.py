@@ -46,6 +46,7 @@ class Mdp:
     has_goal: bool
     # The sum of all prizes, if the world's file shows that each pays once.
     prize_total: float | None = None
+    timeout_reward: float = 0.0  # What a mission pays when max_steps run out.
     # Set when the table is only a pessimistic stand-in for a world with too many states.
     slack: Slack | None = None
 

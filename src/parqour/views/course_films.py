@@ -14,13 +14,12 @@ from parqour.runs.contests import Driver, Optimal, Tape, contest, places_in
 from parqour.runs.races import Entry, seating
 from parqour.sim.layouts.factory import Factory
 from parqour.views.captions import Line, captioned
-from parqour.views.motion import Follower, pose_between
-from parqour.views.video import FRAMES_PER_STEP, Film
+from parqour.views.motion import Follower, ghostly, pose_between
+from parqour.views.video import FRAMES_PER_STEP, HOLD, Film
 from parqour.views.words import number
 from parqour.worlds.course import Course
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
-HOLD = 5  # Steps that the film goes on for after the end.
 LONGEST = 400  # Steps.
 
 
@@ -87,9 +86,7 @@ def _solo_panel(
         lines: list[Line] = [(COLOURS[0], f"{name}: {take.score(0, time)}")]
         if ghost is not None:
             lines.append((GHOST, f"Optimal: {ghost.score(0, time)}"))
-            shade = ghost.pose(0, time)
-            apart = float(np.linalg.norm(np.subtract(shade[:3], poses[0][:3])))
-            poses.append(shade._replace(colour=GHOST, opacity=0.5 * min(1, apart)))
+            poses.append(ghostly(ghost.pose(0, time), poses[0]))
         frame = picture(renderer, take.scenery, time, poses, camera, follower.follow(poses[0]))
         return captioned(frame, lines)
 

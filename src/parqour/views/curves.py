@@ -19,14 +19,18 @@ _TITLES = {
 
 
 def smooth(values: np.ndarray, reach: int) -> np.ndarray:
-    """Average each value with `reach` on either side, and with fewer near an end.
+    """Return, at each value, the straight line that best fits the nearest 2 * reach + 1.
 
-    The window stays centred, so a straight line comes back unchanged, ends and all.
+    In the middle that is their mean. At an end, a mean would pull a rising curve flat.
     """
-    index = np.arange(len(values))
-    reaches = np.minimum(reach, np.minimum(index, index[::-1]))
-    sums = np.append(0, np.cumsum(values))
-    return (sums[index + reaches + 1] - sums[index - reaches]) / (2 * reaches + 1)
+    if not reach:
+        return values
+    size, index = 2 * reach + 1, np.arange(2 * reach + 1)
+    first, last = (
+        np.polyval(np.polyfit(index, end, 1), index) for end in (values[:size], values[-size:])
+    )
+    middle = np.convolve(values, np.full(size, 1 / size), "valid")
+    return np.concatenate([first[:reach], middle, last[-reach:]]).clip(values.min(), values.max())
 
 
 def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:

@@ -10,12 +10,11 @@ from parqour.draw.runner import COLOURS, GHOST
 from parqour.envs.table import TableSlots
 from parqour.exact.solver import Solution
 from parqour.views.captions import Line, captioned
-from parqour.views.video import FRAMES_PER_STEP, Film
+from parqour.views.video import FRAMES_PER_STEP, HOLD, Film
 from parqour.views.words import number
 from parqour.worlds.grid import Grid
 from parqour.worlds.schema import RUNNING
 
-HOLD = 5
 MOST_FRAMES = 400  # A long walk is filmed faster.
 BANNER = 56  # Pixels above the map, for the scores.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from parqour.compiled import Record
-from parqour.draw.runner import Pose
+from parqour.draw.runner import GHOST, Pose
 from parqour.worlds.course import COMMANDS, Course
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -45,3 +45,8 @@ class Follower:
         target = np.array([pose.x, max(pose.y, 1), pose.z])
         self.at = target if self.at is None else self.at + self.pull * (target - self.at)
         return self.at[0], self.at[1], self.at[2]
+
+
+def ghostly(ghost: Pose, runner: Pose) -> Pose:
+    """A ghost fades as it nears the runner, so as not to hide it."""
+    return ghost._replace(colour=GHOST, opacity=0.5 * min(1, math.dist(ghost[:3], runner[:3])))

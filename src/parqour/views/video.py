@@ -15,6 +15,7 @@ from parqour.errors import InputError
 from parqour.files import whole
 
 FPS, FRAMES_PER_STEP = 25, 5
+HOLD = 5  # Steps that a film goes on for after the end.
 VIDEOS = (".mp4", ".gif")
 Film: TypeAlias = Iterator[np.ndarray]
 

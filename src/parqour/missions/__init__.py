@@ -1,0 +1,1 @@
+"""Malmo mission XML to the engine, and a course back to XML."""
