@@ -32,11 +32,15 @@ def source_hash(module: str) -> str:
     return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
 
 
+def cache_root() -> Path:
+    return Path(numba.config.CACHE_DIR or user_cache_path("parqour"))
+
+
 def _compile(function: Function, **options: Any) -> Function:
     chosen = numba.config.CACHE_DIR
-    root = Path(chosen) if chosen else user_cache_path("parqour")
+    folder = source_hash(function.__module__) + ("-checked" if numba.config.BOUNDSCHECK else "")
     # Numba reads this when a function is decorated; restoring it leaves other packages alone.
-    numba.config.CACHE_DIR = str(root / source_hash(function.__module__))
+    numba.config.CACHE_DIR = str(cache_root() / folder)
     try:
         compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
         return cast(Function, compiler(function))

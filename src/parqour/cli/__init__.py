@@ -76,7 +76,7 @@ def main() -> None:
     except DivergedError as error:
         complain(str(error), 1)
     except OSError as error:
-        place = f"{error.filename2 or error.filename}: " * bool(error.filename)
+        place = f"{error.filename2 or error.filename}: " if error.filename else ""
         reason = " ".join([f"{error.strerror or error}.", *getattr(error, "__notes__", ())])
         complain(place + reason, 2)
     except MemoryError:

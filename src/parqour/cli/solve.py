@@ -39,13 +39,13 @@ def command(
         emit(figures | bounds | {"route": route, "notes": [*filter(None, [solved.why_none])]})
         return
     starts = len(solved.mdp.starts)
-    where = f", layout {layout or 0}" * is_generated(world)
+    where = f", layout {layout or 0}" if is_generated(world) else ""
     say(f"{world.heading}{where}: {solved.states:,} states, gamma {solved.gamma:g}", "bold")
-    mean = f", the mean over {starts:,} starts" * (starts > 1)
+    mean = f", the mean over {starts:,} starts" if starts > 1 else ""
     say(solved.why_none or f"Optimum: {solved.optimum:.10g}{mean}")
     if route:
         runs = [(action, len(list(group))) for action, group in groupby(route)]
-        words = [action + f" x{count}" * (count > 1) for action, count in runs[:SHOWN]]
+        words = [action + (f" x{count}" if count > 1 else "") for action, count in runs[:SHOWN]]
         kind = (
             "A route"
             if solved.bounds

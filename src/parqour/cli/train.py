@@ -31,7 +31,7 @@ def command(
 
     world = open_world(name, changes, actions)
     chosen = choose_settings(world, settings)
-    checked = check(world, chosen.layout, chosen.gamma, layouts=3)
+    checked = check(world, chosen.layout, chosen, layouts=3)
     print_checked(checked, err if as_json else stdout)
     train_and_tell(
         lambda monitor: parqour.train(

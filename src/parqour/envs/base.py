@@ -136,17 +136,21 @@ class BatchEnv(VectorEnv):
         info: dict[str, Any] = _masked(step_info, active)
         if done.any():
             slots = np.flatnonzero(done)
-            final = np.full(self.num_envs, None, object)
+            final = np.empty(self.num_envs, object)
             final[slots] = np.fromiter(self.slots.observe(slots), object, len(slots))
             final_info = _masked(step_info | self.slots.describe(), done)
             info |= _masked({"final_obs": final, "final_info": final_info}, done)
-            self._restart(done)
+            self._restart(self._over(done) if self.slots.runners > 1 else slots)
         return self.slots.observe(), reward, terminated, done & ~terminated, info
 
-    def _restart(self, done: np.ndarray) -> None:
+    def _over(self, done: np.ndarray) -> np.ndarray:
+        """Retire the slots that are `done`, and return those of the races that are now over."""
         self._active &= ~done
         going = self._active.reshape(-1, self.slots.runners).any(axis=1)
-        if len(slots := np.flatnonzero(~going.repeat(self.slots.runners))):
+        return np.flatnonzero(~going.repeat(self.slots.runners))
+
+    def _restart(self, slots: np.ndarray) -> None:
+        if len(slots):
             self.slots.start(slots, {})
             self._steps[slots], self._active[slots] = 0, True
 

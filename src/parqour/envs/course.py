@@ -91,7 +91,8 @@ class CourseSlots(Slots):
 
     def describe(self) -> dict[str, np.ndarray]:
         seats = self.batch.seats
-        position = np.stack([seats["x"] - self.factory.width // 2, seats["y"], seats["z"]], 1)
+        position = np.empty((self.count, 3), np.int32)
+        position.T[:] = seats["x"] - self.factory.width // 2, seats["y"], seats["z"]
         info = {"layout": self.batch.numbers.repeat(self.runners), "position": position}
         return info | ({"place": seats["place"].copy()} if self.runners > 1 else {})
 

@@ -132,7 +132,7 @@ def _time_limit(solution: Solution) -> Fault | None:
     if not (slow := lengths > mdp.max_steps).any():
         return None
     needed = int(np.ceil(lengths[slow].max()))
-    takes = f"takes up to {needed:,} steps" + " on average" * (not mdp.deterministic)
+    takes = f"takes up to {needed:,} steps" + (" on average" if not mdp.deterministic else "")
     problem = f"From {{}}, the best route {takes}, and max_steps is {mdp.max_steps:,}."
     return Fault("time-limit", mdp.starts[slow], problem, f"Set max_steps to {needed} or more.")
 
@@ -145,11 +145,20 @@ def not_shortest(solution: Solution) -> np.ndarray:
     return marks.label[(marks.finish_rate == 1) & (marks.shortest_rate == 0)]
 
 
-def misled_by_discount(solution: Solution, gamma: float) -> np.ndarray:
-    """Return the starts from which the best policy at another discount is not the world's best."""
+def misled_by_discount(
+    solution: Solution, gamma: float, potential: np.ndarray | None
+) -> np.ndarray:
+    """Return the starts from which a learner's best policy is not the world's.
+
+    The learner has its own discount, and perhaps a `potential` [states] to shape its rewards.
+    """
+    mdp = solution.mdp
     if solution.best is None or abs(gamma - solution.gamma) < 1e-6:
         return NOWHERE
-    theirs = Solution(solution.mdp, gamma).showcase
+    if potential is not None:
+        onward = mdp.gamma * potential[mdp.outcomes.next_state] * mdp.goes_on
+        mdp = _paying(mdp, onward - potential[mdp.pair_of // mdp.actions], 1)
+    theirs = Solution(mdp, gamma).showcase
     return solution.mdp.starts[mark(solution, theirs).optimal_rate == 0]
 
 

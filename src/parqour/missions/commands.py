@@ -13,12 +13,9 @@ VERBS = {
     "ContinuousMovement": ("jump", "move", "pitch", "strafe", "turn", "crouch", "attack", "use"),
     "AbsoluteMovement": ("tpx", "tpy", "tpz", "tp", "setYaw", "setPitch"),
     "DiscreteMovement": (
-        *_SIGNED,
-        *(f"{how}{way}" for how in ("move", "jump") for way in COMPASS),
-        "jump",
-        "attack",
-        "use",
-        "jumpuse",
+        *("move", "jumpmove", "strafe", "jumpstrafe", "turn"),
+        *(f"{how}{way}" for how in ("move", "jump") for way in ("north", "east", "south", "west")),
+        *("jump", "look", "attack", "use", "jumpuse"),
     ),
     "Inventory": (
         "swapInventoryItems",
@@ -62,15 +59,15 @@ class Handler:
         self.node, self.kind = node, node.name.removesuffix("Commands")
         self.auto_jump, self.auto_fall = node.flag("autoJump"), node.flag("autoFall")
         self.allowed = list(VERBS[self.kind])
+        self._verbs = set(map(str.lower, self.allowed))
         node.allow("ModifierList")
         for modifiers in node:
-            # Malmo compares these with the verb in lower case, so setYaw never matches.
             listed = {entry.text for entry in modifiers}
-            allows = (
-                modifiers.choice("type", ("allow-list", "deny-list"), "deny-list") == "allow-list"
-            )
-            self.allowed = [verb for verb in self.allowed if (verb.lower() in listed) == allows]
-        self._verbs = {verb.lower() for verb in self.allowed}
+            kind = modifiers.choice("type", ("allow-list", "deny-list"), "deny-list")
+            allows = kind == "allow-list"
+            self.allowed = [verb for verb in self.allowed if (verb in listed) == allows]
+            # The game compares entries with the verb in lower case, so setYaw never matches.
+            self._verbs = {verb for verb in self._verbs if (verb in listed) == allows}
 
     def accept(self, verb: str, argument: str) -> Command | None:
         """Return the command if this handler takes it. Raise if it cannot be simulated."""
@@ -90,6 +87,8 @@ class Handler:
                 if len(argument.split(" ")) != (3 if verb == "tp" else 1):
                     return None
                 numbers = _numbers(verb, argument, 3 if verb == "tp" else 1)
+            case "ContinuousMovement" if verb in ("turn", "pitch"):
+                numbers = _numbers(verb, argument, 1)
             case "ContinuousMovement" | "HumanLevel" if argument not in ("0", "0.0", "-0.0"):
                 mend = "Use DiscreteMovementCommands, and list it first."
                 raise self.node.refusal(f"continuous movement, such as `{verb} {argument}`", mend)

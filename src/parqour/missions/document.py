@@ -38,11 +38,24 @@ def parse(xml: str) -> Any:
     return root
 
 
+def serialise(root: Any, pretty: bool = False) -> str:
+    body = etree.tostring(root, encoding="unicode", pretty_print=pretty)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}'
+
+
+def add(parent: Any, element: str, text: object = None, /, **attributes: object) -> Any:
+    """Give an element a last child, in its own namespace."""
+    tag = etree.QName(etree.QName(parent).namespace, element)
+    child = etree.SubElement(parent, tag, {key: str(value) for key, value in attributes.items()})
+    child.text = None if text is None else str(text)
+    return child
+
+
 class Node:
     """An element. Namespaces do not matter, and nor does the case of an attribute's name."""
 
     def __init__(self, element: Any) -> None:
-        self._element, self.line = element, element.sourceline
+        self._element, self.line = element, element.sourceline or "added by the script"
         self.name: str = element.tag.rpartition("}")[2]
         self.attributes = {key.lower(): value.strip() for key, value in element.items()}
 

@@ -11,7 +11,7 @@ from parqour.errors import InputError
 from parqour.missions.body import TALL, Body, drop, is_blocked, touched, undergo_tick
 from parqour.missions.commands import COMPASS, Command
 from parqour.missions.reading import Setup
-from parqour.missions.rules import Pay, Point
+from parqour.missions.rules import TICK_MS, Pay, Point
 
 DIED = "MALMO_AGENT_DIED"
 PICKUP_REACH = 1.425  # One block beyond the body, to an item a quarter wide.
@@ -35,6 +35,7 @@ class Episode:
         self.bumps, self.walked, self.idle = 0, 0.0, False
         self.ending: str | None = None  # The quit code.
         self.beaten = False  # Whether it ended by death, the clock, a quota or giving up.
+        self._turning = {"turn": 0.0, "pitch": 0.0}  # Degrees a tick.
         self._codes: list[str] = []
         self._payments: list[Payment] = []
 
@@ -53,6 +54,9 @@ class Episode:
                 break
             self._obey(command)
         self.tick += 1
+        if turning := any(self._turning.values()):
+            self.body.yaw += self._turning["turn"]
+            self.body.pitch = min(max(self.body.pitch + self._turning["pitch"], -90), 90)
         terrain, self.terrain = self.terrain, self.setup.stage.at(self.tick)
         may_fall = not self.body.grounded or terrain is not self.terrain
         hurt = undergo_tick(self.terrain, self.body, self.setup.mortal, may_fall)
@@ -65,7 +69,7 @@ class Episode:
             self._end(codes)
         payments, self._payments = self._payments, []
         self.idle = self.body.grounded and not (
-            hurt or payments or waiting or self.setup.stage.animations
+            hurt or payments or waiting or turning or self.setup.stage.animations
         )
         return payments
 
@@ -91,6 +95,9 @@ class Episode:
                 body.pitch += 45 * sign
             case "DiscreteMovement", verb:
                 self._walk(command, verb.startswith("jump"), *_heading(verb, sign, body.yaw))
+            case "ContinuousMovement", ("turn" | "pitch") as verb:
+                speed = command.handler.node.number("turnSpeedDegs", 180) * TICK_MS / 1000
+                self._turning = self._turning | {verb: speed * min(max(numbers[0], -1), 1)}
             case "AbsoluteMovement", "setyaw":
                 body.yaw = numbers[0]
             case "AbsoluteMovement", "setpitch":

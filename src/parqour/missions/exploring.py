@@ -96,7 +96,7 @@ def explore(setup: Setup, commands: list[Command], timed: bool) -> Explored:
     paid = any(payment.pay.amount for payment in play_action(settled, None))
     episodes = [first if paid or settled.ending is not None else settled]
     numbers, moves = {key(episodes[0]): 0}, []
-    for state, source in enumerate(episodes):
+    for source in episodes:
         row: list[Move] = []
         for command in commands if source.ending is None else ():
             episode = source.branch()
@@ -104,6 +104,11 @@ def explore(setup: Setup, commands: list[Command], timed: bool) -> Explored:
             payments += play_action(episode, command) if episode.ending is None else []
             inside = west <= episode.body.x < east + 1 and north <= episode.body.z < south + 1
             if not inside and command.handler.kind == "DiscreteMovement":
+                if any(paid.claim and paid.pay.amount > 0 for paid in payments):
+                    raise TooManyStatesError(
+                        "each block of its endless ground pays, so it has no table. "
+                        "Wall the arena in, or reward another kind of block."
+                    )
                 episode.body.x, episode.body.y, episode.body.z = source.body.point
             after = numbers.setdefault(key(episode), len(numbers))
             if after == len(episodes):

@@ -91,8 +91,9 @@ def describe_mission(
             key.append(
                 (
                     sign,
-                    f"{sum(pays):+g}" * bool(pays),
-                    f"{one.colour.lower()} {one.type}".strip() + ", ends the mission" * ends,
+                    (f"{sum(pays):+g}" if pays else ""),
+                    f"{one.colour.lower()} {one.type}".strip()
+                    + (", ends the mission" if ends else ""),
                 )
             )
     marks = np.array(signs)[tops]

@@ -9,7 +9,7 @@ from parqour.errors import InputError, unknown
 from parqour.missions.animation import Animation, Stage
 from parqour.missions.body import Body, resting_level
 from parqour.missions.commands import VERBS, Handler
-from parqour.missions.document import Node, parse
+from parqour.missions.document import Node
 from parqour.missions.drawing import Item, Sketch, read_layers
 from parqour.missions.maze import draw_maze
 from parqour.missions.rules import TICK_MS, MissionRules
@@ -133,9 +133,8 @@ class Setup:
         return self._items_by_column.get((math.floor(x), math.floor(z)), [])
 
 
-def read_mission(xml: str, clock: int = 0, last: Setup | None = None) -> Setup:
+def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
     """`clock` stands in for random seeds. As in Malmo, what the `last` mission drew may remain."""
-    root = Node(parse(xml))
     if root.name != "Mission":
         raise root.fault("a Malmo mission's outermost element is <Mission>.")
     root.allow("About", "ModSettings", "ServerSection", "AgentSection")

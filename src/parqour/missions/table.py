@@ -8,9 +8,10 @@ import numpy as np
 
 from parqour.errors import InputError, unknown
 from parqour.missions.commands import COMPASS, Command, accept
+from parqour.missions.document import Node, parse
 from parqour.missions.exploring import HORIZON, arena, explore, needs_clock
 from parqour.missions.history import track
-from parqour.missions.reading import Setup, read_mission
+from parqour.missions.reading import Setup, read_setup
 from parqour.tables.course import TooManyStatesError
 from parqour.tables.mdp import Mdp, Outcomes, Slack
 from parqour.tables.paths import paths_to
@@ -18,6 +19,7 @@ from parqour.worlds.mission import Mission
 from parqour.worlds.schema import FAIL, GOAL, RUNNING, printable
 
 DEFAULT_TIME_LIMIT = 1_000
+_USE_DISCRETE = "Put <DiscreteMovementCommands/> before it."
 _RELATIVE = ("move 1", "move -1", "strafe 1", "strafe -1", "turn 1", "turn -1")
 
 
@@ -29,7 +31,7 @@ class MissionTable(NamedTuple):
 
 @lru_cache(4)
 def _read(xml: str, seed: int) -> Setup:
-    return read_mission(xml, seed)
+    return read_setup(Node(parse(xml)), seed)
 
 
 def setup_of(mission: Mission) -> Setup:
@@ -58,7 +60,7 @@ def _default_actions(setup: Setup) -> tuple[str, ...]:
         return actions
     for handler in setup.handlers:
         if handler.kind in ("ContinuousMovement", "HumanLevel"):
-            raise handler.node.refusal("continuous movement", "Add <DiscreteMovementCommands/>.")
+            raise handler.node.refusal("continuous movement", _USE_DISCRETE)
     raise InputError(
         "it permits no discrete move. Add <DiscreteMovementCommands/>, or name --actions."
     )
@@ -75,6 +77,8 @@ def commands_of(mission: Mission) -> list[Command]:
                 else unknown("or barred command", verb, verbs)
             )
             raise InputError(f"actions: {problem}")
+        if command.handler.kind == "ContinuousMovement":
+            raise command.handler.node.refusal(f"`{action}` as continuous movement", _USE_DISCRETE)
         commands.append(command)
     return commands
 

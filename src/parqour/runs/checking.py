@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from parqour.agents.settings import Settings
 from parqour.catalog import check_layout, has_table, is_generated
 from parqour.exact.checks import Fault, Kind, find_faults, misled_by_discount, not_shortest
 from parqour.exact.solver import Solution
@@ -31,9 +32,9 @@ class Checked(Model):
 
 
 def check(
-    world: World, layout: int | None = None, gamma: float | None = None, layouts: int = 10
+    world: World, layout: int | None = None, learner: Settings | None = None, layouts: int = 10
 ) -> Checked:
-    """Check a world, or so many `layouts` of a generated course. `gamma` is a learner's own discount."""
+    """Check a world, or so many `layouts` of a generated course; and a `learner`'s discount."""
     check_layout(world, layout)
     if not has_table(world):
         return Checked(notes=("This env has no table, so its rewards cannot be checked.",))
@@ -51,22 +52,21 @@ def check(
             atlas = atlas_of(world, number)
         except TooManyStatesError as error:
             return Checked(notes=(f"The rewards cannot be checked: {error}",))
-        solution, where = Solution(atlas.mdp), f"In layout {number}: " * (number is not None)
+        solution = Solution(atlas.mdp)
+        where = "" if number is None else f"In layout {number}: "
         for fault in find_faults(solution, skip=findings):
             findings[fault.kind] = _in_words(world, atlas, fault, where, number)
         if "shortest" not in notes and len(longer := not_shortest(solution)):
             notes["shortest"] = (
                 f"{where}From {atlas.list(longer)}, the best route is not the shortest one."
             )
-        if (
-            gamma is not None
-            and "gamma" not in notes
-            and len(misled := misled_by_discount(solution, gamma))
-        ):
-            notes["gamma"] = (
-                f"{where}The learner's discount, {gamma:g}, changes which route is best from "
-                f"{atlas.list(misled)}. The grade uses the world's, {world.gamma:g}."
-            )
+        if learner is not None and "gamma" not in notes:
+            potential = atlas.potential if getattr(learner, "shaping", False) else None
+            if len(misled := misled_by_discount(solution, learner.gamma, potential)):
+                notes["gamma"] = (
+                    f"{where}The learner's discount, {learner.gamma:g}, changes which route is "
+                    f"best from {atlas.list(misled)}. The grade uses the world's, {world.gamma:g}."
+                )
     return Checked(findings=tuple(findings.values()), notes=tuple(notes.values()))
 
 

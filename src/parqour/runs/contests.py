@@ -7,9 +7,12 @@ import numpy as np
 
 from parqour.exact.chain import Chain
 from parqour.exact.solver import Solution
+from parqour.runs.grading import actions_in
 from parqour.runs.rollouts import Policy
 from parqour.sim.batch import Batch, check_actions
-from parqour.tables.course import slot_table
+from parqour.sim.layouts.factory import Factory
+from parqour.tables.course import course_table, slot_table
+from parqour.worlds.course import Course
 from parqour.worlds.schema import GOAL, RUNNING
 
 # A batch, and the seats in it to choose for -> their actions.
@@ -25,9 +28,12 @@ def at_random(seed: int) -> Driver:
     return lambda batch, seats: random.integers(len(batch.rules.actions), size=len(seats))
 
 
-def by_table(keys: np.ndarray, policy: np.ndarray) -> Driver:
-    """Follow `policy` [states] in one layout, whose table's states have these `keys`."""
-    actions = dict(zip(keys.tolist(), policy.tolist(), strict=True))
+def driver_for(course: Course, layout: int, policy: Policy | np.ndarray) -> Driver:
+    """Return a driver for a policy, or for a Q-table of this one layout."""
+    if callable(policy):
+        return by_sight(policy)
+    mdp, keys = course_table(Factory(course), layout)
+    actions = dict(zip(keys.tolist(), actions_in(mdp, policy).tolist(), strict=True))
     return lambda batch, seats: np.array(
         [actions.get(key, 0) for key in batch.keys[seats].tolist()]
     )

@@ -51,7 +51,7 @@ def check_empty(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: this is a file. Name a new or empty folder.")
     if path.is_dir() and any(f.name != LOCK and not is_scratch(f) for f in path.iterdir()):
-        resume = f", or carry on with `parqour resume {path}`" * (path / MANIFEST).exists()
+        resume = f", or carry on with `parqour resume {path}`" if (path / MANIFEST).exists() else ""
         raise InputError(f"{path}: this folder is not empty. Name a new one{resume}.")
 
 

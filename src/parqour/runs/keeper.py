@@ -66,13 +66,14 @@ def make_judge(world: World, settings: DqnSettings, policy: Policy) -> Judge:
 class Keeper:
     def __init__(self, learner: Learner, judge: Judge | None, keep_best: bool) -> None:
         self.learner, self.judge, self.keep_best = learner, judge, keep_best
+        self._watched = 0
         self.evaluations: list[list[float]] = []
         self.earlier: dict[int, Weights] = {0: learner.weights()}
         self.best: dict[int, Weights] = {}  # The best so far alone, by its step.
 
     def watch(self, last: bool = False) -> None:
         """Do what is due at the learner's present step. At the `last`, always evaluate."""
-        steps = self.learner.steps
+        steps = self._watched = self.learner.steps
         if steps >= max(100, 2 * max(self.earlier)):
             self.earlier = dict([*self.earlier.items(), (steps, self.learner.weights())][-EARLIER:])
         if self.judge is None:
@@ -86,14 +87,20 @@ class Keeper:
 
     def policies(self) -> dict[str, tuple[int, Weights]]:
         """Return the step and the weights of the early, middle and final policies."""
-        sound = [pair for pair in self.earlier.items() if _finite(pair[1])]
-        if self.best and self.keep_best and _finite(*self.best.values()):
-            final = next(iter(self.best.items()))
-        else:
-            final = (
-                sound[-1] if self.learner.diverged else (self.learner.steps, self.learner.weights())
+        earlier, best = (
+            list(self.earlier.items()),
+            list(self.best.items()) if self.keep_best else [],
+        )
+        if self.learner.diverged:
+            # Weights are known to be sound only once the learner has acted on them.
+            earlier, best = (
+                [p for p in kept if p[0] < max(1, self._watched)] for kept in (earlier, best)
             )
-        return {"early": sound[0], "middle": sound[len(sound) // 2], "final": final}
+        latest = (
+            earlier[-1] if self.learner.diverged else (self.learner.steps, self.learner.weights())
+        )
+        final = best[0] if best else latest
+        return {"early": earlier[0], "middle": earlier[len(earlier) // 2], "final": final}
 
     def snapshot(self) -> Tree:
         kept = {
@@ -108,7 +115,3 @@ class Keeper:
             {int(step): weights for step, weights in snapshot.get(name, {}).items()}
             for name in ("earlier", "best")
         )
-
-
-def _finite(weights: Weights) -> bool:
-    return all(np.isfinite(array).all() for array in weights.values())

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parqour.catalog import table_of
-from parqour.sim.keys import positions
+from parqour.sim.keys import unpack
+from parqour.sim.progress import clear_run_values
 from parqour.sim.layouts.factory import Factory
 from parqour.tables.course import course_table
 from parqour.tables.mdp import Mdp
@@ -21,20 +22,24 @@ class Atlas(NamedTuple):
     mdp: Mdp
     name: Callable[[int], str]
     cells: np.ndarray | None = None  # int [states, 2]: the row and the column on the world's plan
+    potential: np.ndarray | None = None  # [states]: what a learner that shapes its rewards uses
 
     def list(self, states: Sequence[int] | np.ndarray, most: int = 6) -> str:
         names = list(dict.fromkeys(map(self.name, np.asarray(states)[:5000].tolist())))
         more = (len(names) if len(states) <= 5000 else len(states)) - most
-        return ", ".join(names[:most]) + f" and {more:,} more" * (more > 0)
+        return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def atlas_of(world: World, layout: int | None = None) -> Atlas:
     if isinstance(world, Course):
         factory = Factory(world)
         mdp, keys = course_table(factory, layout or 0)
-        cells = positions(factory.rules, factory.length, factory.width, keys)
+        paid, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, keys)
+        cells, potential = np.stack([z, x], axis=1), clear_run_values(factory)[paid, z]
         middle = factory.width // 2
-        return Atlas(mdp, lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})", cells)
+        return Atlas(
+            mdp, lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})", cells, potential
+        )
     mdp = table_of(world, layout)
     if isinstance(world, Grid):
         cells = np.stack(np.divmod(np.arange(mdp.states, dtype=np.int32), world.shape[1]), axis=1)

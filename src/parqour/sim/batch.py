@@ -11,10 +11,20 @@ from parqour.sim.crowd import draw_lots
 from parqour.sim.dice import seeded
 from parqour.sim.keys import from_key, to_key
 from parqour.sim.layouts.factory import Blueprints, Factory
-from parqour.sim.observe import PLANES, Sight, as_planes, describe_palette, observe, observe_rivals
+from parqour.sim.observe import (
+    PLANES,
+    Room,
+    Sight,
+    as_planes,
+    describe_palette,
+    frame,
+    observe,
+    observe_rivals,
+)
 from parqour.sim.state import RUNNER, Layout, Rules, layout_in
 from parqour.sim.step import reset, step
 from parqour.sim.voxels import index_pieces
+from parqour.threads import in_parts
 from parqour.worlds.course import MAX_RUNNERS
 
 
@@ -38,7 +48,10 @@ class Batch:
             raise InputError(f"runners: a race has 1 to {MAX_RUNNERS} runners, not {runners}.")
         self.factory, self.rules = factory, factory.rules
         view = factory.course.view
-        self.sight = Sight(describe_palette(self.rules), view.ahead, view.behind, view.side)
+        shape = (slots, view.behind + factory.length + view.ahead, factory.width + 2 * view.side)
+        glass = len(self.rules.palette)
+        framed = np.full(shape, glass, np.min_scalar_type(glass))
+        self.sight = Sight(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
         self.layouts = factory.empty_layouts(slots)
         counts = np.zeros((2, slots), np.int64)
         self.state = State(*counts, np.zeros((slots, runners), RUNNER), seeded(np.arange(slots)))
@@ -60,7 +73,7 @@ class Batch:
 
     def load(self, slots: np.ndarray, blueprints: Blueprints) -> None:
         """Start a new episode in each of `slots`."""
-        if not _start(self.rules, self.layouts, self.state, slots, blueprints):
+        if not _start(self.rules, self.layouts, self.sight, self.state, slots, blueprints):
             raise InputError(
                 f"the start is too small for {self.runners.shape[1]} runners: each needs a safe "
                 "cell from two rows behind it to three ahead. Race fewer, or widen the course."
@@ -77,15 +90,22 @@ class Batch:
     def step(self, actions: object) -> None:
         """Take one action for each seat; `seats` then holds what it paid."""
         checked = check_actions(actions, len(self.seats), len(self.rules.actions))
-        _step(self.rules, self.layouts, self.state, checked.reshape(self.runners.shape))
+        kernel = _step_alone if self.runners.shape[1] == 1 else _step_crowds
+        kernel(self.rules, self.layouts, self.state, checked.reshape(self.runners.shape))
 
     def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
         """Return uint8 [seats, planes, rows, columns]."""
         seats = self._all_seats if seats is None else seats
-        out = np.empty((len(seats), *self.factory.course.view.shape), np.int64)
-        scratch = np.empty(self.rules.palette.shape[1], np.uint8)
-        _observe(self.rules, self.layouts, self.sight, self.state, seats, scratch, out)
-        return as_planes(out)
+        shape = self.factory.course.view.shape
+        out = np.empty((len(seats), shape[0] * shape[1]), np.int64)
+
+        def look(part: slice) -> None:
+            column = np.empty(self.rules.palette.shape[1], np.uint8)
+            room = Room(np.empty(out.shape[1], self.sight.framed.dtype), column)
+            _observe(self.rules, self.layouts, self.sight, self.state, seats[part], room, out[part])
+
+        in_parts(look, len(seats), least=128 if self.layouts.pieces.size else 1024)
+        return as_planes(out.reshape(len(seats), *shape))
 
     @property
     def keys(self) -> np.ndarray:
@@ -116,7 +136,12 @@ def check_actions(actions: object, wanted: int, choices: int) -> np.ndarray:
 
 @kernel
 def _start(
-    rules: Rules, layouts: Layout, state: State, slots: np.ndarray, blueprints: Blueprints
+    rules: Rules,
+    layouts: Layout,
+    sight: Sight,
+    state: State,
+    slots: np.ndarray,
+    blueprints: Blueprints,
 ) -> bool:
     room = True
     for index, slot in enumerate(slots):
@@ -128,6 +153,7 @@ def _start(
         for piece in range(len(layout.pieces)):
             layout.pieces[piece] = blueprints.pieces[index, piece]
         state.numbers[slot], state.phases[slot] = blueprints.numbers[index], 0
+        frame(sight, slot, layout.ground)
         index_pieces(rules, layout)
         draw_lots(state.runners[slot], state.random[slot : slot + 1])
         room &= reset(rules, layout, state.runners[slot])
@@ -135,12 +161,18 @@ def _start(
 
 
 @kernel
-def _step(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
+def _step_alone(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
     for slot in range(len(actions)):
         layout, runners = layout_in(layouts, slot), state.runners[slot]
-        if len(runners) > 1:
-            draw_lots(runners, state.random[slot : slot + 1])
-        state.phases[slot] = step(rules, layout, state.phases[slot], runners, actions[slot])
+        state.phases[slot] = step(rules, layout, state.phases[slot], runners, actions[slot], 1)
+
+
+@kernel
+def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
+    for slot in range(len(actions)):
+        layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
+        draw_lots(runners, state.random[slot : slot + 1])
+        state.phases[slot] = step(rules, layout, phase, runners, actions[slot], len(runners))
 
 
 @kernel
@@ -150,14 +182,16 @@ def _observe(
     sight: Sight,
     state: State,
     seats: np.ndarray,
-    scratch: np.ndarray,
+    room: Room,
     out: np.ndarray,
 ) -> None:
+    count = state.runners.shape[1]
     for index, seat in enumerate(seats):
-        slot, number = divmod(seat, state.runners.shape[1])
+        slot, number = (seat, 0) if count == 1 else divmod(seat, count)
         layout, runner = layout_in(layouts, slot), state.runners[slot, number]
-        observe(rules, layout, sight, state.phases[slot], runner, scratch, out[index])
-        observe_rivals(sight, state.runners[slot], number, out[index])
+        observe(rules, layout, sight, slot, state.phases[slot], runner, room, out[index])
+        if count > 1:
+            observe_rivals(sight, state.runners[slot], number, out[index])
 
 
 @kernel

@@ -12,9 +12,10 @@ def key_count(rules: Rules, length: int, width: int) -> int:
     return (len(rules.checkpoints) + 1) * levels * length * width * rules.period
 
 
-def positions(rules: Rules, length: int, width: int, keys: np.ndarray) -> np.ndarray:
-    """Return the row and the column that each key stands for, [keys, 2]."""
-    return np.stack(np.divmod(keys // rules.period % (length * width), width), axis=1)
+def unpack(rules: Rules, length: int, width: int, keys: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the checkpoints paid, the level, the row, the column and the phase of each key."""
+    sizes = (len(rules.checkpoints) + 1, rules.palette.shape[1] + 1, length, width, rules.period)
+    return np.unravel_index(keys, sizes)
 
 
 @inlined

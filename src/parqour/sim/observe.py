@@ -7,8 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from parqour.compiled import Record, compiled, inlined, kernel
+from parqour.compiled import Record, compiled, inlined
 from parqour.sim.primitives import BODY, OUT
 from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
 from parqour.sim.voxels import is_in_column
@@ -17,6 +18,7 @@ from parqour.worlds.schema import FAIL, GOAL, RUNNING
 PLANES = ("rise", "drop", "hazard", "checkpoint", "prize", "runners", "next", "after_next")
 RISE, DROP, HAZARD, CHECKPOINT, PRIZE, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
 FULL = 255
+FEW = 8  # So many numbers fit in one of a processor's vector registers.
 # The footing to come, in a column that movers cross.
 UNSAFE, LEVEL, RAISED = 85, 170, 255
 
@@ -24,10 +26,18 @@ UNSAFE, LEVEL, RAISED = 85, 170, 255
 class Sight(NamedTuple):
     """How far a runner sees, and what still columns look like."""
 
-    words: np.ndarray  # int64 [level of the feet, kinds of column]
+    words: np.ndarray  # int64 [level of the feet, kinds of column and then glass]
+    framed: np.ndarray  # [slots, z, x]: each ground, with all the glass round it that can be seen
     ahead: int
     behind: int
     side: int
+
+
+class Room(NamedTuple):
+    """Working room for one observation."""
+
+    kinds: np.ndarray  # [rows * columns], of the same type as `framed`
+    column: np.ndarray  # uint8 [y]
 
 
 @inlined
@@ -36,7 +46,7 @@ def _strength(reward: float) -> int:
     return min(FULL, int(66.8 * math.log1p(abs(reward))))
 
 
-@kernel
+@inlined
 def describe(rules: Rules, column: np.ndarray, feet: int) -> int:
     """Return the word for a column of blocks, as seen by a runner with its feet at `feet`."""
     level = feet
@@ -63,46 +73,79 @@ def describe(rules: Rules, column: np.ndarray, feet: int) -> int:
 @compiled
 def describe_palette(rules: Rules) -> np.ndarray:
     kinds, height = rules.palette.shape
-    words = np.empty((height + 1, kinds), np.int64)
+    words = np.full((height + 1, max(kinds + 1, FEW)), FULL << RISE, np.int64)
     for feet in range(height + 1):
         for kind in range(kinds):
             words[feet, kind] = describe(rules, rules.palette[kind], feet)
     return words
 
 
-@kernel
+@inlined
+def frame(sight: Sight, slot: int, ground: np.ndarray) -> None:
+    """Copy a slot's new ground into `sight.framed`."""
+    for z in range(len(ground)):
+        _copy(ground[z], 0, sight.framed[slot, sight.behind + z], sight.side, ground.shape[1])
+
+
+@inlined
 def observe(
     rules: Rules,
     layout: Layout,
     sight: Sight,
+    slot: int,
     phase: int,
     runner: Record,
-    scratch: np.ndarray,
+    room: Room,
     out: np.ndarray,
 ) -> None:
-    """Write the runner's view into `out`, int64 [rows, columns], north first and west first.
-
-    `scratch` is uint8 [y], room for one column of blocks.
-    """
+    """Write the runner's view into `out`, int64 [rows * columns], north first and west first."""
     length, width = layout.ground.shape
+    rows, columns = sight.behind + 1 + sight.ahead, 2 * sight.side + 1
+    for row in range(rows):
+        _copy(sight.framed[slot, runner.z + row], runner.x, room.kinds, row * columns, columns)
     words = sight.words[runner.y]
+    _look_up(words, room.kinds, out)
+
     north, west = runner.z - sight.behind, runner.x - sight.side
-    left, right = max(0, -west), min(out.shape[1], width - west)
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            out[row, column] = FULL << RISE  # The glass, until the course is drawn over it.
-    for row in range(max(0, -north), min(out.shape[0], length - north)):
-        ground, seen = layout.ground[north + row, west + left :], out[row, left:]
-        for column in range(right - left):
-            seen[column] = words[ground[column]]
-        for column in range(right - left if len(layout.pieces) else 0):
-            x, z = west + left + column, north + row
+    left, right = max(0, -west), min(columns, width - west)
+    for z in range(max(0, north), min(length, north + rows) if len(layout.pieces) else 0):
+        for x in range(west + left, west + right):
             if layout.first_visit[z, x] != NONE:
-                seen[column] = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
+                word = _forecast(rules, layout, words, phase, x, runner.y, z, room.column)
+                out[(z - north) * columns + x - west] = word
     for checkpoint in range(runner.checkpoints, len(rules.checkpoints)):
         row = rules.checkpoints[checkpoint].row - north
-        for column in range(left, right if 0 <= row < out.shape[0] else left):
-            out[row, column] |= FULL << CHECKPOINT
+        if 0 <= row < rows:
+            line = out[row * columns :]
+            for column in range(columns):
+                line[column] |= FULL << CHECKPOINT if left <= column < right else 0
+
+
+@inlined
+def _copy(source: np.ndarray, first: int, target: np.ndarray, place: int, count: int) -> None:
+    """Copy `count` numbers. For so few, blocks that may overlap beat the compiler's own loop."""
+    for start in range(0, count if count >= FEW else 0, FEW):
+        at = min(start, count - FEW)
+        block = to_fixed_tuple(source[first + at :], FEW)
+        for index in range(FEW):
+            target[np.uint64(place + at + index)] = block[index]
+    for index in range(count if count < FEW else 0):
+        target[place + index] = source[first + index]
+
+
+@inlined
+def _look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
+    """Set out = words[kinds]. Among few words, choosing by bits is faster than indexing."""
+    if len(words) > FEW:
+        for cell in range(len(out)):
+            out[cell] = words[kinds[cell]]
+        return
+    a, b, c, d, e, f, g, h = to_fixed_tuple(words, FEW)
+    for cell in range(len(out)):
+        odd, second, upper = kinds[cell] & 1, kinds[cell] & 2, kinds[cell] & 4
+        low = (d if odd else c) if second else (b if odd else a)
+        high = (h if odd else g) if second else (f if odd else e)
+        out[cell] = high if upper else low
 
 
 @inlined
@@ -111,9 +154,9 @@ def observe_rivals(sight: Sight, runners: np.ndarray, number: int, out: np.ndarr
     for other in range(len(runners)):
         row = runners[other].z - runners[number].z + sight.behind
         column = runners[other].x - runners[number].x + sight.side
-        in_view = 0 <= row < out.shape[0] and 0 <= column < out.shape[1]
+        in_view = 0 <= row <= sight.behind + sight.ahead and 0 <= column <= 2 * sight.side
         if other != number and in_view and runners[other].ending == RUNNING:
-            out[row, column] |= FULL << RUNNERS
+            out[row * (2 * sight.side + 1) + column] |= FULL << RUNNERS
 
 
 @inlined

@@ -10,22 +10,15 @@ from parqour.sim.state import AIR, NONE, Layout, Rules
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 
-@kernel
-def step(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, actions: np.ndarray) -> int:
-    """Carry out the runners' actions, then advance the movers. Return the next phase.
-
-    Writes `runners`, which is RUNNER [runners]; `actions` is int [runners].
-    """
-    # With the count a constant, the compiler drops all that concerns a crowd.
-    if len(runners) == 1:
-        return _step(rules, layout, phase, runners, actions, 1)
-    return _step(rules, layout, phase, runners, actions, len(runners))
-
-
 @inlined
-def _step(
+def step(
     rules: Rules, layout: Layout, phase: int, runners: np.ndarray, actions: np.ndarray, count: int
 ) -> int:
+    """Carry out the runners' actions, then advance the movers. Return the next phase.
+
+    Writes `runners`, which is RUNNER [count]; `actions` is int [count]. Where `count` is a
+    constant 1, the compiler drops all that concerns a crowd.
+    """
     longest = 0
     for number in range(count):
         runner, action = runners[number], rules.actions[actions[number]]

@@ -25,7 +25,7 @@ def is_in_column(rules: Rules, piece: Record, phase: int, x: int, z: int) -> boo
 @inlined
 def piece_at(rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int) -> int:
     """Return the piece that fills a cell inside the course, or NONE. Of two, the later wins."""
-    visit = layout.first_visit[z, x]
+    visit = layout.first_visit[z, x] if len(layout.pieces) else NONE
     while visit != NONE:
         piece = layout.pieces[layout.visits[visit].piece]
         if piece.y <= y < piece.y + piece.height and is_in_column(rules, piece, phase, x, z):

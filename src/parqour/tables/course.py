@@ -104,7 +104,7 @@ def _explore(
         for action in range(len(actions)):
             runner.x, runner.y, runner.z = x, y, z
             runner.checkpoints, runner.ending, runner.place = checkpoints, RUNNING, 0
-            after = step(rules, layout, phase, runners, actions[action : action + 1])
+            after = step(rules, layout, phase, runners, actions[action : action + 1], 1)
             key = to_key(rules, layout, after, runner)
             if runner.ending == RUNNING and not state_of[key]:
                 if states == len(keys):

@@ -63,7 +63,7 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
 def _draw_metric(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, clock: str) -> None:
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
     axes.plot(x, y, color=AGENT, alpha=0.2, lw=0.7)
-    axes.plot(x, smooth(y, len(y) // 40), color=AGENT, lw=1.8, marker="o" * (len(y) < 3))
+    axes.plot(x, smooth(y, len(y) // 40), color=AGENT, lw=1.8, marker=("o" if len(y) < 3 else ""))
     axes.set(title=_TITLES[name], xlabel=clock)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.2)
@@ -80,7 +80,9 @@ def _draw_metric(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, clock: str
 def _draw_evaluations(axes: Axes, run: Run) -> None:
     scores, kept = run.evaluations, run.record.policy_steps["final"]
     both = np.isfinite(scores["seen_return"]).any()
-    axes.plot(scores["step"], scores["return"], "o-", color=AGENT, ms=4, label="unseen" * both)
+    axes.plot(
+        scores["step"], scores["return"], "o-", color=AGENT, ms=4, label=("unseen" if both else "")
+    )
     if both:
         axes.plot(scores["step"], scores["seen_return"], "o-", color=SEEN, ms=4, label="seen")
     chosen = scores["step"] == kept

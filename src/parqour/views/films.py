@@ -8,13 +8,11 @@ from parqour.catalog import WorldLike, check_layout, load, table_of
 from parqour.draw.course import CAMERAS, SIZE
 from parqour.errors import InputError, unknown
 from parqour.exact.solver import Solution
-from parqour.runs.contests import Driver, by_sight, by_table
+from parqour.runs.contests import driver_for
 from parqour.runs.grading import actions_in
 from parqour.runs.races import Entry
 from parqour.runs.rollouts import Policy
 from parqour.runs.run import STAGES, Run, load_run
-from parqour.sim.layouts.factory import Factory
-from parqour.tables.course import course_table
 from parqour.tables.paths import paths_to
 from parqour.views.course_films import race_film, solo_film
 from parqour.views.grid_films import grid_film
@@ -55,7 +53,9 @@ def film_of(
     check_layout(scene, layout)
 
     if isinstance(scene, Course):
-        drivers = {name: _driver(scene, layout or 0, policy) for name, policy in policies.items()}
+        drivers = {
+            name: driver_for(scene, layout or 0, policy) for name, policy in policies.items()
+        }
         runners = getattr(getattr(subject, "settings", None), "runners", 1)
         if runners > 1 and not stages:
             return race_film(
@@ -80,10 +80,3 @@ def film_of(
     if not (0 <= start[1] < scene.shape[1] and 0 <= cell < mdp.states and mdp.choices[cell]):
         raise InputError("start: {},{} is not an open cell. Both count from 0.".format(*start))
     return grid_film(scene, solution, tables, cell)
-
-
-def _driver(course: Course, layout: int, policy: Policy | np.ndarray) -> Driver:
-    if callable(policy):
-        return by_sight(policy)
-    mdp, keys = course_table(Factory(course), layout)
-    return by_table(keys, actions_in(mdp, policy))

@@ -42,8 +42,8 @@ def listing(world: World, layout: int | None = None) -> Listing:
                     f"{state}: {name}",
                     f"{way.reward:+g}",
                     (_ENDS[way.ends] or f"leads to {way.to}")
-                    + f", noise {way.noise:g}" * bool(way.noise)
-                    + f", {way.copies} copies" * (way.copies > 1),
+                    + (f", noise {way.noise:g}" if way.noise else "")
+                    + (f", {way.copies} copies" if way.copies > 1 else ""),
                 )
                 for state, choices in world.states.items()
                 for name, way in choices.items()
@@ -82,7 +82,7 @@ def _of_grid(grid: Grid) -> Listing:
         key.append(("bump", f"{grid.bump_reward:+g}", "a blocked step"))
     if grid.wind:
         key.append(("wind", "", " ".join(map(str, grid.wind))))
-    rules = f"edges {grid.edges}" + f", slip {grid.slip:.3g}" * bool(grid.slip)
+    rules = f"edges {grid.edges}" + (f", slip {grid.slip:.3g}" if grid.slip else "")
     summary = "{} x {}; {}; {}".format(*grid.shape, rules, _objective(grid, grid.time_limit))
     return Listing(summary, key, grid.characters, cell_colours(grid))
 
@@ -107,7 +107,7 @@ def _of_course(course: Course, layout: int) -> Listing:
             block = course.all_blocks[names[top]]
             about = [
                 names[top] if top else "a gap",
-                "moves" * (top in scenery.pieces["block"]),
+                ("moves" if top in scenery.pieces["block"] else ""),
                 _ENDS[block.ends],
             ]
             key[mark] = (
@@ -129,6 +129,6 @@ def _of_course(course: Course, layout: int) -> Listing:
         ("checkpoint", f"{c['reward']:+g}", f"once, at z = {c['row']}")
         for c in factory.rules.checkpoints
     ]
-    which = f"layout {layout}, " * course.generated
+    which = f"layout {layout}, " if course.generated else ""
     summary = f"{which}{factory.width} wide and {factory.length} long; {_objective(course, factory.time_limit)}"
     return Listing(summary, rows, marks, scenery.plan())

@@ -88,8 +88,10 @@ class Game:
         how = {GOAL: "Finished", FAIL: "Failed"}.get(
             me["ending"], "Out of time" if self.over else "Left"
         )
-        place = f" in place {places_in(self.batch.seats)[0]:g} of {len(self.batch.seats)}" * bool(
-            self.rivals
+        place = (
+            f" in place {places_in(self.batch.seats)[0]:g} of {len(self.batch.seats)}"
+            if self.rivals
+            else ""
         )
         best = "the solo optimum" if self.rivals else "the optimum"
         return f"{how}{place}: you scored {number(self.score)}; {best} is {number(self.optimum)}."

@@ -49,9 +49,9 @@ def write_q_map(
             head = {"headwidth": 3.6, "headlength": 3.4, "headaxislength": 3.1, "color": INK}
             axes.quiver(columns, rows, right, down, scale=1 / size, width=size / 6, **style, **head)
         mark_cells(axes, np.transpose(np.divmod(wrong, grid.shape[1])), grid.shape)
-        shown = (
-            "Q-values" if numbers else "the best Q-value"
-        ) + ", the largest scaled to 100" * scale
+        shown = ("Q-values" if numbers else "the best Q-value") + (
+            ", the largest scaled to 100" if scale else ""
+        )
         verdict = (
             f"Red: the {len(wrong):,} starts from which it is not optimal."
             if len(wrong)

@@ -21,12 +21,12 @@ def write_routes(world: World, comparisons: Sequence[Comparison], path: Path, ti
         figure.suptitle(f"{world.heading}: {title}", x=0.01, ha="left")
         panels = figure.subplots(1, len(plans), squeeze=False)[0]
         for axes, plan, one in zip(panels, plans, comparisons, strict=True):
-            assert one.route is not None and one.best_route is not None
+            route, best_route = np.asarray(one.route), np.asarray(one.best_route)
             draw_plan(axes, 0.3 + 0.7 * plan, ticks=False)
-            axes.plot(*(one.best_route.T[::-1] + 0.16), color=INK, lw=1.5, ls=(0, (2.5, 1.2)))
-            axes.plot(*(one.route.T[::-1] - 0.16), color=AGENT, lw=2.2, solid_joinstyle="round")
+            axes.plot(*(best_route.T[::-1] + 0.16), color=INK, lw=1.5, ls=(0, (2.5, 1.2)))
+            axes.plot(*(route.T[::-1] - 0.16), color=AGENT, lw=2.2, solid_joinstyle="round")
             if one.slip is not None:
-                axes.plot(*one.route[one.slip, ::-1], "X", color=AGENT, mec="white", ms=11)
+                axes.plot(*route[one.slip, ::-1], "X", color=AGENT, mec="white", ms=11)
             verdict = (
                 ""
                 if np.isnan(one.regret)

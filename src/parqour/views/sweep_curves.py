@@ -73,7 +73,7 @@ def _draw(axes: Axes, groups: dict[str, list[list[Trial]]], curve: str, column: 
             samples.mean(axis=0),
             color=palette(index),
             label=label[:60],
-            marker="o" * int(x[0] == x[-1]),
+            marker=("o" if x[0] == x[-1] else ""),
         )
         axes.fill_between(x, *mean_interval(samples, 500), color=palette(index), alpha=0.2, lw=0)
     if curve == "greedy_curve" and axes.lines and axes.dataLim.x1 > 30 * axes.dataLim.x0:

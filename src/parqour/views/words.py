@@ -65,8 +65,10 @@ def verdict(grade: Grade, world: World) -> str:
         return f"In {grade.starts:,} races of {grade.runners}, {percent(grade.finish_rate)} of runners finish."
     if grade.score is not None:
         return f"It scores {number(grade.score)} on average over {grade.starts} episodes."
-    finishes = f" It finishes {percent(grade.finish_rate)} of the time." * (
-        grade.finish_rate is not None
+    finishes = (
+        f" It finishes {percent(grade.finish_rate)} of the time."
+        if grade.finish_rate is not None
+        else ""
     )
     if grade.optimal_rate is None:
         return f"There is no exact optimum to compare it with.{finishes}"

@@ -29,6 +29,10 @@ def dqn_defaults(world: World, given: DqnSettings) -> dict[str, Any]:
         envs = min(defaults.get("envs", envs), max(1, steps // 100), given.episodes or envs)
         envs = defaults["envs"] = -(-envs // given.runners) * given.runners
         defaults["update_every"] = min(defaults.get("update_every", envs), envs)
+    # A value is passed back one copy at a time, so even a short run needs many.
+    defaults["target_every"] = max(
+        1, min(defaults.get("target_every", given.target_every), steps // 100)
+    )
     start = given.epsilon if "epsilon" in named else defaults.get("epsilon", 1.0)
     end = given.epsilon_end if "epsilon_end" in named else defaults.get("epsilon_end", 0.02)
     # Epsilon reaches its end after a fifth of the run.
@@ -80,7 +84,7 @@ def _for_course(course: Course, given: DqnSettings) -> dict[str, Any]:
         abs(rules.blocks["reward"]).max(), abs(rules.checkpoints["reward"]).max(initial=0)
     )
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the prizes.
-    unit = 3 * abs(course.command_reward) if shaping else 0
+    unit = 5 * abs(course.command_reward) if shaping else 0
     steps = 150_000
     if course.generated and given.layout is None:
         steps = 2_000_000 if rules.period > 1 else 400_000
@@ -89,5 +93,5 @@ def _for_course(course: Course, given: DqnSettings) -> dict[str, Any]:
         "shaping": shaping,
         "reward_scale": 1 / (unit or float(largest) / 10 or 1),
         "steps": steps,
-        "epsilon": 0.5,
+        "epsilon": 0.3,
     }

@@ -21,20 +21,23 @@ def tabular_defaults(mdp: Mdp, given: TabularSettings) -> dict[str, Any]:
     pairs = int(mdp.choices.sum())
     gamma = given.gamma if "gamma" in named else _discount(mdp)
     defaults: dict[str, Any] = {"gamma": gamma}
-    if mdp.deterministic:
-        alpha = {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0}
+    defaults["initial_q"] = highest_return(mdp, gamma)
+    alpha = {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0}
+    if mdp.deterministic and not len(mdp.outcomes.noise) and given.agent in ("q", "dyna-q"):
         epsilon = {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_decay": 0.99}
-        defaults["initial_q"] = highest_return(mdp, gamma)
         budget = {"steps": min(10**8 + 2 * pairs * mdp.states, 10**11), "until_settled": True}
     else:
-        alpha = {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0}
-        epsilon = {"epsilon": 0.4, "epsilon_end": 0.4, "epsilon_decay": 1.0}
-        if "epsilon_decay" in named or "epsilon_end" in named:
-            epsilon["epsilon_end"] = 0.0
-        defaults |= {"initial_q": highest_return(mdp, gamma), "ties": "random"}
+        # SARSA learns the value of its own exploring, so it must do little of it.
+        chance = 0.02 if "sarsa" in given.agent else 0.4
+        end = 0.0 if named & {"epsilon_decay", "epsilon_end"} else chance
+        epsilon = {"epsilon": chance, "epsilon_end": end, "epsilon_decay": 1.0}
+        defaults["ties"] = "random"
         if "alpha" not in named:
             defaults["alpha_halving"] = 100.0
-        budget = {"steps": min(5 * 10**7 + 20_000 * pairs, 10**10)}
+        if given.agent == "q-lambda":  # A trace spreads false hope as fast as it is worn down.
+            defaults["initial_q"] = 0.0
+        effort = {"dyna-q": 1 + given.planning, "q-lambda": 4}.get(given.agent, 1)
+        budget = {"steps": min(3 * 10**7 + 20_000 * pairs, 10**10) // effort}
     if not (given.steps or given.episodes):
         defaults |= budget
     rising = {"gamma_end": 1.0, "gamma_decay": 1.0}

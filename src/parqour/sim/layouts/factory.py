@@ -8,7 +8,7 @@ import numpy as np
 from parqour.errors import InputError, blame
 from parqour.sim.dice import Dice
 from parqour.sim.keys import key_count
-from parqour.sim.layouts.limits import MAX_KEYS, check_size
+from parqour.sim.layouts.limits import MAX_COLUMNS, MAX_KEYS, check_size
 from parqour.sim.layouts.plan import Plan, Stock
 from parqour.sim.layouts.registry import type_of
 from parqour.sim.layouts.rules import compile_rules
@@ -17,6 +17,7 @@ from parqour.sim.placing import standing_level
 from parqour.sim.primitives import OUT
 from parqour.sim.state import NONE, PIECE, RUNNER, VISIT, Layout
 from parqour.sim.voxels import index_pieces
+from parqour.threads import in_parts
 from parqour.worlds.course import COMMANDS, Course
 from parqour.worlds.maps import read_map
 
@@ -59,6 +60,8 @@ class Factory:
         self._finish_of = self._finish_columns()
         self.rules = compile_rules(self.stock, self.last_rows.tolist(), self._start(plans))
         self.key_count = key_count(self.rules, self.length, self.width)
+        if len(self.stock.columns) > MAX_COLUMNS:
+            raise InputError(f"it has over {MAX_COLUMNS:,} kinds of column, which is the limit.")
         if self.key_count > MAX_KEYS:
             raise InputError(
                 f"cells x levels x checkpoints x the movers' period come to {self.key_count:,}; "
@@ -70,7 +73,7 @@ class Factory:
             sum(COMMANDS[command][2] for command in course.commands_of(action))
             for action in course.actions
         ]
-        self._search_order = np.argsort(gains, kind="stable")
+        self._search_order = np.argsort(np.negative(gains), kind="stable")
         self._check_start(self._assemble(np.zeros(1, np.int64), plans))
 
     def draw(self, numbers: Sequence[int] | np.ndarray) -> Blueprints:
@@ -165,9 +168,13 @@ class Factory:
 
     def _search(self, made: Blueprints) -> np.ndarray:
         furthest = np.empty(len(made.numbers), np.int64)
-        room = np.zeros(1, RUNNER), *np.zeros((2, self.key_count), np.int32)
-        spare, order = self._spare_layout(), self._search_order
-        search_each(self.rules, made.ground, made.pieces, spare, order, *room, furthest)
+
+        def search(part: slice) -> None:
+            room = np.zeros(1, RUNNER), *np.zeros((3, self.key_count), np.int32)
+            layouts = made.ground[part], made.pieces[part], self._spare_layout()
+            search_each(self.rules, *layouts, self._search_order, *room, furthest[part])
+
+        in_parts(search, len(furthest), least=200)
         return furthest
 
     def _count_failure(self, attempts: np.ndarray, number: int, furthest: int) -> None:
@@ -177,7 +184,9 @@ class Factory:
         attempts[blocked] += 1
         earlier = [index for index in range(blocked) if kinds[index] != "drawn"]
         if attempts[blocked] >= MAX_ATTEMPTS or (kinds[blocked] == "drawn" and not earlier):
-            tried = f" in {attempts[blocked]} tries at layout {number}" * (attempts[blocked] > 1)
+            tried = (
+                f" in {attempts[blocked]} tries at layout {number}" if attempts[blocked] > 1 else ""
+            )
             raise NoWayError(
                 f"{self._name(blocked)}: no way to the finish was found{tried}. With the actions "
                 f"{', '.join(self.course.actions)}, a runner gets no further than row "

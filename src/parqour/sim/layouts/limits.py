@@ -3,6 +3,7 @@
 from parqour.errors import InputError
 
 MAX_CELLS = 1_000_000
+MAX_COLUMNS = 10_000
 MAX_HEIGHT = 32
 MAX_PIECES = 20_000
 MAX_PERIOD = 840  # Every period from 1 to 8 fits into it.

@@ -22,34 +22,37 @@ def search_each(
     runners: np.ndarray,
     seen: np.ndarray,
     stack: np.ndarray,
+    tried: np.ndarray,
     furthest: np.ndarray,
 ) -> None:
     """Search each layout depth first. Write FINISHED, or the furthest row reached, to `furthest`.
 
-    `order` lists the actions with the most forward last, so that it is followed up first. `seen`
-    is zeroed int32 [keys]; `stack` is int32 [keys]; `spare` and `runners` are working room.
+    `order` lists the actions with the most forward first. `seen` is zeroed int32 [keys]; `stack`
+    and `tried` are int32 [keys]; `spare` and `runners` are working room.
     """
     runner = runners[0]
     for index in range(len(ground)):
         layout = Layout(ground[index], pieces[index], spare.first_visit, spare.visits)
         index_pieces(rules, layout)
         reset(rules, layout, runners)
-        stack[0] = to_key(rules, layout, 0, runner)
+        stack[0], tried[0] = to_key(rules, layout, 0, runner), 0
         seen[stack[0]] = index + 1
-        depth, furthest[index] = 1, runner.z
-        while depth and furthest[index] != FINISHED:
-            depth -= 1
-            phase = from_key(rules, layout, stack[depth], runner)
-            x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
-            for rank in range(len(order)):
-                runner.x, runner.y, runner.z = x, y, z
-                runner.checkpoints, runner.ending, runner.place = checkpoints, RUNNING, 0
-                after = step(rules, layout, phase, runners, order[rank : rank + 1])
-                if runner.ending == GOAL:
-                    furthest[index] = FINISHED
-                    break
-                key = to_key(rules, layout, after, runner)
-                if runner.ending == RUNNING and seen[key] != index + 1:
-                    seen[key], stack[depth] = index + 1, key
-                    depth += 1
-                    furthest[index] = max(furthest[index], runner.z)
+        top, phase, arrived, furthest[index] = 0, 0, True, runner.z
+        while top >= 0:
+            rank = tried[top]
+            if rank == len(order):
+                top -= 1
+                continue
+            tried[top] += 1
+            if not arrived:
+                phase = from_key(rules, layout, stack[top], runner)
+            phase = step(rules, layout, phase, runners, order[rank : rank + 1], 1)
+            if runner.ending == GOAL:
+                furthest[index] = FINISHED
+                break
+            key = to_key(rules, layout, phase, runner)
+            arrived = runner.ending == RUNNING and seen[key] != index + 1
+            if arrived:
+                top += 1
+                seen[key], stack[top], tried[top] = index + 1, key, 0
+                furthest[index] = max(furthest[index], runner.z)

@@ -1,0 +1,1 @@
+"""A stand-in for `MalmoPython` that runs scripts unchanged, and a driver that uses either."""

@@ -1,0 +1,201 @@
+"""Playing a trained policy through the MalmoPython API, by its observations and commands alone."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from parqour.catalog import table_of
+from parqour.errors import InputError
+from parqour.malmo import malmo_python
+from parqour.malmo.scripts import standing_in
+from parqour.missions import export
+from parqour.missions.document import Node, add, parse, serialise
+from parqour.missions.table import mission_table
+from parqour.runs.contests import Driver, driver_for
+from parqour.runs.grading import actions_in
+from parqour.runs.run import Run
+from parqour.sim.batch import Batch
+from parqour.sim.layouts.factory import Factory
+from parqour.sim.observe import describe_palette
+from parqour.sim.state import NONE
+from parqour.worlds.course import Course
+from parqour.worlds.mission import Mission
+from parqour.worlds.reading import World
+
+# An observation's keys -> the commands to send.
+Pilot: TypeAlias = Callable[[dict[str, Any]], list[str]]
+PATIENCE = 120  # Seconds that Malmo may stay silent.
+
+
+class Outcome(NamedTuple):
+    reward: float
+    steps: int
+    ending: str  # The quit code, or "stopped" if the steps ran out first.
+    stand_in: bool
+
+
+@contextmanager
+def _malmo(stand_in: bool, seed: int) -> Iterator[Any]:
+    for name in () if stand_in else ("MalmoPython", "malmo.MalmoPython"):
+        try:
+            real = import_module(name)
+        except ImportError:
+            continue
+        yield real
+        return
+    with standing_in(seed):
+        yield malmo_python
+
+
+def drive(
+    run: Run, world: World | None = None, layout: int | None = None, stand_in: bool = False
+) -> Outcome:
+    """Use a real Malmo if one is installed, unless `stand_in` says not to."""
+    scene, policy = run.agent().moved_to(world)
+    if isinstance(scene, Course) and scene.observation == "planes":
+        layout = (run.settings.layout or 0) if layout is None else layout
+        exported = export.export(scene, layout)
+        xml, limit = exported.xml, Factory(scene).time_limit
+        pilot = _course_pilot(
+            scene, layout, exported, driver_for(scene, layout, policy), callable(policy)
+        )
+    elif isinstance(scene, Mission):
+        xml, limit = _with_stats(scene), table_of(scene, layout).max_steps
+        pilot = _mission_pilot(scene, actions_in(table_of(scene), policy))
+    else:
+        raise InputError(
+            f"{run.path}: Malmo can play only a mission, or a course that is seen as planes."
+        )
+    with _malmo(stand_in, 0) as malmo:
+        ticks = export.TICKS_PER_STEP if isinstance(scene, Course) else 0
+        return Outcome(*_play(malmo, xml, pilot, ticks, limit), stand_in=malmo is malmo_python)
+
+
+def _play(
+    malmo: Any, xml: str, pilot: Pilot, ticks_per_step: int, limit: int
+) -> tuple[float, int, str]:
+    """Act when the last action has been seen to land, and on the beat if the course has one."""
+    host = malmo.AgentHost()
+    try:
+        host.startMission(malmo.MissionSpec(xml, True), malmo.MissionRecordSpec())
+    except RuntimeError as error:
+        raise InputError(
+            f"Malmo would not start the mission: {error}. Start Minecraft, or pass --stand-in."
+        ) from None
+    reward, steps, due, height, heard = 0.0, 0, 0, None, time.time()
+    # The stand-in has no lag. A real Malmo's position comes from its server, a little late.
+    lag = 1 if malmo is malmo_python else 4
+    while time.time() < heard + PATIENCE:
+        state = host.getWorldState()
+        reward += sum(one.getValue() for one in state.rewards if one.hasValueOnDimension(0))
+        if state.has_mission_begun and not state.is_mission_running:
+            status = [
+                Node(parse(one.text)).find("HumanReadableStatus")
+                for one in state.mission_control_messages
+            ]
+            return reward, steps, next((node.text for node in reversed(status) if node), "")
+        seen = json.loads(state.observations[-1].text) if state.observations else {}
+        if "TimeAlive" not in seen:
+            time.sleep(0.005 * (malmo is not malmo_python))
+            continue
+        heard, landed, height = (
+            time.time(),
+            seen["YPos"] % 1 == 0 or seen["YPos"] == height,
+            seen["YPos"],
+        )
+        if landed and seen["TimeAlive"] >= due:
+            if steps == limit:
+                return reward, steps, "stopped"
+            for command in pilot(seen):
+                host.sendCommand(command)
+            steps += 1
+            now = seen["TimeAlive"]
+            due = (now // ticks_per_step + 1) * ticks_per_step if ticks_per_step else now + lag
+    raise InputError(f"Malmo sent no observation for {PATIENCE} seconds. Is Minecraft running?")
+
+
+def _course_pilot(
+    course: Course, layout: int, exported: export.Export, driver: Driver, looks: bool
+) -> Pilot:
+    """Rebuild the engine's state from each observation. Where movers go is the mission's own text."""
+    batch = Batch.of(Factory(course), [layout])
+    (length, width), view, runner = batch.layouts.ground.shape[1:], course.view, batch.seats[0]
+    if looks:
+        drawn = batch.rules.palette[batch.layouts.ground[0]]
+        blueprints = batch.factory.draw([layout])
+        blueprints.pieces["x"][0, ~exported.animated] = -width - 10_000  # Off the course.
+        batch.load(np.arange(1), blueprints)
+        # A grid shows a mover in place of what is under it, so only there is the ground known.
+        crossed = batch.layouts.first_visit[0] != NONE
+        known = drawn * crossed[..., None]
+        batch.layouts.ground[0] = np.arange(length * width).reshape(length, width)
+        batch.rules = batch.rules._replace(palette=known.reshape(length * width, -1))
+        margins = ((view.behind, view.ahead), (view.side, view.side))
+        framed = np.pad(batch.layouts.ground[0], margins, constant_values=length * width)
+        batch.sight = batch.sight._replace(framed=framed[None])
+
+    def pilot(seen: dict[str, Any]) -> list[str]:
+        x, feet, z = (math.floor(seen[f"{axis}Pos"]) for axis in "XYZ")
+        x, feet, height = x + width // 2, feet - export.FLOOR, batch.rules.palette.shape[1]
+        if not (0 <= x < width and 0 <= z < length and 0 <= feet <= height):
+            return []
+        runner["x"], runner["y"], runner["z"] = x, max(feet, 1), z
+        runner["checkpoints"] = max(
+            runner["checkpoints"], (batch.rules.checkpoints["row"] <= z).sum()
+        )
+        batch.phases[0] = seen["TimeAlive"] // export.TICKS_PER_STEP % batch.rules.period
+        if looks:
+            kinds = [
+                exported.blocks.get(name.removeprefix("flowing_"), 0) for name in seen[export.GRID]
+            ]
+            levels = np.reshape(kinds, (-1, *view.shape))[height + 1 - feet :][:height]
+            for row, column in np.ndindex(view.shape):
+                cell = (z - view.behind + row, x - view.side + column)
+                if 0 <= cell[0] < length and 0 <= cell[1] < width and not crossed[cell]:
+                    known[cell] = levels[:, row, column]
+            batch.sight = batch.sight._replace(words=describe_palette(batch.rules))
+        action = course.actions[driver(batch, np.arange(1))[0]]
+        return [
+            export.COMMANDS[command] for command in course.commands_of(action) if command != "wait"
+        ]
+
+    return pilot
+
+
+def _mission_pilot(mission: Mission, policy: np.ndarray) -> Pilot:
+    """Follow the table, whose states also hold what has been collected, while the position agrees."""
+    mdp, positions, _ = mission_table(mission)
+    state = 0
+
+    def pilot(seen: dict[str, Any]) -> list[str]:
+        nonlocal state
+        here = (positions == [math.floor(seen[f"{axis}Pos"]) for axis in "XYZ"]).all(axis=1) & (
+            mdp.choices > 0
+        )
+        state = state if here[state] else int(here.argmax())
+        action = policy[state]
+        state = int(mdp.outcomes.next_state[mdp.outcomes.first[state * mdp.actions + action]])
+        return [mission.actions[action]]
+
+    return pilot
+
+
+def _with_stats(mission: Mission) -> str:
+    """Return its XML, with full stats to steer by and the seed that training used."""
+    root = parse(mission.xml)
+    if root.find(".//{*}ObservationFromFullStats") is None:
+        add(root.find(".//{*}AgentHandlers"), "ObservationFromFullStats")
+    for seed in root.iter("{*}Seed", "{*}MaterialSeed"):
+        seed.text = (
+            str(mission.seed) if (seed.text or "").strip().lower() == "random" else seed.text
+        )
+    for formulas in root.iter("{*}Parametric"):
+        if formulas.get("seed", "random").lower() == "random":
+            formulas.set("seed", str(mission.seed))
+    return serialise(root)

@@ -1,0 +1,199 @@
+"""Malmo's AgentHost, over an Episode."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from functools import cache, partial
+from typing import ClassVar
+
+from lxml import etree
+
+from parqour.errors import InputError
+from parqour.malmo.arguments import ArgumentParser
+from parqour.malmo.clock import CLOCK
+from parqour.malmo.messages import (
+    MissionErrorCode,
+    MissionException,
+    ObservationsPolicy,
+    Refusal,
+    RewardsPolicy,
+    TimestampedReward,
+    TimestampedString,
+    VideoPolicy,
+    WorldState,
+)
+from parqour.malmo.senses import MAY_BE_EMPTY, Moment, as_json, read_senses
+from parqour.malmo.spec import MissionSpec
+from parqour.malmo.video import Video
+from parqour.missions.commands import Command, accept
+from parqour.missions.document import NAMESPACE, add
+from parqour.missions.episode import DIED, Episode, Payment
+from parqour.missions.reading import Setup, read_setup
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        with CLOCK.lock:
+            yield
+    except InputError as error:
+        raise Refusal(error) from None
+
+
+@cache
+def _note(text: str) -> None:
+    print(f"Note: {text}", file=sys.stderr)
+
+
+class AgentHost(ArgumentParser):
+    # As in one Minecraft, the world outlives a mission and its host.
+    last_setup: ClassVar[Setup | None] = None
+    # Where a mission says "random". The script's own generator is left alone.
+    seeds: ClassVar[random.Random] = random.Random()
+
+    def __init__(self) -> None:
+        super().__init__("Malmo, as Parqour stands in for it")
+        self.addOptionalFlag("help,h", "show description of allowed options")
+        self.addOptionalFlag("test", "run this as an integration test")
+        self._state, self._waiting = WorldState(), list[Command]()
+        self._episode: Episode | None = None
+        self._all_observations = self._all_frames = self._has_moved = False
+        self._rewards, self._owed = RewardsPolicy.SUM_REWARDS, 0.0
+
+    def setObservationsPolicy(self, policy: int) -> None:
+        self._all_observations = policy == ObservationsPolicy.KEEP_ALL_OBSERVATIONS
+
+    def setVideoPolicy(self, policy: int) -> None:
+        self._all_frames = policy == VideoPolicy.KEEP_ALL_FRAMES
+
+    def setRewardsPolicy(self, policy: int) -> None:
+        self._rewards = policy
+
+    def setDebugOutput(self, debug: bool) -> None:
+        pass
+
+    def getRecordingTemporaryDirectory(self) -> str:
+        return ""
+
+    def killClient(self, client: object) -> bool:
+        return False
+
+    def startMission(self, mission: MissionSpec, *rest: object) -> None:
+        """The rest is a record; or a client pool, a record, a role and an experiment's id."""
+        if len(rest) not in (1, 4):
+            raise TypeError(
+                "startMission takes (mission, record) or (mission, pool, record, role, id)"
+            )
+        record, role = (rest[0], 0) if len(rest) == 1 else rest[1:3]
+        if role not in range(mission.getNumberOfAgents()):
+            raise MissionException(
+                f"Role {role} is invalid for this mission.",
+                MissionErrorCode.MISSION_BAD_ROLE_REQUEST,
+            )
+        if self._episode is not None:
+            raise MissionException(
+                "A mission is already running.", MissionErrorCode.MISSION_ALREADY_RUNNING
+            )
+        with _refusing():
+            setup = read_setup(mission.root, self.seeds.getrandbits(48), AgentHost.last_setup)
+            self._senses = read_senses(setup)
+            self._video = next((Video(n) for n in setup.senses if n.name == "VideoProducer"), None)
+            AgentHost.last_setup, self._episode = setup, Episode(setup)
+            self._state, self._waiting, self._owed, self._has_moved = WorldState(), [], 0.0, False
+            CLOCK.missions += 1
+            CLOCK.sleepers.append(self._sleep)
+        for note in setup.notes + ["recordings are not written."] * bool(
+            getattr(record, "destination", "")
+        ):
+            _note(note)
+
+    def sendCommand(self, text: str, key: str = "") -> None:
+        with _refusing():
+            if self._episode is None:
+                message = "AgentHost::sendCommand : commands connection is not open. Is the mission running?"
+                self._state.errors.append(TimestampedString(CLOCK.now(), lambda: message))
+            elif command := accept(self._episode.setup.handlers, text):
+                self._waiting.append(command)
+                CLOCK.commands += 1
+
+    def peekWorldState(self) -> WorldState:
+        with _refusing():
+            if not self._has_moved:  # A script that polls and never sleeps must still get on.
+                self._pass(1)
+            self._has_moved = False
+            return WorldState(**{key: copy(value) for key, value in vars(self._state).items()})
+
+    def getWorldState(self) -> WorldState:
+        with CLOCK.lock:
+            state = self.peekWorldState()
+            self._state = WorldState(state.has_mission_begun, state.is_mission_running)
+            return state
+
+    def _sleep(self, seconds: float) -> None:
+        assert self._episode is not None
+        ticks, self._owed = divmod(
+            self._owed + 1000 * seconds / self._episode.setup.ms_per_tick + 1e-9, 1
+        )
+        with _refusing():
+            self._pass(int(ticks))
+
+    def _pass(self, ticks: int) -> None:
+        self._has_moved |= ticks > 0
+        while ticks > 0 and (episode := self._episode):
+            self._state.has_mission_begun = self._state.is_mission_running = True
+            commands, self._waiting = self._waiting, []
+            keeps_all = self._all_observations or self._all_frames
+            if commands or keeps_all or not (passed := episode.skip(ticks)):
+                passed = 1
+                self._reward(episode.advance(commands))
+            ticks -= passed
+            CLOCK.ticks += passed
+            if episode.ending is None:
+                self._observe(episode, commands, passed)
+            else:
+                self._end(episode.ending)
+
+    def _observe(self, episode: Episode, commands: list[Command], ticks: int) -> None:
+        recent = [f"{command.verb} {command.argument}".strip() for command in commands]
+        seen = (episode.terrain, copy(episode.body), episode.tick, episode.walked, episode.taken)
+        moment, state, now = Moment(episode.setup, *seen, recent), self._state, CLOCK.now()
+        # Malmo sends no empty observation. Only a few senses can come up empty, so ask those now.
+        if any(s not in MAY_BE_EMPTY for s in self._senses) or any(s(moment) for s in self._senses):
+            if not self._all_observations:
+                state.observations.clear()
+            state.observations.append(
+                TimestampedString(now, partial(as_json, self._senses, moment))
+            )
+            state.number_of_observations_since_last_state += ticks
+        if self._video:
+            if not self._all_frames:
+                state.video_frames.clear()
+            state.video_frames.append(self._video.frame(now, moment))
+            state.number_of_video_frames_since_last_state += ticks
+
+    def _reward(self, payments: list[Payment]) -> None:
+        if not payments:
+            return
+        rewards = self._state.rewards
+        values = (
+            dict(rewards[0].values)
+            if rewards and self._rewards == RewardsPolicy.SUM_REWARDS
+            else {}
+        )
+        for (amount, dimension), _, _ in payments:
+            values[dimension] = values.get(dimension, 0.0) + amount
+        if self._rewards != RewardsPolicy.KEEP_ALL_REWARDS:
+            rewards.clear()
+        rewards.append(TimestampedReward(CLOCK.now(), values))
+        self._state.number_of_rewards_since_last_state += 1
+
+    def _end(self, code: str) -> None:
+        ended = etree.Element(f"{{{NAMESPACE}}}MissionEnded", nsmap={None: NAMESPACE})
+        add(ended, "Status", "PLAYER_DIED" if code == DIED else "ENDED")
+        add(ended, "HumanReadableStatus", code)
+        text = etree.tostring(ended, encoding="unicode")
+        self._state.mission_control_messages.append(TimestampedString(CLOCK.now(), lambda: text))
+        self._state.is_mission_running, self._episode = False, None
+        CLOCK.sleepers.remove(self._sleep)

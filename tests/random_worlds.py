@@ -1,0 +1,60 @@
+"""Seeded random worlds for property tests."""
+
+from helpers import grid
+
+from parqour import InputError
+from parqour.catalog import from_keys
+
+SECTIONS = [
+    {"type": "poles", "length": 4, "density": 0.3},
+    {"type": "river", "length": 5},
+    {"type": "doors", "length": 4},
+    {"type": "puddles", "length": 4},
+    {"type": "hurdles", "length": 4, "density": 0.6, "poles": 0.2},
+    {"type": "gaps", "length": 3, "density": 0.6, "over": "lava"},
+    {"type": "stepping-stones", "length": 4},
+    {"type": "stairs", "length": 5},
+    {"type": "sliding-bridges", "length": 6, "bridges": 1, "travel": 4, "over": "gap"},
+    {"type": "sliding-walls", "length": 4, "walls": 1, "wall_width": 3, "travel": 4},
+    {"type": "spinners", "length": 7, "radius": 2, "height": 1},
+    {"type": "spinners", "length": 5, "radius": 1, "arms": 3},
+    {"type": "vanishing-tiles", "length": 4, "period": 4},
+]
+ACTIONS = ["south", "west", "east", "north", "jump", "leap", "dash", "wait"]
+
+
+def random_course(random):
+    sections = [
+        dict(SECTIONS[n], checkpoint=[None, 20][random.integers(2)])
+        for n in random.integers(len(SECTIONS), size=3)
+    ]
+    view = {key: int(random.integers(1, 12)) for key in ("ahead", "behind", "side")}
+    return from_keys(
+        {
+            "width": int(random.integers(7, 11)),
+            "actions": ACTIONS,
+            "section": sections,
+            "view": view,
+        }
+    )
+
+
+def random_grid(random):
+    rows, columns = random.integers(1, 7, 2).tolist()
+    cells = random.choice(list("......#GX+CAa"), (rows, columns))
+    legend = {"+": {"reward": -0.25}, "C": {"reward": -5, "sends_to": "a"}, "a": {}}
+    legend["A"] = {"leaves_to": "a", "leaving_reward": -2}
+    try:
+        return grid(
+            "/".join(map("".join, cells)),
+            legend=legend,
+            gamma=random.choice([1, 1, 0.9, 0.5]),
+            slip=random.choice([0, 0, 0.3, 1]),
+            edges=random.choice(["walls", "torus", "rows"]),
+            moves=random.choice(["compass", "compass", "king-or-stay"]),
+            wind=random.integers(-1, 2, columns * (random.random() < 0.2)).tolist(),
+            floor_reward=random.choice([-1, 0]),
+            max_steps=30,
+        )
+    except InputError:
+        return random_grid(random)

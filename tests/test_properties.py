@@ -1,0 +1,114 @@
+"""What must hold in any world. `test_bounds.py` runs these again with bounds checks on."""
+
+import gymnasium
+import numpy as np
+import pytest
+from plain_rules import PlainCourse
+from random_worlds import random_course, random_grid
+
+import parqour
+from parqour.agents.choosing import choose_settings
+from parqour.agents.dqn.sweep import distinct_pairs, sweep, sweep_gradient
+from parqour.agents.tabular.learner import TabularLearner
+from parqour.catalog import table_of
+from parqour.draw.course import CAMERAS, still
+from parqour.sim.batch import Batch
+from parqour.sim.layouts.factory import Factory
+from parqour.worlds.schema import RUNNING
+
+FORWARD_FIRST = [0.25, 0.15, 0.15, 0.05, 0.15, 0.1, 0.05, 0.1]
+
+
+def outcomes_of(mdp, state, action):
+    first, end = mdp.outcomes.first[state * mdp.actions + action :][:2]
+    return list(zip(*(column[first:end].tolist() for column in mdp.outcomes[1:5]), strict=True))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_solution_has_no_bellman_residual_and_no_policy_beats_it(seed):
+    random = np.random.default_rng(seed)
+    world = random_grid(random)
+    solved = parqour.solve(world)
+    mdp, v = solved.mdp, solved.v
+    for state in np.flatnonzero((mdp.choices > 0) & np.isfinite(v)):
+        backups = [
+            sum(
+                p * (r + (0 if ends else world.gamma * v[after]))
+                for p, after, r, ends in outcomes_of(mdp, state, action)
+            )
+            for action in range(mdp.actions)
+        ]
+        assert max(backups) == pytest.approx(v[state], abs=1e-7)
+    for _ in range(5):
+        grade = parqour.grade(world, random.random(mdp.available.shape))
+        assert grade.regret >= 0
+        assert grade.optimum - grade.value == pytest.approx(grade.regret, rel=1e-7, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_table_and_the_env_agree(seed):
+    random = np.random.default_rng(seed)
+    world, layout = (random_course(random), seed) if seed % 2 else (random_grid(random), None)
+    mdp, env = table_of(world, layout), gymnasium.make("parqour/World-v0", world=world)
+    for episode in range(5):
+        seen, _ = env.reset(seed=episode, options={"layout": layout})
+        state, done = (0 if seed % 2 else seen), False
+        while not done:
+            action = random.integers(mdp.actions)
+            seen, reward, ended, cut, _ = env.step(action)
+            ways = [way for way in outcomes_of(mdp, state, action) if seed % 2 or way[1] == seen]
+            assert (reward, ended) in [(way[2], way[3] != RUNNING) for way in ways]
+            state, done = ways[0][1], ended or cut
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_engine_follows_the_plain_rules(seed):
+    random = np.random.default_rng(seed)
+    course = random_course(random)
+    for layout in range(3):
+        plain, batch = PlainCourse(course, layout), Batch.of(Factory(course), [layout])
+        for action in random.choice(len(course.actions), 60, p=FORWARD_FIRST):
+            batch.step([action])
+            reward, runner = plain.step(course.actions[action]), batch.seats[0]
+            assert (runner["reward"], runner[["x", "y", "z"]].item()) == (reward, plain.at)
+            assert (None, "goal", "fail")[runner["ending"]] == plain.ending
+            if plain.ending:
+                break
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_two_runners_never_share_a_cell(seed):
+    random = np.random.default_rng(seed)
+    batch = Batch.of(Factory(random_course(random)), range(10), runners=7)
+    for _ in range(80):
+        batch.step(random.choice(8, len(batch.seats), p=FORWARD_FIRST))
+        assert batch.observe().shape[0] == 70
+        for runners in batch.runners:
+            cells = runners[runners["ending"] == RUNNING][["x", "z"]].tolist()
+            assert len(set(cells)) == len(cells)
+    assert still(batch, seed, CAMERAS[seed % 4], (64, 48)).std() > 5
+
+
+@pytest.mark.parametrize(
+    "agent", ["q", "sarsa", "expected-sarsa", "double-q", "q-lambda", "dyna-q"]
+)
+def test_no_learner_values_a_pair_beyond_any_return(agent):
+    for seed in range(8):
+        world = random_grid(np.random.default_rng(seed))
+        named = {"agent": agent, "steps": 2000, "gamma": 0.5, "alpha": 0.1, "initial_q": 0}
+        learner = TabularLearner(table_of(world), choose_settings(world, named))
+        for _ in learner.run():
+            assert abs(learner.memory.q).max() <= 100 / (1 - 0.5)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(2, 3), (3, 5), (6, 7)])
+def test_the_sweeps_gradient_is_its_slope(rows, columns):
+    random = np.random.default_rng(rows)
+    pairs, cells = distinct_pairs(random.integers(3, size=(4, rows, columns)))
+    prices, near = random.uniform(0.2, 1, (len(pairs), 4)).astype(np.float32), min(3, rows - 1)
+    ways, to_go = sweep(prices, cells, near)
+    weights = random.normal(size=ways.shape).astype(np.float32)
+    nudge = (3e-4 * random.normal(size=prices.shape)).astype(np.float32)
+    change = sweep(prices + nudge, cells, near)[0] - sweep(prices - nudge, cells, near)[0]
+    slope = (sweep_gradient(weights, prices, cells, to_go) * nudge).sum()
+    assert (weights * change).sum() / 2 == pytest.approx(slope, rel=0.02, abs=2e-6)
