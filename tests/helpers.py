@@ -69,9 +69,9 @@ def touch(*entries, quit_on=()):
     return f"<RewardForTouchingBlockType>{pays}</RewardForTouchingBlockType><AgentQuitFromTouchingBlockType>{quits}</AgentQuitFromTouchingBlockType>"
 
 
-def wait_until(condition, process=None, seconds=180):
+def wait_until(condition, process=None, seconds=180, pause=0.005):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         assert process is None or process.poll() is None, process.communicate()
-        time.sleep(0.005)
+        time.sleep(pause)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from parqour.worlds.schema import printable
@@ -32,13 +32,8 @@ def table(
     rows: Iterable[Sequence[str]], header: Sequence[str] = (), figures: Iterable[int] = ()
 ) -> None:
     """Print rows. The columns that `figures` numbers are aligned right."""
-    grid = Table(
-        *map(Text, map(printable, header)),
-        box=None,
-        show_header=bool(header),
-        header_style="dim",
-        pad_edge=False,
-    )
+    columns = (Column(Text(printable(title))) for title in header)
+    grid = Table(*columns, box=None, show_header=bool(header), header_style="dim", pad_edge=False)
     for row in rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
     for index, column in enumerate(grid.columns):

@@ -61,7 +61,7 @@ class Field:
             end_z = self.length - 1 if at_edge else drawn_z
             apart = (abs(end_x - x), abs(end_z - z))
             near = (max(apart) if self.diagonals else sum(apart)) < budget
-            if (end_x, drawn_z) != (x, z) if anywhere else near:
+            if (end_x, end_z) != (x, z) if anywhere else near:
                 return end_x + end_z * self.width
         raise InputError("no end cell fits this maze. Enlarge it, or lower GapProbability.")
 

@@ -1,5 +1,7 @@
 """An obstacle course, as its file describes it."""
 
+import re
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -122,6 +124,12 @@ class Course(WorldModel):
             raise InputError("blocks.air: air cannot be changed. Add a block with solid = false.")
         if not self.all_blocks["glass"].solid:
             raise InputError("blocks.glass: the walls round the course must stay solid.")
+        used = {name for column in self.legend.values() for name in column}
+        used |= set(re.findall(r"\w+", str([section.settings for section in self.section]).lower()))
+        for name in set(self.blocks).difference(DEFAULT_BLOCKS, used):
+            # Most likely it is meant to change a block, and would silently change nothing.
+            if get_close_matches(name, DEFAULT_BLOCKS, cutoff=0.75):
+                raise InputError(f"blocks: {unknown('and unused block', name, DEFAULT_BLOCKS)}")
         for mark, column in self.legend.items():
             for block in set(column).difference(self.all_blocks):
                 raise InputError(f"legend.{mark}: {unknown('block', block, self.all_blocks)}")

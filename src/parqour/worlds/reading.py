@@ -1,6 +1,5 @@
 """From a world's file to its model."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
@@ -9,7 +8,7 @@ from typing import Any, TypeAlias
 
 from parqour.errors import InputError, unknown
 from parqour.worlds.course import Course
-from parqour.worlds.grid import Grid
+from parqour.worlds.grid import DEFAULT_LEGEND, Grid
 from parqour.worlds.gym import GymWorld
 from parqour.worlds.listed import Listed
 from parqour.worlds.mission import Mission
@@ -25,8 +24,7 @@ KINDS: dict[str, type[World]] = {
     "mission": Mission,
 }
 MAX_FILE_BYTES = 20_000_000
-# A line that starts with "#" and holds a word. A row of a map has only known characters.
-_COMMENT = re.compile(r"\s*#.*[^\s#.FSGXH]")
+_MAP_MARKS = dict.fromkeys(map(ord, DEFAULT_LEGEND))
 
 
 def read_keys(path: Path) -> dict[str, Any]:
@@ -55,18 +53,15 @@ def read_keys(path: Path) -> dict[str, Any]:
 
 
 def _without_comments(text: str) -> str:
-    """Blank the comments above and below a bare map, so that its lines keep their numbers."""
-    lines = text.splitlines()
-    rows = [n for n, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)]
-    if not rows:
-        return ""
-    width = len("".join(lines[rows[0]].split()))
-    for number in (*range(rows[0]), *range(rows[-1] + 1, len(lines))):
-        # One that could be a row of the map with a slip of the pen stays, and is reported.
-        packed = "".join(lines[number].split())
-        if len(packed) != width or re.search(r"[^\W\d]{3}", lines[number]):
-            lines[number] = ""
-    return "\n".join(lines)
+    """Blank a bare map's comments, so that its lines keep their numbers."""
+    return "\n".join("" if _is_comment(line) else line for line in text.splitlines())
+
+
+def _is_comment(line: str) -> bool:
+    """A comment starts with "#", as a row with a wall does, but is mostly what no map holds."""
+    marks = "".join(line.split())
+    strangers = len(marks.translate(_MAP_MARKS))
+    return marks.startswith("#") and strangers > max(1, len(marks.strip("#")) / 2)
 
 
 def build_world(keys: Mapping[str, Any]) -> World:

@@ -1,0 +1,120 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import wait_until
+
+import parqour
+from parqour.worlds.builtin import BUILTINS
+
+
+def test_train_writes_one_json_object_and_a_whole_folder(cli):
+    printed = cli("train", "pitfall-grid", "--episodes", 37, "--seed", 0, "--json").json
+    assert {"run", "steps", "seconds", "grade"} <= set(printed)
+    assert (printed["episodes"], printed["grade"]["optimum"]) == (37, pytest.approx(84.892797401))
+    written = {path.name for path in Path(printed["run"]).iterdir()}
+    assert {
+        "run.json",
+        "metrics.csv",
+        "policy.safetensors",
+        "curves.png",
+        "q.png",
+        "report.html",
+    } <= written
+
+
+def test_a_flag_beats_the_preset(cli):
+    cli(
+        "train",
+        "cliff",
+        "--preset",
+        "classic",
+        "--alpha",
+        0.1,
+        "--steps",
+        123,
+        "--out",
+        "run",
+        "--no-pictures",
+    )
+    run = parqour.load_run("run")
+    assert (run.steps, run.settings.alpha, run.settings.epsilon, run.settings.gamma) == (
+        123,
+        0.1,
+        0.01,
+        0.98,
+    )
+
+
+def test_train_says_if_no_goal_was_ever_reached(cli):
+    assert "No goal was ever reached" in cli("train", "cliff", "--steps", 5, "--no-pictures").out
+
+
+def test_set_overrides_a_key(cli):
+    # With no poles, water or walls, it is 39 steps south and three prizes.
+    clear = [
+        "section.1.density=0",
+        "section.2.bridge_width=21",
+        "section.3.door_width=21",
+        "section.4.density=0",
+    ]
+    assert (
+        cli("solve", "river-run", *(f"--set={key}" for key in clear), "--json").json["optimum"]
+        == 461
+    )
+
+
+def test_new_puts_the_target_and_the_pitfall_where_it_is_told(cli):
+    cli("new", "w.toml", "--size", 3, "--target", "0,2", "--pitfall", "2,1")
+    assert parqour.load("w.toml").map.split() == ["..G", "...", ".X."]
+    assert "already exists" in cli("new", "w.toml").err
+
+
+def test_a_large_new_grid_still_asks_for_its_target(cli):
+    cli("new", "w.toml", "--size", 150, "--target", "0,0", "--pitfall", "149,148")
+    assert not parqour.check("w.toml").findings
+
+
+@pytest.mark.parametrize("name", BUILTINS)
+def test_each_built_in_is_listed_shown_and_copied(cli, name):
+    assert name in cli("worlds").out
+    assert cli("new", "copy.toml", "--from", name).status == 0
+    assert (
+        cli("show", "copy.toml").out.splitlines()[1:]
+        == cli("show", name).out.splitlines()[1:]
+        != []
+    )
+
+
+def test_a_students_table_is_marked(cli):
+    Path("w.txt").write_text("..G.")
+    np.save("q.npy", np.tile([0, 1, 0, 0], (4, 1)))
+    assert (
+        "worst first: (0,3)."
+        in cli("grade", "q.npy", "--world", "w.txt", "--out", "marked.png").out
+    )
+    assert Path("marked.png").exists()
+
+
+def test_live_redraws_as_the_file_is_edited(spawn):
+    Path("w.txt").write_text("S.G")
+    process = spawn("show", "w.txt", "--live")
+    for shown, edit in (("S.G", "S?G"), ("unknown character", "SXXG"), ("SXXG", "")):
+        wait_until(lambda shown=shown: shown in process.stdout.readline(), process)
+        Path("w.txt").write_text(edit)
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"), [(["--help"], {"numba", "torch"}), (["train", "cliff"], {"torch"})]
+)
+def test_commands_import_no_more_than_they_need(words, unwanted):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "parqour", *words],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert ("typer" in imported, imported & unwanted) == (True, set())
