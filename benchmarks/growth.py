@@ -103,7 +103,10 @@ if __name__ == "__main__":
             "s",
         )
         report("  peak memory", [int(command("-c", PEAK, file)) / 1e6 for file in files], "MB")
-        sweep = "sweep pitfall-grid --preset classic --seeds 100 --vary alpha=0.1,0.4,0.9 gamma=0.9,0.98,0.999 epsilon=0.01,0.1,0.3 --out"
+        sweep = (
+            "sweep pitfall-grid --preset classic --seeds 100 --vary alpha=0.1,0.4,0.9 "
+            "gamma=0.9,0.98,0.999 epsilon=0.01,0.1,0.3 --out"
+        )
         for words in ("--help", "solve pitfall-grid", "train pitfall-grid --out", sweep):
             outs = [[tempfile.mkdtemp(dir=folder)] * words.endswith("--out") for _ in SEEDS]
             times = [

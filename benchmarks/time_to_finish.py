@@ -135,14 +135,31 @@ def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, **options):
 
 
 TUNED = {
-    "algorithm": DQN, "envs": 64, "scale": 1 / 25, "batch_size": 128, "train_freq": 1, "learning_rate": 1e-3,
-    "gamma": 0.97, "target_update_interval": 3200, "learning_starts": 2000, "buffer_size": 100_000,
-    "exploration_fraction": 0.05, "exploration_final_eps": 0.02, "n_steps": 3,
-}  # fmt: skip
+    "algorithm": DQN,
+    "envs": 64,
+    "scale": 1 / 25,
+    "batch_size": 128,
+    "train_freq": 1,
+    "learning_rate": 1e-3,
+    "gamma": 0.97,
+    "target_update_interval": 3200,
+    "learning_starts": 2000,
+    "buffer_size": 100_000,
+    "exploration_fraction": 0.05,
+    "exploration_final_eps": 0.02,
+    "n_steps": 3,
+}
 TUNED_PPO = {
-    "algorithm": PPO, "envs": 64, "scale": 1 / 25, "n_steps": 32, "batch_size": 256, "n_epochs": 3,
-    "learning_rate": 1e-3, "gamma": 0.97, "ent_coef": 0.01,
-}  # fmt: skip
+    "algorithm": PPO,
+    "envs": 64,
+    "scale": 1 / 25,
+    "n_steps": 32,
+    "batch_size": 256,
+    "n_epochs": 3,
+    "learning_rate": 1e-3,
+    "gamma": 0.97,
+    "ent_coef": 0.01,
+}
 CONTESTANTS = {
     "parqour": (ours, {}),
     "parqour-unshaped": (ours, {"shaping": False}),

@@ -66,7 +66,10 @@ def touch(*entries, quit_on=()):
     """Each entry is a block's type, its reward and its behaviour."""
     pays = "".join(f'<Block type="{t}" reward="{r}" behaviour="{b}"/>' for t, r, b in entries)
     quits = "".join(f'<Block type="{t}" description="{t}"/>' for t in quit_on)
-    return f"<RewardForTouchingBlockType>{pays}</RewardForTouchingBlockType><AgentQuitFromTouchingBlockType>{quits}</AgentQuitFromTouchingBlockType>"
+    return (
+        f"<RewardForTouchingBlockType>{pays}</RewardForTouchingBlockType>"
+        f"<AgentQuitFromTouchingBlockType>{quits}</AgentQuitFromTouchingBlockType>"
+    )
 
 
 def wait_until(condition, process=None, seconds=180, pause=0.005):

@@ -1,4 +1,4 @@
-"""Hand-worked episodes. Positions are (x, y, z), with x = 0 in the middle and y = 1 on the floor."""
+"""Hand-worked episodes. Places are (x, y, z), with x = 0 in the middle and y = 1 on the floor."""
 
 import numpy as np
 import pytest

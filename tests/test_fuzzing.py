@@ -50,15 +50,22 @@ JUNK = [
 MISSION = mission(
     cuboid("lava", -1, 3, 1, 1, 3, 1)
     + block("gold_block", 0, 3, 3)
-    + '<DrawSphere x="3" y="4" z="1" radius="1" type="wool" colour="RED"/><DrawItem x="0" y="5" z="2" type="apple"/>'
+    + (
+        '<DrawSphere x="3" y="4" z="1" radius="1" type="wool" colour="RED"/>'
+        '<DrawItem x="0" y="5" z="2" type="apple"/>'
+    )
     + '<DrawLine x1="-2" y1="4" z1="0" x2="-2" y2="5" z2="3" type="fence"/>',
     touch(("gold_block", 9, "onceOnly"), ("wool", -1, "oncePerBlock"), quit_on=["gold_block"])
     + '<RewardForCollectingItem><Item type="apple" reward="2"/></RewardForCollectingItem>'
     + '<AgentQuitFromReachingCommandQuota total="9"/>',
-    server=f"""<MazeDecorator><SizeAndPosition width="3" length="3" yOrigin="2" zOrigin="-4" height="5" scale="1"/>
-    <GapProbability variance="0.1">0.3</GapProbability><Seed>5</Seed><StartBlock type="dirt"/><EndBlock type="sand"/>
-    <PathBlock type="dirt" height="1"/><FloorBlock type="stone"/><GapBlock type="air" heightVariance="1"/></MazeDecorator>
-    <AnimationDecorator ticksPerUpdate="1"><Parametric><x>t%2*1</x><y>0</y><z>abs(0)</z></Parametric>
+    server=f"""<MazeDecorator><SizeAndPosition width="3" length="3" yOrigin="2" zOrigin="-4"
+    height="5" scale="1"/>
+    <GapProbability variance="0.1">0.3</GapProbability><Seed>5</Seed>
+    <StartBlock type="dirt"/><EndBlock type="sand"/>
+    <PathBlock type="dirt" height="1"/><FloorBlock type="stone"/>
+    <GapBlock type="air" heightVariance="1"/></MazeDecorator>
+    <AnimationDecorator ticksPerUpdate="1">
+    <Parametric><x>t%2*1</x><y>0</y><z>abs(0)</z></Parametric>
     <DrawingDecorator>{block("planks", 0, 3, 4)}</DrawingDecorator></AnimationDecorator>
     <ServerQuitFromTimeUp timeLimitMs="900"/>""",
 )

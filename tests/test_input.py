@@ -25,7 +25,8 @@ TOML = f'map = """\n{CLEAN}"""\n'
         ("w.TOML", "\ufeff" + TOML.replace("\n", "\r\n")),
         (
             "étang é.toml",
-            f'title = "Étang"\nkind = "Grid"\n{TOML}[legend]\nG = {{ reward = 100, ends = "Goal" }}',
+            f'title = "Étang"\nkind = "Grid"\n{TOML}[legend]\nG = '
+            f'{{ reward = 100, ends = "Goal" }}',
         ),
     ],
 )

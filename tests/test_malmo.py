@@ -67,7 +67,8 @@ def test_reaching_a_position_ends_the_mission_even_in_a_burst(start, burst):
     host = start(
         mission(
             "",
-            f"<RewardForReachingPosition>{pays}</RewardForReachingPosition><AgentQuitFromReachingPosition>{marker(20.5, '')}</AgentQuitFromReachingPosition>",
+            f"<RewardForReachingPosition>{pays}</RewardForReachingPosition>"
+            f"<AgentQuitFromReachingPosition>{marker(20.5, '')}</AgentQuitFromReachingPosition>",
         )
     )
     states = (
@@ -103,7 +104,10 @@ def test_each_ending_pays_its_own_reward(start, floor, command, reward, ending):
     pays = "".join(
         f'<Reward description="{code}" reward="{amount}"/>' for code, amount in codes.items()
     )
-    handlers = f'<RewardForMissionEnd rewardForDeath="-1000">{pays}</RewardForMissionEnd><ChatCommands/><MissionQuitCommands quitDescription="gave_up"/>'
+    handlers = (
+        f'<RewardForMissionEnd rewardForDeath="-1000">{pays}</RewardForMissionEnd><ChatCommands/>'
+        '<MissionQuitCommands quitDescription="gave_up"/>'
+    )
     handlers += touch(("obsidian", 100, "oncePerBlock"), quit_on=("redstone_block", "water"))
     limit = '<ServerQuitFromTimeUp timeLimitMs="15000" description="late"/>'
     state = act(start(mission(block(floor, 0, 3, 1), handlers, server=limit)), command, seconds=20)
@@ -111,7 +115,10 @@ def test_each_ending_pays_its_own_reward(start, floor, command, reward, ending):
 
 
 def test_a_time_limit_with_no_description_pays_nothing(start):
-    pays = '<RewardForMissionEnd><Reward description="out_of_time" reward="-1000"/></RewardForMissionEnd>'
+    pays = (
+        '<RewardForMissionEnd><Reward description="out_of_time" '
+        'reward="-1000"/></RewardForMissionEnd>'
+    )
     host = start(mission("", pays, server='<ServerQuitFromTimeUp timeLimitMs="1000"/>'))
     assert act(host, seconds=0.9).is_mission_running  # That is 19 of its 20 ticks.
     state = act(host, seconds=0.05)
@@ -125,7 +132,8 @@ def test_using_up_the_quota_costs_each_command(start):
     host = start(
         mission(
             "",
-            '<RewardForSendingCommand reward="-.01"/><AgentQuitFromReachingCommandQuota total="80"/>',
+            '<RewardForSendingCommand reward="-.01"/>'
+            '<AgentQuitFromReachingCommandQuota total="80"/>',
         )
     )
     assert paid(*(act(host, "turn 1") for _ in range(90))) == pytest.approx(-0.8)
@@ -177,7 +185,10 @@ def test_moves_are_relative_to_the_quadrant_faced(start, yaw, commands, place):
 
 
 def test_an_agent_off_the_centre_cannot_move_and_a_barred_command_is_free(start):
-    barred = "<DiscreteMovementCommands><ModifierList><command>turn</command></ModifierList></DiscreteMovementCommands>"
+    barred = (
+        "<DiscreteMovementCommands><ModifierList><command>turn</command>"
+        "</ModifierList></DiscreteMovementCommands>"
+    )
     state = act(
         start(mission("", "<RewardForSendingCommand/>", start=(0, 4, 0), moves=barred)),
         "movesouth 1",
@@ -188,10 +199,12 @@ def test_an_agent_off_the_centre_cannot_move_and_a_barred_command_is_free(start)
 
 
 def test_observations(start):
-    senses = """<ObservationFromGrid><Grid name="near"><min x="0" y="-1" z="0"/><max x="1" y="0" z="1"/></Grid></ObservationFromGrid>
+    senses = """<ObservationFromGrid><Grid name="near">
+    <min x="0" y="-1" z="0"/><max x="1" y="0" z="1"/></Grid></ObservationFromGrid>
     <ObservationFromDiscreteCell/><ObservationFromRay/><ObservationFromRecentCommands/><ChatCommands/>
     <ObservationFromDistance><Marker name="Home" x="7.5" y="8" z="1.5"/></ObservationFromDistance>
-    <ObservationFromNearbyEntities><Range name="things" xrange="5" yrange="2" zrange="5"/></ObservationFromNearbyEntities>"""
+    <ObservationFromNearbyEntities>
+    <Range name="things" xrange="5" yrange="2" zrange="5"/></ObservationFromNearbyEntities>"""
     drawing = (
         block("sand", 5, 3, 1)
         + block("glass", 4, 4, 2)
@@ -272,7 +285,10 @@ def test_a_spec_is_edited_and_survives_a_round_trip(start):
 
 
 def test_denied_commands_are_not_listed():
-    denied = "<ContinuousMovementCommands><ModifierList><command>attack</command><command>crouch</command></ModifierList></ContinuousMovementCommands>"
+    denied = (
+        "<ContinuousMovementCommands><ModifierList><command>attack</command>"
+        "<command>crouch</command></ModifierList></ContinuousMovementCommands>"
+    )
     allowed = malmo.MissionSpec(mission(moves=denied), True).getAllowedCommands(
         0, "ContinuousMovement"
     )
@@ -307,7 +323,8 @@ for _ in range(host.getIntArgument("moves")):
     except Exception:
         pass
     time.sleep(60)
-print(round(time.time() - began, -1), host.getWorldState().observations[-1].text.count('"ZPos":3.5'))
+seen = host.getWorldState().observations[-1].text
+print(round(time.time() - began, -1), seen.count('"ZPos":3.5'))
 """
 
 

@@ -52,7 +52,7 @@ def train(
     """
     world, own = load(world), None if isinstance(network, str) else network
     chosen = choose_settings(world, settings | {"network": network if own is None else "own"})
-    run = training.train(world, chosen, None if out is None else Path(out), own, monitors)
+    run = training.train(world, chosen, _path(out), own, monitors)
     if pictures:
         report(run)
     return run
@@ -91,7 +91,7 @@ def report(run: Run | Place, out: Place | None = None) -> Path:
     """Write a run's pictures and `report.html`, and return the report's path."""
     from parqour.views.report import write_report
 
-    return write_report(run if isinstance(run, Run) else load_run(run), (out and Path(out)) or None)
+    return write_report(run if isinstance(run, Run) else load_run(run), _path(out))
 
 
 def watch(subject: Run | WorldLike, out: Place | None = None, **options: Any) -> None:
@@ -102,7 +102,7 @@ def watch(subject: Run | WorldLike, out: Place | None = None, **options: Any) ->
     from parqour.views.films import film_of
     from parqour.views.video import present
 
-    present(lambda: film_of(subject, **options), None if out is None else Path(out))
+    present(lambda: film_of(subject, **options), _path(out))
 
 
 def sweep(
@@ -122,7 +122,7 @@ def sweep(
     from parqour.views.sweep_curves import write_sweep_curves
 
     plan = make_plan(load(world), vary, seeds, settings)
-    done = run_sweep(plan, None if out is None else Path(out), jobs, ray, progress)
+    done = run_sweep(plan, _path(out), jobs, ray, progress)
     write_sweep_curves(done)
     return done
 
@@ -145,3 +145,7 @@ def race_env(world: WorldLike, runners: int = 8, **options: Any) -> "RaceEnv":
     from parqour.envs.race import RaceEnv
 
     return RaceEnv(as_course(load(world), "race"), runners, **options)
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place).expanduser()

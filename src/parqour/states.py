@@ -24,7 +24,7 @@ def fill(arrays: Mapping[str, np.ndarray], stored: Tree) -> None:
 
 
 def flatten(tree: Tree) -> dict[str, np.ndarray]:
-    flat = {}
+    flat: dict[str, np.ndarray] = {}
     for name, value in tree.items():
         if isinstance(value, dict):
             flat |= {f"{name}/{inner}": array for inner, array in flatten(value).items()}

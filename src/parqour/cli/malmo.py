@@ -41,9 +41,13 @@ def run(
             raise typer.Exit(1) from None
         finally:
             sys.stdout.flush()
-            summary = f"{clock.commands:,} steps in {clock.missions:,} mission(s): {perf_counter() - began:,.2f} s of real time"
+            summary = (
+                f"{clock.commands:,} steps in {clock.missions:,} mission(s): "
+                f"{perf_counter() - began:,.2f} s of real time"
+            )
             say(
-                f"{summary}, {clock.ticks * TICK_MS / 1000:,.1f} s of mission time, {clock.slept:,.1f} s of sleeps.",
+                f"{summary}, {clock.ticks * TICK_MS / 1000:,.1f} s of mission "
+                f"time, {clock.slept:,.1f} s of sleeps.",
                 console=err,
             )
 

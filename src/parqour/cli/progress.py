@@ -72,7 +72,10 @@ def training_bar() -> Iterator["Monitor"]:
             (learner.steps - then) / (perf_counter() - since + 1e-9),
         )
         rate = f"{speed / 1e6:.0f}M" if speed > 1e6 else f"{speed:,.0f}"
-        text = f"return {'-' if isnan(recent) else f'{recent:.4g}'}  epsilon {learner.epsilon:.2f}  {rate} steps/s"
+        text = (
+            f"return {'-' if isnan(recent) else f'{recent:.4g}'}  epsilon "
+            f"{learner.epsilon:.2f}  {rate} steps/s"
+        )
         show(None if getattr(settings, "until_settled", False) else share, text)
 
     with bar("Getting ready (the first run also compiles)") as show:

@@ -68,7 +68,8 @@ def command(
         _print_rows(sweep.rows)
         say()
         say(
-            f"Means over {seeds} seeds, with 95% intervals. See runs.csv, table.csv and curves.png in {sweep.path}."
+            f"Means over {seeds} seeds, with 95% intervals. See runs.csv, "
+            f"table.csv and curves.png in {sweep.path}."
         )
 
 

@@ -42,7 +42,7 @@ class RaceEnv(ParallelEnv):
         self.agents, self._steps = list(self.possible_agents), 0
         return self._by_agent(self.slots.observe()), self._infos({})
 
-    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:  # type: ignore[override]
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise InputError(f"{missing[0]} is still racing, but was given no action.")
         if self._steps is None or not self.agents:

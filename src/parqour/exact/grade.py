@@ -31,7 +31,7 @@ class Grade(Model):
     starts: int = 0
     notes: tuple[str, ...] = ()
     # The start states or layouts that are not played optimally, worst first.
-    wrong: tuple[int, ...] = Field((), repr=False)
+    wrong: tuple[int, ...] = Field(default=(), repr=False)
     # The rest are for some runs only, and are left out of JSON when they are None.
     seen: "Grade | None" = None  # The grade on the layouts that were trained on.
     score: float | None = None  # A sampled mean return, where there is no exact value.

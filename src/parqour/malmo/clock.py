@@ -44,7 +44,9 @@ def virtual_time() -> Iterator[Clock]:
     def ahead(read: Callable[[], float]) -> Callable[[], float]:
         return lambda: read() + CLOCK.slept
 
-    CLOCK.__init__()  # type: ignore[misc]
-    clocks = {name: ahead(getattr(time, name)) for name in ("time", "monotonic", "perf_counter")}
+    vars(CLOCK).update(vars(Clock()))
+    clocks: dict[str, Any] = {
+        name: ahead(getattr(time, name)) for name in ("time", "monotonic", "perf_counter")
+    }
     with patch.multiple(time, sleep=CLOCK.sleep, **clocks):
         yield CLOCK

@@ -123,7 +123,7 @@ def _play(
 def _course_pilot(
     course: Course, layout: int, exported: export.Export, driver: Driver, looks: bool
 ) -> Pilot:
-    """Rebuild the engine's state from each observation. Where movers go is the mission's own text."""
+    """Rebuild the engine's state from each observation, and the movers from the mission's text."""
     batch = Batch.of(Factory(course), [layout])
     (length, width), view, runner = batch.layouts.ground.shape[1:], course.view, batch.seats[0]
     if looks:
@@ -169,7 +169,7 @@ def _course_pilot(
 
 
 def _mission_pilot(mission: Mission, policy: np.ndarray) -> Pilot:
-    """Follow the table, whose states also hold what has been collected, while the position agrees."""
+    """Follow the table, which also knows what has been collected, while the position agrees."""
     mdp, positions, _ = mission_table(mission)
     state = 0
 

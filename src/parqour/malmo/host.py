@@ -112,7 +112,10 @@ class AgentHost(ArgumentParser):
     def sendCommand(self, text: str, key: str = "") -> None:
         with _refusing():
             if self._episode is None:
-                message = "AgentHost::sendCommand : commands connection is not open. Is the mission running?"
+                message = (
+                    "AgentHost::sendCommand : commands connection is not "
+                    "open. Is the mission running?"
+                )
                 self._state.errors.append(TimestampedString(CLOCK.now(), lambda: message))
             elif command := accept(self._episode.setup.handlers, text):
                 self._waiting.append(command)

@@ -14,7 +14,7 @@ from parqour.errors import InputError
 
 
 def _enum(name: str, members: str) -> Any:
-    return IntEnum(name, members, start=0)  # type: ignore[misc]
+    return IntEnum(name, members, start=0)
 
 
 VideoPolicy = _enum("VideoPolicy", "LATEST_FRAME_ONLY KEEP_ALL_FRAMES")

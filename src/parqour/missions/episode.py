@@ -103,7 +103,9 @@ class Episode:
             case "AbsoluteMovement", "setpitch":
                 body.pitch = numbers[0]
             case "AbsoluteMovement", verb:
-                given = dict(zip(verb[2:] or "xyz", np.float32(numbers).tolist(), strict=True))  # type: ignore[arg-type]
+                given = dict(
+                    zip(verb[2:] or "xyz", map(float, map(np.float32, numbers)), strict=True)
+                )
                 self._teleport(
                     given.get("x", body.x), given.get("y", body.y), given.get("z", body.z)
                 )

@@ -11,6 +11,7 @@ from lxml import etree
 from parqour.errors import InputError
 from parqour.missions.document import NAMESPACE, add, serialise
 from parqour.missions.materials import DYES, Material, material
+from parqour.missions.omissions import omissions
 from parqour.missions.rules import TICK_MS
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
@@ -25,11 +26,24 @@ COMMANDS = {way: f"move{way} 1" for way in ("south", "north", "west", "east")} |
     "jump": "jumpsouth 1"
 }
 _BLOCKS = {
-    "air": "air", "glass": "glass", "floor": "sandstone", "pole": "purpur_pillar", "hurdle": "hay_block",
-    "water": "water", "lava": "lava", "finish": "redstone_block", "step": "prismarine",
-    "stone": "cobblestone", "bridge": "planks", "tile": "gold_block", "wall": "brick_block",
+    "air": "air",
+    "glass": "glass",
+    "floor": "sandstone",
+    "pole": "purpur_pillar",
+    "hurdle": "hay_block",
+    "water": "water",
+    "lava": "lava",
+    "finish": "redstone_block",
+    "step": "prismarine",
+    "stone": "cobblestone",
+    "bridge": "planks",
+    "tile": "gold_block",
+    "wall": "brick_block",
     "bar": "nether_brick",
-}  # fmt: skip
+}
+_SPARE_SOLIDS = """lapis_block emerald_block diamond_block iron_block quartz_block obsidian
+end_stone
+netherrack sponge snow coal_block melon_block bookshelf stonebrick mossy_cobblestone bone_block"""
 _BED = material("clay")
 
 
@@ -52,27 +66,7 @@ def export(course: Course, layout: int = 0) -> Export:
 
 def _materials(course: Course) -> list[Material]:
     """The user's own blocks each get a kind of Minecraft block to themselves, while those last."""
-    spare = {
-        True: [
-            "lapis_block",
-            "emerald_block",
-            "diamond_block",
-            "iron_block",
-            "quartz_block",
-            "obsidian",
-            "end_stone",
-            "netherrack",
-            "sponge",
-            "snow",
-            "coal_block",
-            "melon_block",
-            "bookshelf",
-            "stonebrick",
-            "mossy_cobblestone",
-            "bone_block",
-        ],
-        False: ["structure_void", "tripwire"],
-    }
+    spare = {True: _SPARE_SOLIDS.split(), False: ["structure_void", "tripwire"]}
     materials = []
     for name, block in course.all_blocks.items():
         if name in _BLOCKS or name == "runner":
@@ -145,7 +139,12 @@ class _Writer:
         xml = serialise(root, pretty=True)
         blocks = {self.materials[kind].type: kind for kind in reversed(self.used)}
         blocks |= {"wool": list(self.course.all_blocks).index("floor")}
-        return Export(xml, self._omissions(), blocks, ~(self.spins | self.blinks))
+        return Export(
+            xml,
+            omissions(self.course, self.names, self.spins, self.blinks, self.columns),
+            blocks,
+            ~(self.spins | self.blinks),
+        )
 
     def _fill(
         self, drawing: Any, low: tuple[int, ...], high: tuple[int, ...], what: Material
@@ -242,41 +241,6 @@ class _Writer:
                 reward=_decimal(checkpoint["reward"]),
                 behaviour="onceOnly",
             )
-
-    def _omissions(self) -> list[str]:
-        course, blocks = self.course, [self.course.all_blocks[name] for name in self.names]
-        commands = [course.commands_of(action) for action in course.actions]
-        cases = {
-            "Spinning bars: an animation cannot turn or push, so they are left out.": self.spins.any(),
-            "Vanishing movers stay for good, where they are drawn.": self.blinks.any(),
-            "Sliding movers neither carry nor push the runner, and they leave air behind them.": (
-                ~(self.spins | self.blinks)
-            ).any(),
-            "Water does not bear the runner, and costs by time and not by command. Level moves hop up one block, so that it can climb out.": "water"
-            in self.names,
-            "A fall is fatal; it does not return the runner to a checkpoint.": (
-                self.columns[..., 0] == 0
-            ).any(),
-            "A checkpoint pays on touching its line of wool, and not on passing over it.": bool(
-                self.lines
-            ),
-            f"Only the first {len(DYES)} checkpoints pay.": len(self.rules.checkpoints) > len(DYES),
-            "Blocks that cost only when they are bumped, such as hurdles, cost nothing.": any(
-                b.touch == "bump" and b.reward for b in blocks
-            ),
-            "A finish counts on touch, and not at any height above it.": any(
-                "jump" in action for action in commands
-            ),
-            "An action is sent as its commands, back to back; only the cell it ends in is touched.": max(
-                map(len, commands)
-            )
-            > 1,
-            "Waiting is no command, and so is free.": any("wait" in action for action in commands),
-            "Rewards for actions and for places in a race are left out.": bool(course.race.rewards)
-            or any(map(course.reward_of, course.actions)),
-            "Malmo has no discount.": course.gamma < 1,
-        }
-        return [omission for omission, applies in cases.items() if applies]
 
 
 def _looks(what: Material) -> dict[str, str]:

@@ -49,7 +49,8 @@ class _Reader:
     def fault(self) -> InputError:
         found = f"{self.tokens[-1]!r:.20}" if self.tokens else "its end"
         return InputError(
-            f"the expression makes no sense at {found}. Use numbers, t, rand, brackets, + - * / ^ % and {', '.join(_FUNCTIONS)}."
+            f"the expression makes no sense at {found}. Use numbers, t, rand, brackets, + "
+            f"- * / ^ % and {', '.join(_FUNCTIONS)}."
         )
 
     def _take(self, *wanted: str) -> str | None:

@@ -31,13 +31,25 @@ _ODD = re.compile(
 )
 # The first pattern that fits gives the colour.
 _LOOKS = {
-    "water": "#2f9bea", "lava|fire|magma": "#ff5a14", "glass|ice": "#d6f1ff", "redstone": "#d7263d",
-    "lapis": "#2450c8", "gold|glowstone|sponge|hay": "#f7d23e", "diamond|beacon|prismarine|lantern": "#62e0d8",
-    "emerald|slime": "#2fd070", "obsidian|coal|bedrock": "#332a4a", "sand|end_stone": "#e3d7a3",
-    "grass|leaves|melon|cactus": "#6fb347", "dirt|farmland|log": "#8a6240", "purpur": "#9d86ea",
-    "planks|wood|fence|oak|chest": "#c29a5b", "brick|nether": "#a05544", "snow|quartz|iron": "#eeeeea",
-    "cobble|gravel": "#85858b", "stone|clay|ore": "#9c9ca3",
-}  # fmt: skip
+    "water": "#2f9bea",
+    "lava|fire|magma": "#ff5a14",
+    "glass|ice": "#d6f1ff",
+    "redstone": "#d7263d",
+    "lapis": "#2450c8",
+    "gold|glowstone|sponge|hay": "#f7d23e",
+    "diamond|beacon|prismarine|lantern": "#62e0d8",
+    "emerald|slime": "#2fd070",
+    "obsidian|coal|bedrock": "#332a4a",
+    "sand|end_stone": "#e3d7a3",
+    "grass|leaves|melon|cactus": "#6fb347",
+    "dirt|farmland|log": "#8a6240",
+    "purpur": "#9d86ea",
+    "planks|wood|fence|oak|chest": "#c29a5b",
+    "brick|nether": "#a05544",
+    "snow|quartz|iron": "#eeeeea",
+    "cobble|gravel": "#85858b",
+    "stone|clay|ore": "#9c9ca3",
+}
 
 
 class Material(NamedTuple):

@@ -56,7 +56,8 @@ def _seen_from_above(mission: Mission) -> tuple[np.ndarray, np.ndarray]:
     (west, north), (east, south) = (corner.tolist() for corner in arena(setup))
     if (east - west + 1) * (south - north + 1) > MAX_PLAN_CELLS:
         raise InputError(
-            f"{mission.name}: its drawing is spread over more than {MAX_PLAN_CELLS:,} cells, too many to show."
+            f"{mission.name}: its drawing is spread over more than "
+            f"{MAX_PLAN_CELLS:,} cells, too many to show."
         )
     feet, terrain = math.floor(setup.start.y), setup.stage.at(0)
     column = terrain.voxels((west, feet - 12, north), (east + 1, feet + 2, south + 1))[..., ::-1]

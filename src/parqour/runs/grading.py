@@ -55,7 +55,10 @@ def _sampled_grade(world: GymWorld, policy: Policy | ArrayLike) -> Grade:
     if not callable(policy):
         raise InputError(f"{world.name} has no table, so it takes a function and not a Q-table.")
     returns, lengths = sample_episodes(world, policy, DEFAULT_GRADING[:SAMPLED_EPISODES])
-    note = f"This env has no table, so there is no exact grade. The score is the mean return of {len(returns)} sampled episodes."
+    note = (
+        "This env has no table, so there is no exact grade. The score is the mean "
+        f"return of {len(returns)} sampled episodes."
+    )
     score = {"score": returns.mean(), "score_interval": interval_of(returns)}
     return Grade.model_validate(
         score | {"steps": lengths.mean(), "starts": len(returns), "notes": [note]}

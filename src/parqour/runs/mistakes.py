@@ -7,12 +7,13 @@ import numpy as np
 
 from parqour.catalog import action_names
 from parqour.exact.grade import mark
-from parqour.exact.routes import follow
+from parqour.exact.routes import Route, follow
+from parqour.exact.solver import Solution
 from parqour.runs.grading import attempts
-from parqour.runs.places import atlas_of
+from parqour.runs.places import Atlas, atlas_of
 from parqour.runs.rollouts import Policy
 from parqour.worlds.reading import World
-from parqour.worlds.schema import GOAL
+from parqour.worlds.schema import GOAL, RUNNING
 
 
 class Comparison(NamedTuple):
@@ -36,29 +37,33 @@ def compare(
         regrets = dict(zip(mdp.starts.tolist(), mark(solution, actions).regret, strict=True))
         for start in starts or mdp.starts[:1].tolist():
             mine, best = (follow(mdp, chosen, start) for chosen in (actions, solution.showcase))
-            slip, story = None, "It matched the optimum."
-            if solution.best is None or mdp.slack:
-                story = "There is no exact optimum to compare it with."
-            elif (gaps := solution.best.gaps[mine.states[:-1], mine.actions]).any():
-                slip = int(np.argmax(gaps.round(9)))
-                state = mine.states[slip]
-                names = action_names(world, mdp, state)
-                cost = (
-                    f"gave away {gaps[slip]:.3g}"
-                    if np.isfinite(gaps[slip])
-                    else "left no way to finish"
-                )
-                story = (
-                    f"At step {slip + 1}, at {atlas.name(state)}, it chose {names[actions[state]]} "
-                    f"where {names[solution.showcase[state]]} was best. That {cost}."
-                )
-            elif regrets[start] > 0:
-                story = (
-                    "Its likeliest route is right; it goes wrong where chance takes it elsewhere."
-                )
-            routes = (
-                None if atlas.cells is None else atlas.cells[route.states] for route in (mine, best)
+            slip, story = _slip(world, atlas, solution, mine, regrets[start])
+            route, best_route = (
+                None if atlas.cells is None else atlas.cells[one.states] for one in (mine, best)
             )
             figures = (regrets[start], mine.ending == GOAL, slip, story)
-            comparisons.append(Comparison(layout, atlas.name(start), *routes, *figures))
+            comparisons.append(Comparison(layout, atlas.name(start), route, best_route, *figures))
     return comparisons
+
+
+def _slip(
+    world: World, atlas: Atlas, solution: Solution, route: Route, regret: float
+) -> tuple[int | None, str]:
+    if solution.best is None or solution.mdp.slack:
+        return None, "There is no exact optimum to compare it with."
+    gaps = solution.best.gaps[route.states[:-1], route.actions]
+    if not gaps.any():
+        if not regret:
+            return None, "It matched the optimum."
+        if route.ending == RUNNING:
+            return None, "No single step costs it anything, but it goes round for ever."
+        return None, "Its likeliest route is right; it goes wrong where chance takes it elsewhere."
+    slip = int(np.argmax(gaps.round(9)))
+    state = route.states[slip]
+    names = action_names(world, solution.mdp, state)
+    cost = f"gave away {gaps[slip]:.3g}" if np.isfinite(gaps[slip]) else "left no way to finish"
+    again = " It then goes round for ever." if route.ending == RUNNING else ""
+    return slip, (
+        f"At step {slip + 1}, at {atlas.name(state)}, it chose {names[route.actions[slip]]} "
+        f"where {names[solution.showcase[state]]} was best. That {cost}.{again}"
+    )

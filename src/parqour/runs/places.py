@@ -7,8 +7,8 @@ import numpy as np
 
 from parqour.catalog import table_of
 from parqour.sim.keys import unpack
-from parqour.sim.progress import clear_run_values
 from parqour.sim.layouts.factory import Factory
+from parqour.sim.progress import clear_run_values
 from parqour.tables.course import course_table
 from parqour.tables.mdp import Mdp
 from parqour.worlds.course import Course

@@ -43,7 +43,8 @@ class Agent:
         ):
             raise InputError(
                 f"the policy takes a batch of observations from {space!s:.100}, and this is "
-                f"{observations.dtype} with shape {observations.shape}. For one, pass [observation]."
+                f"{observations.dtype} with shape {observations.shape}. "
+                "For one, pass [observation]."
             )
         if isinstance(self.settings, DqnSettings):
             return self.q_values(observations.astype(space.dtype, copy=False)).argmax(axis=1)

@@ -21,7 +21,7 @@ def sample_episodes(
     returns, lengths = np.zeros((2, len(seeds)))
     for step in range(world.time_limit):
         actions = check_actions(policy(slots.observe(going)), len(going), slots.actions)
-        rewards, endings = np.transpose([*map(slots.step_one, going, actions.tolist())])
+        rewards, endings = np.transpose([*map(slots.step_one, going.tolist(), actions.tolist())])
         returns[going] += world.gamma**step * rewards
         lengths[going] += 1
         if not len(going := going[endings == RUNNING]):

@@ -46,7 +46,8 @@ class Solved(Solution):
                 np.savez_compressed(stream, q=q, v=v)
         elif path.suffix.lower() == ".csv":
             names = getattr(self.world, "actions", range(self.mdp.actions))
-            rows = ([s, self.atlas.name(s), v[s], *q[s]] for s in np.flatnonzero(self.mdp.choices))
+            states = np.flatnonzero(self.mdp.choices).tolist()
+            rows = ([state, self.atlas.name(state), v[state], *q[state]] for state in states)
             write_text(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))
         else:
             raise InputError(f"{path}: values are exported as .csv or .npz. Rename it.")

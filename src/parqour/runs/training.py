@@ -20,6 +20,7 @@ from parqour.runs.learners import kept_learner
 from parqour.runs.monitors import Monitor, tensorboard
 from parqour.runs.run import EVALUATIONS, Record, Run, load_run, policy_file
 from parqour.runs.signals import Interrupted, deferred_signals
+from parqour.states import Tree
 from parqour.worlds.reading import World
 from parqour.worlds.schema import validate
 
@@ -40,7 +41,10 @@ def train(
         path = out or folder.fresh_folder(f"{world.name}-{settings.agent}")
         with folder.locked(path):
             folder.check_empty(path)
-            stored = {"world": world.model_dump(mode="json"), "settings": settings.model_dump()}
+            stored: dict[str, Any] = {
+                "world": world.model_dump(mode="json"),
+                "settings": settings.model_dump(),
+            }
             record = Record(**stored, seed=settings.seed, versions=_versions(settings))
             session = Session(Run(path, record, network), keeper)
             session.write_record()
@@ -145,8 +149,8 @@ class Session:
         )
 
     def save(self) -> None:
-        state = {"learner": self.learner.snapshot(), "keeper": self.keeper.snapshot()}
-        state |= {"run": _identity(self.run), "steps": self.learner.steps, "seconds": self.seconds}  # type: ignore[dict-item]
+        state: Tree = {"learner": self.learner.snapshot(), "keeper": self.keeper.snapshot()}
+        state |= {"run": _identity(self.run), "steps": self.learner.steps, "seconds": self.seconds}
         folder.write_checkpoint(self.run.path, state)
         self._write_results()
 

@@ -53,8 +53,10 @@ class Batch:
         framed = np.full(shape, glass, np.min_scalar_type(glass))
         self.sight = Sight(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
         self.layouts = factory.empty_layouts(slots)
-        counts = np.zeros((2, slots), np.int64)
-        self.state = State(*counts, np.zeros((slots, runners), RUNNER), seeded(np.arange(slots)))
+        numbers, phases = np.zeros((2, slots), np.int64)
+        self.state = State(
+            numbers, phases, np.zeros((slots, runners), RUNNER), seeded(np.arange(slots))
+        )
         self.numbers, self.phases, self.runners, self.random = self.state
         self.seats = self.runners.reshape(-1)
         self._all_seats = np.arange(len(self.seats))
@@ -205,4 +207,4 @@ def _read_keys(rules: Rules, layouts: Layout, state: State, keys: np.ndarray) ->
 def _set_keys(rules: Rules, layouts: Layout, state: State, keys: np.ndarray) -> None:
     for slot, number in np.ndindex(keys.shape):
         runner = state.runners[slot, number]
-        state.phases[slot] = from_key(rules, layout_in(layouts, slot), keys[slot, number], runner)
+        state.phases[slot] = from_key(rules, layout_in(layouts, slot), keys[slot][number], runner)

@@ -31,7 +31,7 @@ def grid_table(grid: Grid) -> Mdp:
     # [cells, actions, ways it can go]
     turns = [turn for turn in _turns(grid.slip) if turn[1] > 0]
     _check_size(len(cells) * actions * len(turns))
-    arrival = np.empty((len(cells), actions, len(turns)), np.int32)
+    arrival: np.ndarray = np.empty((len(cells), actions, len(turns)), np.int32)
     blocked = np.empty(arrival.shape, np.int8)
     wall = per_cell(grid, lambda cell: cell.wall, bool).ravel()
     for action, (down, right) in enumerate(grid.steps.values()):

@@ -33,7 +33,7 @@ def table_from(
     kinds = (float, np.int32, float, np.int8, np.int8, float)
     *arrays, noise = (np.array(column, kind) for column, kind in zip(columns, kinds, strict=True))
     first = np.append(0, np.cumsum(counts)).astype(np.int32)
-    outcomes = Outcomes(first, *arrays, noise=noise if noise.any() else np.zeros(0))
+    outcomes = Outcomes._make([first, *arrays, noise if noise.any() else np.zeros(0)])
     starts = np.flatnonzero(start_chances).astype(np.int32)
     keys.setdefault("has_goal", bool((outcomes.ending == GOAL).any()))
     return Mdp(outcomes, choices, starts, start_chances[starts] / start_chances.sum(), **keys)

@@ -55,11 +55,13 @@ def _place(walk: np.ndarray, time: float) -> np.ndarray:
 def _panel(
     painter: GridPainter, name: str, walk: np.ndarray, ghost: np.ndarray | None
 ) -> Callable[[float], np.ndarray]:
-    cast = [(name, walk, COLOURS[0], 1.0)] + [("Optimal", ghost, GHOST, 0.55)] * (ghost is not None)
+    cast = [(name, walk, COLOURS[0], 1.0)]
+    if ghost is not None:
+        cast.append(("Optimal", ghost, GHOST, 0.55))
     spare = max(0, 220 - painter.background.shape[1]) + 6
 
     def draw(time: float) -> np.ndarray:
-        places = [_place(steps, time) for _, steps, _, _ in cast[::-1]]
+        places = [_place(steps, time).tolist() for _, steps, _, _ in cast[::-1]]
         frame = painter.frame(places, [rgba(colour, alpha) for _, _, colour, alpha in cast[::-1]])
         lines: list[Line] = [
             (colour, f"{who}: {number(steps[min(int(time), len(steps) - 1), 2])}")

@@ -130,5 +130,8 @@ def _of_course(course: Course, layout: int) -> Listing:
         for c in factory.rules.checkpoints
     ]
     which = f"layout {layout}, " if course.generated else ""
-    summary = f"{which}{factory.width} wide and {factory.length} long; {_objective(course, factory.time_limit)}"
+    summary = (
+        f"{which}{factory.width} wide and {factory.length} long; "
+        f"{_objective(course, factory.time_limit)}"
+    )
     return Listing(summary, rows, marks, scenery.plan())

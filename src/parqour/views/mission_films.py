@@ -64,9 +64,8 @@ def _pose(story: Story, time: float) -> Pose:
     after[1] = max(after[1], before[1] - 6)
     east, _, south = after - before
     yaw = math.degrees(math.atan2(-east, south)) if east or south else _at(story, time)[0].body.yaw
-    return Pose(
-        *before + time % 1 * (after - before), yaw, math.sin(math.pi * time) * bool(east or south)
-    )
+    x, y, z = before + time % 1 * (after - before)
+    return Pose(x, y, z, yaw, math.sin(math.pi * time) if east or south else 0.0)
 
 
 def _panel(

@@ -31,7 +31,7 @@ def pose_between(course: Course, before: Record, after: Record, action: int, tim
     place[1] += 0.9 * arc * (up > 0)
     walking = bool(east or south)
     yaw = math.degrees(math.atan2(-east, south)) * min(1, 0.35 + arc) if walking else 0.0
-    return Pose(*place, yaw=yaw, swing=math.sin(math.pi * time) * walking)
+    return Pose(place[0], place[1], place[2], yaw, math.sin(math.pi * time) * walking)
 
 
 class Follower:

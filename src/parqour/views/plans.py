@@ -89,9 +89,9 @@ def write_plan(
 
 def label_cells(axes: Axes, grid: Grid, inches: float, wanted: Any) -> None:
     """Write the character and the reward in each cell whose character is `wanted`."""
-    for (row, column), mark in np.ndenumerate(
-        grid.characters if max(grid.shape) <= LABELLED_CELLS else np.empty((0, 0))
-    ):
+    if max(grid.shape) > LABELLED_CELLS:
+        return
+    for (row, column), mark in np.ndenumerate(grid.characters):
         cell = grid.cells[mark]
         if wanted(mark) and not cell.wall:
             reward = cell.leaving_reward if cell.leaves_to else cell.reward

@@ -20,7 +20,7 @@ from parqour.worlds.reading import World
 
 
 def write_portrait(world: World, layout: int | None, camera: str, path: Path) -> None:
-    """A course is drawn in 3-D, and its film shows the movers. Any other film shows a best route."""
+    """A course is drawn in 3-D, and its film shows the movers. Other films show a best route."""
     if path.suffix.lower() in VIDEOS:
         is_course = isinstance(world, Course)
         save(_idling(world, layout, camera, SIZE) if is_course else film_of(world), path)  # type: ignore[arg-type]

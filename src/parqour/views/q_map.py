@@ -1,6 +1,7 @@
 """A grid's Q-values, greedy arrows and wrong cells."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -45,9 +46,14 @@ def write_q_map(
         if max(grid.shape) <= ARROWS_UP_TO:
             down, right = (ways[best] / np.maximum(1, np.hypot(*ways[best].T))[:, None]).T
             size = 0.27 if numbers else 0.7
-            style = {"units": "xy", "angles": "xy", "scale_units": "xy", "pivot": "middle"}
-            head = {"headwidth": 3.6, "headlength": 3.4, "headaxislength": 3.1, "color": INK}
-            axes.quiver(columns, rows, right, down, scale=1 / size, width=size / 6, **style, **head)
+            style: dict[str, Any] = {
+                "units": "xy",
+                "angles": "xy",
+                "scale_units": "xy",
+                "pivot": "middle",
+            }
+            style |= {"headwidth": 3.6, "headlength": 3.4, "headaxislength": 3.1, "color": INK}
+            axes.quiver(columns, rows, right, down, scale=1 / size, width=size / 6, **style)
         mark_cells(axes, np.transpose(np.divmod(wrong, grid.shape[1])), grid.shape)
         shown = ("Q-values" if numbers else "the best Q-value") + (
             ", the largest scaled to 100" if scale else ""

@@ -25,7 +25,10 @@ def write_sweep_curves(sweep: Sweep) -> None:
     optimum = next((r["optimum"] for r in sweep.rows if r["graded_on"] == "unvaried"), None)
     with figure_at(sweep.path / "curves.png", 11, 0.4 + 3.5 * len(rows)) as figure:
         world = sweep.plan.world
-        title = f"{world['title'] or world['name']}: means and 95% intervals over {sweep.plan.seeds} seeds"
+        title = (
+            f"{world['title'] or world['name']}: means and 95% "
+            f"intervals over {sweep.plan.seeds} seeds"
+        )
         figure.suptitle(title, x=0.01, ha="left")
         for groups, (left, right) in zip(
             rows, figure.subplots(len(rows), 2, squeeze=False), strict=True

@@ -47,7 +47,7 @@ def save(film: Film, path: Path) -> None:
         )  # H.264 needs even sides.
         with imageio.get_writer(scratch, **options) as writer:
             for frame in chain([first], film):
-                writer.append_data(np.pad(frame, padding, "edge"))  # type: ignore[attr-defined]
+                writer.append_data(np.pad(frame, padding, "edge"))
 
 
 def _save_gif(frames: list[np.ndarray], path: Path) -> None:
@@ -65,7 +65,7 @@ class Window:
         self._pygame, self._clock = pygame, pygame.time.Clock()
 
     def show(self, frame: np.ndarray) -> list[str] | None:
-        """Show a frame in its turn. Return the keys pressed, or None once the user has closed it."""
+        """Show a frame in its turn. Return the keys pressed, or None if the user has left."""
         pygame, size = self._pygame, frame.shape[1::-1]
         surface = pygame.display.get_surface()
         if surface is None or surface.get_size() != size:

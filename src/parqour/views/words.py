@@ -62,7 +62,10 @@ def grade_rows(grade: Grade, world: World) -> list[tuple[str, ...]]:
 def verdict(grade: Grade, world: World) -> str:
     """Sum a grade up in a sentence or two."""
     if grade.runners:
-        return f"In {grade.starts:,} races of {grade.runners}, {percent(grade.finish_rate)} of runners finish."
+        return (
+            f"In {grade.starts:,} races of {grade.runners}, "
+            f"{percent(grade.finish_rate)} of runners finish."
+        )
     if grade.score is not None:
         return f"It scores {number(grade.score)} on average over {grade.starts} episodes."
     finishes = (

@@ -1,5 +1,7 @@
 """The cheapest way across a view, given a price for each kind of cell; and its gradient."""
 
+from typing import Any
+
 import numpy as np
 
 from parqour.compiled import compiled, inlined
@@ -68,7 +70,7 @@ def sweep(prices: np.ndarray, cells: np.ndarray, near: int) -> tuple[np.ndarray,
         # A row of every sample in turn, so that the processor overlaps their chains of minima.
         for sample in range(batch):
             here, ahead, kinds = to_go[sample, row], to_go[sample, row + 1], cells[sample, row]
-            best = np.float32(np.inf)
+            best: Any = np.float32(np.inf)
             for x in range(columns):
                 best = here[x] = min(best, _forwards(prices, kinds, ahead, x))
                 best += prices[kinds[x], SIDEWAYS]

@@ -1,7 +1,7 @@
 """A tabular learner: its memory, and the generator that drives the compiled loop."""
 
 from collections.abc import Iterator
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -31,7 +31,9 @@ class TabularLearner:
         cumulative = np.cumsum(mdp.start_chances)
         self.task = Task(mdp.outcomes, mdp.choices, mdp.starts, cumulative, mdp.max_steps)
         method = get_args(TabularAgent).index(settings.agent)
-        chosen = dict(settings) | {"method": method, "random_ties": settings.ties == "random"}
+        chosen: dict[str, Any] = dict(
+            settings, method=method, random_ties=settings.ties == "random"
+        )
         self.recipe = Recipe(**{name: chosen[name] for name in Recipe._fields})
         cursor = np.zeros(1, CURSOR)
         cursor["state"], cursor["era"] = BETWEEN_EPISODES, 1

@@ -34,7 +34,8 @@ def make_extras(method: int, q: np.ndarray) -> Extras:
         np.stack([q, q]) if method == DOUBLE_Q else np.zeros((0, 0, 0)),
         np.zeros(TRAIL * (method == Q_LAMBDA), np.int64),
         np.zeros((states, q.shape[1]), MEMORY),
-        *np.zeros((2, states), np.int32),
+        np.zeros(states, np.int32),
+        np.zeros(states, np.int32),
         np.zeros(1, np.int64),
     )
 

@@ -1,4 +1,4 @@
-"""Running a sweep's jobs on a Ray cluster. Jobs and results travel as data, so no disk is shared."""
+"""Running a sweep's jobs on a Ray cluster. They travel as data, so no disk is shared."""
 
 import os
 import socket

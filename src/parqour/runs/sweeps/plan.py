@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from parqour.agents.choosing import choose_settings
 from parqour.catalog import load
 from parqour.errors import InputError, blame
@@ -62,17 +64,20 @@ def make_plan(
 ) -> Plan:
     if "seed" in vary:
         raise InputError("seed: every setting gets many seeds already. Say how many with seeds.")
-    for name, values in vary.items():
-        if isinstance(values, str) or not len(values):
+    for name, listed in vary.items():
+        if isinstance(listed, str) or not len(listed):
             raise InputError(f"{name}: list the values to try, as in {name}=0.1,0.5.")
     if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
         raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")
     cases = []
     for combination in product(*vary.values()):
-        values = {
-            name: getattr(v, "item", lambda v=v: v)()
-            for name, v in zip(vary, combination, strict=True)
-        }
+        values = dict(
+            zip(
+                vary,
+                (v.item() if isinstance(v, np.generic) else v for v in combination),
+                strict=True,
+            )
+        )
         changes = {
             name.removeprefix(WORLD): v for name, v in values.items() if name.startswith(WORLD)
         }

@@ -85,7 +85,7 @@ def _figures(trial: Trial) -> list[Any]:
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    cells = {}
+    cells: dict[str, Any] = {}
     for key, value in row.items():
         if key.endswith("_interval"):
             ends = zip(("low", "high"), value or (None, None), strict=True)

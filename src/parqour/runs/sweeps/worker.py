@@ -68,7 +68,7 @@ def _same_states(world: World, mdp: Mdp, yardstick: World, measure: Mdp) -> bool
 
 
 def _table_trial(mdp: Mdp, yardstick: Solution, unvaried: bool, settings: TabularSettings) -> Trial:
-    learner, steps, policies = TabularLearner(mdp, settings), [], []
+    learner, steps, policies = TabularLearner(mdp, settings), list[int](), []
     for _ in learner.run():
         if not steps or learner.steps >= 1.3 * steps[-1]:
             steps.append(learner.steps)
@@ -126,6 +126,6 @@ def _trial(learner: Learner, seed: int, grade: Grade, greedy_curve: list, unvari
         training_steps=learner.steps,
         training_episodes=learner.history.episodes,
         training_return=sums[1].sum() / counts.sum() if len(counts) else None,
-        greedy_curve=greedy_curve,
+        greedy_curve=tuple(greedy_curve),
         episode_curve=np.transpose([sums[0].cumsum(), *sums[1:] / sums[0]]).tolist(),
     )

@@ -141,7 +141,7 @@ class Factory:
         return Blueprints(numbers, ground, pieces)
 
     def _finish_columns(self) -> np.ndarray:
-        """Map each kind of column to what it is in the last row: the finish, unless one is drawn."""
+        """Map each kind of column to what it is in the last row: a finish, unless one is drawn."""
         columns, blocks = list(self.stock.columns), self.course.all_blocks
         if any(blocks[name].ends == "goal" for column in columns for name in column):
             return np.arange(len(columns))
@@ -170,7 +170,8 @@ class Factory:
         furthest = np.empty(len(made.numbers), np.int64)
 
         def search(part: slice) -> None:
-            room = np.zeros(1, RUNNER), *np.zeros((3, self.key_count), np.int32)
+            seen, stack, tried = np.zeros((3, self.key_count), np.int32)
+            room = np.zeros(1, RUNNER), seen, stack, tried
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
             search_each(self.rules, *layouts, self._search_order, *room, furthest[part])
 
