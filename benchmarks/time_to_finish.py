@@ -25,7 +25,7 @@ from parqour.runs.learners import kept_learner
 from parqour.runs.rollouts import batches_of
 
 WORLD, TARGET, LAYOUTS = parqour.load("river-run"), 0.95, 500
-PATIENCE = 120  # Seconds of training, after which a contestant is stopped.
+PATIENCE = 60  # Seconds of training, after which a contestant is stopped.
 
 
 class Stopwatch:

@@ -2,12 +2,11 @@
 
 import json
 import os
-import signal
+import secrets
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from helpers import wait_until
 
 from parqour.compiled import cache_root
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="it kills a process group")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="Ray runs one node only on Windows")
 SWEEP = [
     "sweep",
     "frozen-lake",
@@ -43,65 +42,30 @@ def cluster():
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
         env = os.environ | {
             "HOME": scratch,
+            "RAY_TMPDIR": scratch,
             "NUMBA_CACHE_DIR": str(cache_root()),
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Keeps every address on loopback.
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # Ray reports that reports are off.
             "RAY_health_check_initial_delay_ms": "0",
             "RAY_health_check_period_ms": "500",
         }
-        port, nodes = free_port(), []
-
-        def start(name, *options):
-            command = [
-                sys.executable,
-                "-m",
-                "ray.scripts.scripts",
-                "start",
-                "--block",
-                "--num-cpus=1",
-            ]
-            command += [
-                "--node-ip-address=127.0.0.1",
-                "--object-store-memory=80000000",
-                "--disable-usage-stats",
-            ]
-            (own := Path(scratch, name)).mkdir()
-            with (own / "log").open("w") as log:
-                options = {
-                    "cwd": own,
-                    "env": env | {"PYTHONUNBUFFERED": "1"},
-                    "stdout": log,
-                    "stderr": log,
-                    "start_new_session": True,
-                    "args": [*command, *options],
-                }
-                nodes.append(subprocess.Popen(**options))
-            wait_until(lambda: "Ray runtime started" in (own / "log").read_text(), nodes[-1])
-
-        try:
-            start(
-                "head",
-                "--head",
-                f"--port={port}",
-                "--include-dashboard=false",
-                "--no-monitor",
-                f"--temp-dir={scratch}/ray",
-            )
-            start("second", f"--address=127.0.0.1:{port}")
-            yield f"127.0.0.1:{port}", env, nodes[1]
-        finally:
-            for node in nodes:
-                with suppress(ProcessLookupError):
-                    os.killpg(node.pid, signal.SIGKILL)
-                node.wait()
+        script = [sys.executable, Path(__file__).with_name("two_nodes.py")]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        # Closing its stdin shuts the cluster down.
+        with subprocess.Popen(script, cwd=scratch, env=env, **pipes) as nodes:
+            yield nodes.stdout.readline().strip(), env, nodes
 
 
 def test_a_cluster_gives_the_same_rows_though_a_node_is_killed(cluster, spawn, cli):
-    address, env, second = cluster
+    address, env, nodes = cluster
+    assert address.startswith("127.0.0.1:")
     process = spawn(*SWEEP, "--ray", address, "--out", "remote", env=env)
     wait_until(lambda: len(list(Path("remote/parts").glob("[0-9]*.json"))) >= 3, process)
-    os.killpg(second.pid, signal.SIGKILL)
+    print(file=nodes.stdin, flush=True)
+    assert nodes.stdout.readline() == "killed\n"
     assert len(list(Path("remote/parts").glob("[0-9]*.json"))) < 12
     out, err = process.communicate(timeout=180)
     assert process.returncode == 0, err

@@ -64,7 +64,12 @@ class Scenery:
         blocks[1:-1, :, 1:-1] = AIR
         blocks[1:-1, 1 : 1 + columns.shape[1], 1:-1] = columns
         blocks[1:-1, 0, 1:-1] = np.where(columns[:, 0] == AIR, AIR, base)
-        cells, sides = exposed(blocks, self.colours[:, 3])
+        # The floor is drawn under what stands on it too, since a camera may fade that away.
+        lower, upper = (exposed(part, self.colours[:, 3]) for part in np.split(blocks, [2], axis=1))
+        cells, sides = (
+            np.concatenate([lower[0], upper[0] + (0, 2, 0)]),
+            np.append(lower[1], upper[1]),
+        )
         kinds = blocks[tuple(cells.T)]
         cells += (-1, -1, first - 1)
 

@@ -22,7 +22,7 @@ from parqour.worlds.reading import World
 Weights: TypeAlias = dict[str, np.ndarray]
 COLUMNS = ("step", "return", "finish_rate", "seen_return", "seen_finish_rate")
 ROUNDS = 10  # Evaluations in a run, or twice as many where they are cheap.
-RUNNERS_JUDGED = 500
+RUNNERS_JUDGED = 1_000  # Or a tenth of that where each step draws a picture.
 EARLIER = 6  # Policies kept at doubling steps.
 
 
@@ -35,9 +35,8 @@ def make_judge(world: World, settings: DqnSettings, policy: Policy) -> Judge:
     """Score by playing, on layouts and seeds that are neither trained on nor graded."""
 
     def on_course(course: Course, layouts: range) -> list[float]:
-        batches = batches_of(
-            course, layouts[: RUNNERS_JUDGED // settings.runners], settings.runners
-        )
+        judged = RUNNERS_JUDGED // (10 if course.observation == "pixels" else 1)
+        batches = batches_of(course, layouts[: judged // settings.runners], settings.runners)
         results = joined([contest(batch, [by_sight(policy)]) for batch in batches])
         return [results.returns.mean(), results.finished.mean()]
 

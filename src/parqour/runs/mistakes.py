@@ -12,6 +12,7 @@ from parqour.exact.solver import Solution
 from parqour.runs.grading import attempts
 from parqour.runs.places import Atlas, atlas_of
 from parqour.runs.rollouts import Policy
+from parqour.worlds.course import COMMANDS, Course
 from parqour.worlds.reading import World
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -38,9 +39,7 @@ def compare(
         for start in starts or mdp.starts[:1].tolist():
             mine, best = (follow(mdp, chosen, start) for chosen in (actions, solution.showcase))
             slip, story = _slip(world, atlas, solution, mine, regrets[start])
-            route, best_route = (
-                None if atlas.cells is None else atlas.cells[one.states] for one in (mine, best)
-            )
+            route, best_route = (_cells(world, atlas, one) for one in (mine, best))
             figures = (regrets[start], mine.ending == GOAL, slip, story)
             comparisons.append(Comparison(layout, atlas.name(start), route, best_route, *figures))
     return comparisons
@@ -67,3 +66,13 @@ def _slip(
         f"At step {slip + 1}, at {atlas.name(state)}, it chose {names[route.actions[slip]]} "
         f"where {names[solution.showcase[state]]} was best. That {cost}.{again}"
     )
+
+
+def _cells(world: World, atlas: Atlas, route: Route) -> np.ndarray | None:
+    if atlas.cells is None:
+        return None
+    cells = atlas.cells[route.states]
+    if isinstance(world, Course) and route.ending != RUNNING:  # An ending is no state of its own.
+        east, _, south = COMMANDS[world.commands_of(world.actions[route.actions[-1]])[-1]]
+        cells[-1] += (south, east)
+    return cells

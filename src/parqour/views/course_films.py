@@ -110,7 +110,7 @@ def race_film(
     renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
     for frame in range((take.steps + HOLD) * FRAMES_PER_STEP):
         time = frame / FRAMES_PER_STEP
-        now, lately = take.runners(time), take.runners(max(0, time - 2))
+        now, lately = take.runners(time), take.runners(max(0, min(time, take.steps) - 2))
         poses = [take.pose(seat, time)._replace(colour=colours[seat]) for seat in range(runners)]
         shown = [
             pose for pose, runner in zip(poses, lately, strict=True) if runner["ending"] == RUNNING

@@ -2,7 +2,9 @@
 
 import os
 import socket
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +17,11 @@ RETRIES = 5  # Of a job whose worker dies.
 
 
 def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    with redirect_stdout(sys.stderr):  # Ray prints its warnings, which would spoil `--json`.
+        yield from _results(jobs, address)
+
+
+def _results(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     # Under `uv run`, Ray would otherwise upload the whole working folder to the cluster.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     try:
@@ -28,7 +35,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[di
     try:
         if own:
             ray.init(address, logging_level="ERROR", log_to_driver=False)
-    except ConnectionError as error:
+    except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"ray: {error}") from None
     try:
         task, mine = ray.remote(max_retries=RETRIES)(_run_if_alike), version("parqour")
