@@ -127,27 +127,28 @@ def solve_with_bettermdptools(mdp):
 
 
 def solve_with_pymdptoolbox(mdp):
-    """Only `run` is timed. Its checks take minutes at this size, so they are skipped."""
-    outcomes = mdp.outcomes
+    """Return the time of its iteration alone, the time with its set-up too, and its values."""
+    outcomes, end = mdp.outcomes, mdp.states
+    after = np.where(mdp.goes_on, outcomes.next_state, end)
+    idle = np.flatnonzero(~np.append(mdp.available, [False] * 4))  # These all lead to `end`.
+    entries = np.append(outcomes.probability, np.ones(len(idle)))
     chances = csr_matrix(
-        (outcomes.probability * mdp.goes_on, outcomes.next_state, outcomes.first),
-        (mdp.states * 4, mdp.states),
+        (entries, (np.append(mdp.pair_of, idle), np.append(after, np.full(len(idle), end))))
     )
-    toolbox._util.check = lambda *_: None
-    toolbox.ValueIteration._boundIter = lambda *_: None
-    solver = toolbox.ValueIteration(
-        [chances[a::4] for a in range(4)], mdp.rewards, mdp.gamma, 1e-5, 10**5
-    )
-    return seconds(solver.run), np.array(solver.V)
+    problem = [chances[action::4] for action in range(4)], np.pad(mdp.rewards, ((0, 1), (0, 0)))
+    made = []
+    setting_up = seconds(lambda: made.append(toolbox.ValueIteration(*problem, mdp.gamma, 1e-5)))
+    iterating = seconds(made[0].run)
+    return iterating, iterating + setting_up, np.array(made[0].V[:end])
 
 
 def solve_times(seed):
     mdp, solved = slippery(seed), []
     times = [seconds(lambda: solved.append(Solution(mdp).v))]
     for peer in (solve_with_bettermdptools, solve_with_pymdptoolbox):
-        taken, values = peer(mdp)
+        *taken, values = peer(mdp)
         assert abs(values - solved[0]).max() < 1e-3
-        times.append(taken)
+        times += taken
     return times
 
 
@@ -162,8 +163,9 @@ if __name__ == "__main__":
         report("  times the faster of them", ours / np.maximum(plain, peer), form=".0f")
 
         Solution(slippery(0, 10))
-        ours, better, older = np.transpose([solve_times(seed) for seed in SEEDS])
+        ours, better, bare, older = np.transpose([solve_times(seed) for seed in SEEDS])
         report("A slippery 100 x 100 grid: Parqour", ours, "s")
         report("A slippery 100 x 100 grid: bettermdptools", better, "s")
         report("A slippery 100 x 100 grid: pymdptoolbox", older, "s")
         report("  times the faster of them", np.minimum(better, older) / ours)
+        report("  times pymdptoolbox's iteration, without its set-up", bare / ours)

@@ -25,13 +25,14 @@ from parqour.runs.learners import kept_learner
 from parqour.runs.rollouts import batches_of
 
 WORLD, TARGET, LAYOUTS = parqour.load("river-run"), 0.95, 500
-PATIENCE = 60  # Seconds of training, after which a contestant is stopped.
+PATIENCE = 40  # Seconds of training, after which a contestant is stopped.
 
 
 class Stopwatch:
     """Scores a policy each time the training time has grown by 15%."""
 
-    def __init__(self, policy):
+    def __init__(self, policy, patience=PATIENCE):
+        self.patience = patience
         self.policy, self.spent, self.due, self.best = policy, 0.0, 1.0, 0.0
         self.since = time.perf_counter()
 
@@ -46,10 +47,10 @@ class Stopwatch:
         self.best, self.spent, self.due = (
             max(self.best, finished),
             spent,
-            min(PATIENCE, 1.15 * spent),
+            min(self.patience, 1.15 * spent),
         )
         self.since = time.perf_counter()
-        return self.best < TARGET and spent < PATIENCE
+        return self.best < TARGET and spent < self.patience
 
 
 def ours(seed, **settings):
@@ -116,21 +117,27 @@ class SmallCnn(BaseFeaturesExtractor):
 
 
 class Watcher(BaseCallback):
+    def __init__(self, patience):
+        super().__init__()
+        self.patience = patience
+
     def _on_training_start(self):
-        self.watch = Stopwatch(lambda seen: self.model.predict(seen, deterministic=True)[0])
+        self.watch = Stopwatch(
+            lambda seen: self.model.predict(seen, deterministic=True)[0], self.patience
+        )
 
     def _on_step(self):
         return self.watch.goes_on()
 
 
-def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, **options):
+def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, patience=PATIENCE, **options):
     torch.set_num_threads(2)
     if options:
         options["policy_kwargs"] = {"features_extractor_class": SmallCnn, "net_arch": [128]}
     model = algorithm(
         "MlpPolicy", Bridge(envs, seed, scale, shaping), seed=seed, device="cpu", **options
     )
-    model.learn(10**6, callback=(watcher := Watcher()))
+    model.learn(10**6, callback=(watcher := Watcher(patience)))
     return watcher.watch
 
 
@@ -164,8 +171,7 @@ CONTESTANTS = {
     "parqour": (ours, {}),
     "parqour-unshaped": (ours, {"shaping": False}),
     "parqour-plain-network": (ours, {"network": "plain"}),
-    "parqour-neither": (ours, {"network": "plain", "shaping": False}),
-    "sb3-dqn-tuned": (theirs, TUNED),
+    "sb3-dqn-tuned": (theirs, TUNED | {"patience": 90}),
     "sb3-dqn-shaped": (theirs, TUNED | {"shaping": True, "scale": 0.2}),
     "sb3-ppo-tuned": (theirs, TUNED_PPO),
     "sb3-dqn-defaults": (theirs, {"algorithm": DQN}),

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from parqour.compiled import kernel
+from parqour.compiled import compiled, kernel
 from parqour.errors import InputError
 from parqour.sim.crowd import draw_lots
 from parqour.sim.dice import seeded
@@ -13,19 +13,22 @@ from parqour.sim.keys import from_key, to_key
 from parqour.sim.layouts.factory import Blueprints, Factory
 from parqour.sim.observe import (
     PLANES,
-    Room,
     Sight,
+    add_details,
+    add_rivals,
     as_planes,
+    crop,
     describe_palette,
     frame,
-    observe,
-    observe_rivals,
+    look_up,
 )
 from parqour.sim.state import RUNNER, Layout, Rules, layout_in
 from parqour.sim.step import reset, step
 from parqour.sim.voxels import index_pieces
 from parqour.threads import in_parts
 from parqour.worlds.course import MAX_RUNNERS
+
+GROUP = 64  # Seats that are observed together.
 
 
 class State(NamedTuple):
@@ -102,9 +105,7 @@ class Batch:
         out = np.empty((len(seats), shape[0] * shape[1]), np.int64)
 
         def look(part: slice) -> None:
-            column = np.empty(self.rules.palette.shape[1], np.uint8)
-            room = Room(np.empty(out.shape[1], self.sight.framed.dtype), column)
-            _observe(self.rules, self.layouts, self.sight, self.state, seats[part], room, out[part])
+            _observe(self.rules, self.layouts, self.sight, self.state, seats[part], out[part])
 
         in_parts(look, len(seats), least=128 if self.layouts.pieces.size else 1024)
         return as_planes(out.reshape(len(seats), *shape))
@@ -177,23 +178,40 @@ def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarra
         state.phases[slot] = step(rules, layout, phase, runners, actions[slot], len(runners))
 
 
-@kernel
+@compiled
 def _observe(
+    rules: Rules, layouts: Layout, sight: Sight, state: State, seats: np.ndarray, out: np.ndarray
+) -> None:
+    kinds = np.empty((min(len(seats), GROUP), out.shape[1]), sight.framed.dtype)
+    scratch = np.empty(rules.palette.shape[1], np.uint8)
+    for first in range(0, len(seats), GROUP):
+        group = slice(first, first + GROUP)
+        _observe_group(rules, layouts, sight, state, seats[group], kinds, scratch, out[group])
+
+
+@kernel
+def _observe_group(
     rules: Rules,
     layouts: Layout,
     sight: Sight,
     state: State,
     seats: np.ndarray,
-    room: Room,
+    kinds: np.ndarray,
+    scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """Each pass takes the whole group, so that none waits to read what has just been written."""
     count = state.runners.shape[1]
     for index, seat in enumerate(seats):
-        slot, number = (seat, 0) if count == 1 else divmod(seat, count)
-        layout, runner = layout_in(layouts, slot), state.runners[slot, number]
-        observe(rules, layout, sight, slot, state.phases[slot], runner, room, out[index])
+        crop(sight, seat // count, state.runners[divmod(seat, count)], kinds[index])
+    for index, seat in enumerate(seats):
+        look_up(sight.words[state.runners[divmod(seat, count)].y], kinds[index], out[index])
+    for index, seat in enumerate(seats):
+        slot, number = divmod(seat, count)
+        layout, runners = layout_in(layouts, slot), state.runners[slot]
+        add_details(rules, layout, sight, state.phases[slot], runners[number], scratch, out[index])
         if count > 1:
-            observe_rivals(sight, state.runners[slot], number, out[index])
+            add_rivals(sight, runners, number, out[index])
 
 
 @kernel

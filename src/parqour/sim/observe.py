@@ -33,13 +33,6 @@ class Sight(NamedTuple):
     side: int
 
 
-class Room(NamedTuple):
-    """Working room for one observation."""
-
-    kinds: np.ndarray  # [rows * columns], of the same type as `framed`
-    column: np.ndarray  # uint8 [y]
-
-
 @inlined
 def _strength(reward: float) -> int:
     """Map a reward's size to a byte: 1 is 46, 10 is 160, and about 45 or more is FULL."""
@@ -88,30 +81,32 @@ def frame(sight: Sight, slot: int, ground: np.ndarray) -> None:
 
 
 @inlined
-def observe(
+def crop(sight: Sight, slot: int, runner: Record, kinds: np.ndarray) -> None:
+    """Write the kinds of column in view to `kinds` [rows * columns], north and west first."""
+    columns = 2 * sight.side + 1
+    for row in range(sight.behind + 1 + sight.ahead):
+        _copy(sight.framed[slot, runner.z + row], runner.x, kinds, row * columns, columns)
+
+
+@inlined
+def add_details(
     rules: Rules,
     layout: Layout,
     sight: Sight,
-    slot: int,
     phase: int,
     runner: Record,
-    room: Room,
+    scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Write the runner's view into `out`, int64 [rows * columns], north first and west first."""
+    """Add movers and unpaid checkpoints to a view. `scratch` is uint8 [y], room for one column."""
     length, width = layout.ground.shape
-    rows, columns = sight.behind + 1 + sight.ahead, 2 * sight.side + 1
-    for row in range(rows):
-        _copy(sight.framed[slot, runner.z + row], runner.x, room.kinds, row * columns, columns)
-    words = sight.words[runner.y]
-    _look_up(words, room.kinds, out)
-
+    rows, columns, words = sight.behind + 1 + sight.ahead, 2 * sight.side + 1, sight.words[runner.y]
     north, west = runner.z - sight.behind, runner.x - sight.side
     left, right = max(0, -west), min(columns, width - west)
     for z in range(max(0, north), min(length, north + rows) if len(layout.pieces) else 0):
         for x in range(west + left, west + right):
             if layout.first_visit[z, x] != NONE:
-                word = _forecast(rules, layout, words, phase, x, runner.y, z, room.column)
+                word = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
                 out[(z - north) * columns + x - west] = word
     for checkpoint in range(runner.checkpoints, len(rules.checkpoints)):
         row = rules.checkpoints[checkpoint].row - north
@@ -134,7 +129,7 @@ def _copy(source: np.ndarray, first: int, target: np.ndarray, place: int, count:
 
 
 @inlined
-def _look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
+def look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
     """Set out = words[kinds]. Among few words, choosing by bits is faster than indexing."""
     if len(words) > FEW:
         for cell in range(len(out)):
@@ -149,7 +144,7 @@ def _look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def observe_rivals(sight: Sight, runners: np.ndarray, number: int, out: np.ndarray) -> None:
+def add_rivals(sight: Sight, runners: np.ndarray, number: int, out: np.ndarray) -> None:
     """Add the others who are still on the course to the view of runner `number`."""
     for other in range(len(runners)):
         row = runners[other].z - runners[number].z + sight.behind

@@ -29,7 +29,13 @@ class TabularLearner:
     def __init__(self, mdp: Mdp, settings: TabularSettings) -> None:
         self.settings, self.history = settings, History()
         cumulative = np.cumsum(mdp.start_chances)
-        self.task = Task(mdp.outcomes, mdp.choices, mdp.starts, cumulative, mdp.max_steps)
+        # Unsigned indices spare each look-up the test for one that counts from the end.
+        unsigned = {
+            name: getattr(mdp.outcomes, name).view(np.uint32) for name in ("first", "next_state")
+        }
+        self.task = Task(
+            mdp.outcomes._replace(**unsigned), mdp.choices, mdp.starts, cumulative, mdp.max_steps
+        )
         method = get_args(TabularAgent).index(settings.agent)
         chosen: dict[str, Any] = dict(
             settings, method=method, random_ties=settings.ties == "random"
@@ -42,6 +48,7 @@ class TabularLearner:
         q = np.where(mdp.available, settings.initial_q, 0.0)
         self.memory = Memory(
             q=q,
+            leaders=np.zeros(mdp.states, np.uint8),
             visits=np.zeros(mdp.available.shape),
             calm_in=np.zeros(len(mdp.starts), np.int64),
             cursor=cursor,

@@ -19,7 +19,7 @@ from parqour.agents.tabular.methods import (
     remember,
     spread_back,
 )
-from parqour.agents.tabular.rules import epsilon_greedy, greedy, td_update
+from parqour.agents.tabular.rules import epsilon_greedy, greedy, greedy_at_random, td_update
 from parqour.compiled import Record, inlined, kernel
 from parqour.sim.dice import roll
 from parqour.tables.mdp import Outcomes, sample, sample_reward, sample_start
@@ -64,6 +64,7 @@ class Memory(NamedTuple):
     """All that a tabular learner writes."""
 
     q: np.ndarray  # [states, actions]
+    leaders: np.ndarray  # uint8 [states]: argmax_a Q, kept up by learn_q_with_four_actions alone
     visits: np.ndarray  # [states, actions]
     calm_in: np.ndarray  # int64 [starts]: the last era in which an episode from there was calm
     cursor: np.ndarray  # CURSOR [1]
@@ -104,7 +105,7 @@ def _learn(
             at.start = sample_start(task.starts, task.cumulative, random)
             at.state, at.length, at.collisions = task.starts[at.start], 0, 0
             at.total_reward, at.calm, at.next_action = 0.0, True, UNCHOSEN
-        state, alpha, gamma, epsilon = at.state, at.alpha, at.gamma, at.epsilon
+        state, alpha, gamma, epsilon = np.uint32(at.state), at.alpha, at.gamma, at.epsilon
         total_reward, collisions, changed, explored = at.total_reward, 0, False, False
         taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
         ending = RUNNING
@@ -113,7 +114,8 @@ def _learn(
             if method == SARSA and at.next_action != UNCHOSEN:
                 action, by_chance = at.next_action, epsilon > 0
             else:
-                action, by_chance = epsilon_greedy(q, state, choices, epsilon, ties, random)
+                best = _best(memory, state, choices, ties, fixed)
+                action, by_chance = epsilon_greedy(best, choices, epsilon, random)
             outcome = sample(outcomes, state * width + action, random)
             reward, ending = sample_reward(outcomes, outcome, random), outcomes.ending[outcome]
             after = outcomes.next_state[outcome]
@@ -128,14 +130,15 @@ def _learn(
             if ending == RUNNING:
                 discount, onward = gamma, fixed or task.choices[after]
                 if method == SARSA:
-                    at.next_action = epsilon_greedy(q, after, onward, epsilon, ties, random)[0]
+                    best = _best(memory, after, onward, ties, fixed)
+                    at.next_action = epsilon_greedy(best, onward, epsilon, random)[0]
                     next_value = q[after, at.next_action]
                 elif method == EXPECTED_SARSA:
                     next_value = expected_value(q, after, onward, epsilon)
                 elif method == DOUBLE_Q:
                     next_value = double_value(extras.twins, twin, after, onward, random)
                 else:
-                    next_value = greedy(q, after, onward)[1]
+                    next_value = q[after, _best(memory, after, onward, False, fixed)]
 
             table = extras.twins[twin] if method == DOUBLE_Q else q
             before = table[state, action]
@@ -145,7 +148,9 @@ def _learn(
                 extras.used[0] = 0  # Watkins's rule: a trace stops at an action that is not greedy.
             updated = table[state, action] = td_update(before, reward, discount, next_value, rate)
             changed |= updated != before
-            if method == DOUBLE_Q:
+            if fixed:
+                memory.leaders[state] = greedy(q, state, fixed)[0]
+            elif method == DOUBLE_Q:
                 q[state, action] = (updated + extras.twins[1 - twin, state, action]) / 2
             elif method == Q_LAMBDA:
                 fading = gamma * recipe.trace_decay
@@ -171,6 +176,14 @@ def _learn(
             _end_episode(recipe, memory, at, ending)
             if recipe.until_settled and at.settled_starts == len(task.starts):
                 return
+
+
+@inlined
+def _best(memory: Memory, state: int, choices: int, random_ties: bool, fixed: int) -> int:
+    if random_ties:
+        return greedy_at_random(memory.q, state, choices, memory.random)
+    # With the argmax kept ready, a step need not wait for it.
+    return memory.leaders[state] if fixed else greedy(memory.q, state, choices)[0]
 
 
 @inlined

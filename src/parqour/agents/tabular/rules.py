@@ -11,8 +11,9 @@ def greedy(q: np.ndarray, state: int, choices: int) -> tuple[int, float]:
     """Return argmax_a Q(s, a), the first on ties, and max_a Q(s, a)."""
     best, value = 0, q[state, 0]
     for action in range(1, choices):
-        if q[state, action] > value:
-            best, value = action, q[state, action]
+        # Written as arithmetic, since a processor would guess a branch here wrong.
+        best += (action - best) * (q[state, action] > value)
+        value = max(value, q[state, action])
     return best, value
 
 
@@ -30,15 +31,11 @@ def greedy_at_random(q: np.ndarray, state: int, choices: int, random: np.ndarray
 
 
 @inlined
-def epsilon_greedy(
-    q: np.ndarray, state: int, choices: int, epsilon: float, random_ties: bool, random: np.ndarray
-) -> tuple[int, bool]:
-    """Return any action with probability epsilon, else a greedy one; and whether it explored."""
+def epsilon_greedy(best: int, choices: int, epsilon: float, random: np.ndarray) -> tuple[int, bool]:
+    """Return any action with probability epsilon, and otherwise `best`; and whether it explored."""
     if roll(random) < epsilon:
         return int(roll(random) * choices), True
-    if random_ties:
-        return greedy_at_random(q, state, choices, random), False
-    return greedy(q, state, choices)[0], False
+    return best, False
 
 
 @inlined

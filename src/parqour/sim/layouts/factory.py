@@ -175,7 +175,7 @@ class Factory:
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
             search_each(self.rules, *layouts, self._search_order, *room, furthest[part])
 
-        in_parts(search, len(furthest), least=200)
+        in_parts(search, len(furthest), least=200 if self._pieces else 2000)
         return furthest
 
     def _count_failure(self, attempts: np.ndarray, number: int, furthest: int) -> None:
