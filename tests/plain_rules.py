@@ -24,6 +24,7 @@ class PlainCourse:
             if s.checkpoint is not None
         ]
         self.width, self.start = factory.width, (factory.rules.start_x, 1, factory.rules.start_z)
+        self.height = factory.stock.height
         self.at, self.time, self.paid, self.ending = self.start, 0, 0, None
 
     def place_of(self, piece, track, time):
@@ -80,6 +81,8 @@ class PlainCourse:
         blocks = [self.kinds[name] for name in bumped | (set() if fell else self.touching())]
         endings = {block.ends for block in blocks}
         self.ending = "fail" if "fail" in endings else "goal" if "goal" in endings else None
+        if self.ending:
+            self.at = self.at[0], min(self.at[1], self.height), self.at[2]
         if fell:
             self.at = self.refuge()
         return reward + sum(block.reward for block in blocks) + fell * self.course.fall_reward, fell

@@ -118,3 +118,17 @@ def test_commands_import_no_more_than_they_need(words, unwanted):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert ("typer" in imported, imported & unwanted) == (True, set())
+
+
+def test_set_reads_false_in_any_case(cli):
+    printed = cli("solve", "gym:FrozenLake-v1", "--set", "options.is_slippery=False", "--json")
+    assert printed.json["optimum"] == 1
+
+
+def test_set_changes_one_key_of_a_default_cell(cli):
+    Path("w.txt").write_text("XS.G")
+    assert cli("solve", "w.txt", "--set", "legend.G.reward=50", "--json").json["optimum"] == 49
+
+
+def test_an_optimum_over_the_time_limit_says_so(cli):
+    assert "over max_steps" in cli("solve", "teleport-grid", "--gamma", 1).out

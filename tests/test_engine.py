@@ -42,7 +42,8 @@ def test_an_ending_stops_the_step_at_once():
 
 
 def test_a_finish_counts_at_any_height():
-    assert play(course("S/G/."), "leap") == ([249], (0, 2, 1), True)
+    assert play(course("S./G./.#"), "leap") == ([249], (-1, 2, 1), True)
+    assert play(course("S/G/."), "leap") == ([249], (0, 1, 1), True)  # No level is that high.
 
 
 def test_a_checkpoint_pays_once():

@@ -48,6 +48,8 @@ def test_a_top_wall_is_no_comment():
         ("w.txt", "S.?\n..G", "line 1 of the map has the unknown character '?'"),
         ("w.txt", "#S.g#\n#..G#", "unknown character 'g'"),
         ("w.txt", "#S.g\n#..G#", "unknown character 'g'"),
+        ("w.txt", "#S...G#\n#~~~~.#\n#.....#", "line 2 of the map has the unknown character '~'"),
+        ("w.txt", "#S...G#\n#~~~~.#", "line 2 of the map has the unknown character '~'"),
         ("w.txt", "S..", "no ending"),
         ("w.txt", "", "empty"),
         ("w.txt", CLEAN.encode("utf-16"), "Save it as UTF-8"),
@@ -81,7 +83,7 @@ def test_a_top_wall_is_no_comment():
             "limit is 840",
         ),
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_a_faulty_file_gets_one_message_that_names_the_cause(cli, name, text, message):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -111,6 +113,8 @@ def test_a_faulty_file_gets_one_message_that_names_the_cause(cli, name, text, me
         ("sweep cliff --vary alfa=1", "Did you mean 'alpha'?"),
         ("new w.toml --target 10,3", "off the grid"),
         ("watch cliff --out film.avi", ".mp4 or .gif"),
+        ("solve gym:parqour/World-v0 --set options.world=gym:this:X", "Parqour's own"),
+        ("race river-run optimal --out race.png", ".mp4 or .gif"),
         ("race cliff optimal", "only a course"),
     ],
 )

@@ -103,6 +103,7 @@ def test_too_much_history_gives_proven_bounds():
     solved, snaking = parqour.solve(world), 80 * 2 - 80
     assert solved.optimum is None
     assert solved.bounds[0] <= snaking <= solved.bounds[1]
+    assert parqour.sweep(world, {}, seeds=1, steps=100).rows[0]["regret"] is None
     grade = parqour.grade(world, np.nan_to_num(solved.q, neginf=-1e9))
     assert (grade.value, grade.optimum_bounds, "proven" in grade.notes[0]) == (
         None,
@@ -267,3 +268,8 @@ def test_a_mission_reads_the_same_however_it_was_saved():
         parqour.solve(load(f'\ufeff\n  <?xml version="1.0" encoding="UTF-8"?>\n{typed}')).optimum
         == 92
     )
+
+
+def test_a_shared_reward_pays_the_agents_part():
+    shared = cliff(7).replace('reward="100"', 'reward="100" distribution="Agent:0.5 Other:1"')
+    assert parqour.solve(load(shared)).optimum == 50 - 8

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from helpers import wait_until
+from helpers import course, wait_until
 
 import parqour
 from parqour.runs import folder
@@ -211,3 +211,10 @@ def test_tensorboard_logs_the_metrics():
     parqour.train("pitfall-grid", tensorboard=True, out="run", pictures=False)
     (events,) = Path("run/tensorboard").iterdir()
     assert b"train/return" in events.read_bytes()
+
+
+def test_a_table_is_not_graded_on_another_map_with_as_many_states():
+    run = parqour.train(course(".S./#../..."), pictures=False)
+    assert parqour.grade(course(".S./#../...", blocks={"pole": {"reward": -9}}), run).regret == 0
+    with pytest.raises(parqour.InputError, match="does not fit"):
+        parqour.grade(course(".S./..#/..."), run)

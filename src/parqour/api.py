@@ -67,7 +67,7 @@ def resume(
     monitors: Sequence[Monitor] = (),
 ) -> Run:
     """Carry on an interrupted run, or train any run for `steps` more steps."""
-    resumed = training.resume(Path(run), steps, network, monitors)
+    resumed = training.resume(Path(run).expanduser(), steps, network, monitors)
     if pictures:
         report(resumed)
     return resumed

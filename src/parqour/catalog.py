@@ -84,7 +84,8 @@ def from_keys(keys: Mapping[str, Any]) -> World:
 
             return completed(world)
         case GymWorld():
-            world.make()
+            spec = world.make().spec  # It knows the version of an id that was given with none.
+            return world.model_copy(update={"id": spec.id if spec else world.id})
     return world
 
 

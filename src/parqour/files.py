@@ -8,10 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from parqour.errors import InputError
+
 
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` once it is written."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
     try:

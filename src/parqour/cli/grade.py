@@ -53,14 +53,14 @@ def command(
 
         if not isinstance(world, Grid):
             raise InputError("--out draws a grid. For any other world, use `parqour report`.")
-        write_q_map(world, q, np.array(grade.wrong, int), out)
+        write_q_map(world, q, grade, out)
     if as_json:
         emit(grade.model_dump())
         return
     print_grade(grade, world)
     if grade.wrong and is_generated(world):
         say(f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}.")
-    elif grade.wrong and grade.starts > 1:
+    elif grade.wrong and grade.starts > 1 and world.kind != "course":
         say(f"Not optimal from, worst first: {atlas_of(world).list(grade.wrong, 40)}.")
     for note in grade.notes:
         say(note, "yellow")

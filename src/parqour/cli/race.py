@@ -32,20 +32,21 @@ def command(
 ) -> None:
     """Race entries against one another, and print a league table."""
     from parqour.catalog import as_course
+    from parqour.draw.course import SIZE
     from parqour.runs.entries import line_up
     from parqour.runs.races import NO_OPTIMUM, league
+    from parqour.views.course_films import race_film
+    from parqour.views.video import check_video, save
     from parqour.views.words import interval, number, percent
 
+    shot = (camera, read_size(size) or SIZE, seed)
+    if out is not None:
+        check_video(out)
     course, lined_up = line_up(as_course(open_world(name, changes), "race"), entries, seed)
     with bar("Racing"):
         standings = league(course, lined_up, runners, range(races), seed)
         if out is not None:
-            from parqour.draw.course import SIZE
-            from parqour.views.course_films import race_film
-            from parqour.views.video import present
-
-            shot = (camera, read_size(size) or SIZE, seed)
-            present(lambda: race_film(course, layout or 0, lined_up, runners, *shot), out)
+            save(race_film(course, layout or 0, lined_up, runners, *shot), out)
     if as_json:
         rows = [standing.model_dump() for standing in standings]
         emit({"rows": rows, "runners": runners, "races": races, "notes": [NO_OPTIMUM]})

@@ -27,22 +27,32 @@ def command(
 ) -> None:
     """Find the exact optimum and a best route."""
     from parqour.catalog import is_generated
+    from parqour.tables.course import TooManyStatesError
 
     world = open_world(name, changes, actions)
-    solved = parqour.solve(world, layout=layout, gamma=gamma)
+    try:
+        solved = parqour.solve(world, layout=layout, gamma=gamma)
+    except TooManyStatesError as error:
+        if not as_json or out:
+            raise
+        emit({"optimum": None, "states": None, "notes": [f"There is no exact optimum: {error}"]})
+        return
     if out is not None:
         solved.export(out)
     route = solved.route if solved.best else None
     if as_json:
         figures = {"optimum": solved.optimum, "states": solved.states, "gamma": solved.gamma}
         bounds = {"optimum_bounds": solved.bounds} if solved.bounds else {}
-        emit(figures | bounds | {"route": route, "notes": [*filter(None, [solved.why_none])]})
+        emit(figures | bounds | {"route": route, "notes": solved.notes})
         return
     starts = len(solved.mdp.starts)
     where = f", layout {layout or 0}" if is_generated(world) else ""
     say(f"{world.heading}{where}: {solved.states:,} states, gamma {solved.gamma:g}", "bold")
     mean = f", the mean over {starts:,} starts" if starts > 1 else ""
-    say(solved.why_none or f"Optimum: {solved.optimum:.10g}{mean}")
+    if solved.optimum is not None:
+        say(f"Optimum: {solved.optimum:.10g}{mean}")
+    for note in solved.notes:
+        say(note, "yellow")
     if route:
         runs = [(action, len(list(group))) for action, group in groupby(route)]
         words = [action + (f" x{count}" if count > 1 else "") for action, count in runs[:SHOWN]]

@@ -71,15 +71,15 @@ def command(
             f"Means over {seeds} seeds, with 95% intervals. See runs.csv, "
             f"table.csv and curves.png in {sweep.path}."
         )
+    if not any(row["runs"] for row in sweep.rows):
+        raise typer.Exit(1)
 
 
 def _values(text: str) -> list[Any]:
     listed = read_value(f"[{text}]")
-    return (
-        listed
-        if isinstance(listed, list)
-        else [read_value(part.strip()) for part in text.split(",")]
-    )
+    if isinstance(listed, list):
+        return listed
+    return [read_value(part.strip()) for part in text.split(",")]
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

@@ -7,7 +7,6 @@ import parqour
 from parqour.cli.options import Actions, Camera, Changes, Layout, open_world, two_numbers
 from parqour.cli.printing import say
 from parqour.errors import InputError
-from parqour.worlds.builtin import BUILTINS
 
 Size = Annotated[
     str | None, typer.Option(metavar="WxH", help="Pixels in each panel; 640x360 by default.")
@@ -40,6 +39,8 @@ def command(
     actions: Actions = None,
 ) -> None:
     """Film an agent, with the optimal runner as a ghost."""
+    from parqour.runs.run import is_run_folder
+
     cell = None if start is None else two_numbers(start, ",", "--start", "0,0")
     options = {
         "layout": layout,
@@ -48,7 +49,7 @@ def command(
         "stages": stages,
         "size": read_size(size),
     }
-    if Path(subject).is_dir() and (subject not in BUILTINS or Path(subject, "run.json").exists()):
+    if is_run_folder(subject):
         run = parqour.load_run(subject)
         world = (
             open_world(name or run.world, changes, actions) if name or changes or actions else None

@@ -7,12 +7,13 @@ from gymnasium import spaces
 
 from parqour.envs.base import CUT_SHORT, Slots
 from parqour.sim.batch import check_actions
+from parqour.sim.layouts import TRAINING
 from parqour.states import Tree, generator_state, set_generator
 from parqour.worlds.gym import GymWorld
 from parqour.worlds.schema import FAIL, RUNNING
 
 # Seeds are shared out as layouts are: the lowest grade, the next choose, and the rest train.
-_TRAINING_SEEDS = (1_010_000, 2**31)
+_TRAINING_SEEDS = (TRAINING.start, 2**31)
 
 
 class ForeignSlots(Slots):

@@ -10,6 +10,7 @@ from parqour.tables.mdp import Mdp
 from parqour.tables.paths import NEVER, paths_to
 
 STOP = -1
+MAX_PRODUCTS = 3 * 10**9  # For one sum over a time limit: some seconds. Beyond it the sum is NaN.
 
 
 class Chain:
@@ -91,6 +92,8 @@ def transition_matrix(mdp: Mdp) -> Any:
 def _sum_by_terms(matrix: Any, term: np.ndarray, steps: int) -> np.ndarray:
     total = np.zeros_like(term)
     for done in range(1, steps + 1):
+        if done * matrix.nnz > MAX_PRODUCTS:
+            return np.full_like(total, np.nan)
         total += term
         previous, term = term, matrix @ term
         left = steps - done

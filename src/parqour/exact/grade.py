@@ -120,6 +120,8 @@ def summarise(parts: Sequence[Marks]) -> Grade:
     notes = []
     if figures["optimum"] is None:
         notes.append(UNBOUNDED if marks.unbounded.any() else TOO_LONG)
+    if figures["steps"] is None:
+        notes.append("The policy wanders too long to be followed exactly over max_steps.")
     if endless := int(np.count_nonzero(~marks.ends)):
         notes.append(
             f"From {endless:,} of {len(marks.ends):,} starts the policy may never end. "

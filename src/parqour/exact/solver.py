@@ -92,6 +92,16 @@ class Solution:
             return BOUNDED.format(*self.bounds)
         return UNBOUNDED if self.best is None else TOO_LONG if self.optimum is None else None
 
+    @property
+    def notes(self) -> list[str]:
+        notes = [self.why_none] if self.why_none else []
+        if self.v is not None and np.isinf(self.v[self.mdp.starts]).any():
+            notes.append(
+                "No policy is sure to end, so this is the best over "
+                f"max_steps, {self.mdp.max_steps:,}."
+            )
+        return notes
+
     @cached_property
     def policy(self) -> np.ndarray | None:
         """int [states]: of the best actions, the one that takes the fewest steps to an ending."""

@@ -21,9 +21,8 @@ def values_of(mdp: Mdp, policies: np.ndarray) -> np.ndarray:
         rewards = chain.chosen(copies.rewards)
         totals = chain.total(rewards, mdp.gamma)[copies.starts, 0]
         if (endless := np.isnan(totals)).any():
-            totals[endless] = chain.total_within(
-                rewards, 1.0, mdp.max_steps, copies.starts[endless]
-            )[:, 0]
+            within = chain.total_within(rewards, 1.0, mdp.max_steps, copies.starts[endless])
+            totals[endless] = within[:, 0] + mdp.timeout_reward
         values.append(totals.reshape(len(chosen), -1) @ mdp.start_chances)
     return np.concatenate(values)
 

@@ -57,7 +57,7 @@ def drive(
     run: Run, world: World | None = None, layout: int | None = None, stand_in: bool = False
 ) -> Outcome:
     """Use a real Malmo if one is installed, unless `stand_in` says not to."""
-    scene, policy = run.agent().moved_to(world)
+    scene, policy = run.agent().moved_to(world, layout)
     if isinstance(scene, Course) and scene.observation == "planes":
         layout = (run.settings.layout or 0) if layout is None else layout
         exported = export.export(scene, layout)

@@ -16,7 +16,7 @@ from parqour.tables.course import TooManyStatesError
 MAX_STATES = 60_000
 MARGIN = 2  # Cells of plain flat world that are kept round all that the mission mentions.
 HORIZON = 6_000  # Ticks of an animation that are looked at, for a mission with no time limit.
-_HAZARDS = ("lava", "water", "fire")
+HAZARDS = frozenset(("lava", "water", "fire"))
 
 
 class Move(NamedTuple):
@@ -157,7 +157,7 @@ def _move(after: int, payments: list[Payment], episode: Episode, bumps: int) -> 
         return Move(after, reward, claims, bumps)
     worth = sum(payment.pay.amount for payment in counted if not payment.routine)
     x, y, z = map(math.floor, episode.body.point)
-    harmful = worth <= 0 and episode.terrain.at(x, y, z).key in _HAZARDS
+    harmful = worth <= 0 and episode.terrain.at(x, y, z).key in HAZARDS
     return Move(
         after, reward, claims, bumps, True, -math.inf if episode.beaten or harmful else worth
     )

@@ -144,6 +144,7 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
     handlers = [*server.one("ServerHandlers"), *(agent.find("AgentHandlers") or ())]
     _refuse_the_unsupported(root, server, handlers)
 
+    name = named.text if (named := agent.find("Name")) else "Agent"
     flat = server.one("ServerHandlers").one("FlatWorldGenerator")
     generator = flat.word("generatorString", "")
     reused = (
@@ -162,7 +163,7 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
             rules.place_quits += exits
         elif node.name == "AnimationDecorator":
             animations.append(Animation(node, kinds, clock))
-        elif node.name != flat.name and not rules.read(node):
+        elif node.name != flat.name and not rules.read(node, name):
             others.append(node)
 
     edits = sketch.edits
@@ -172,7 +173,7 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
     about, speed = root.find("About"), (root.find("ModSettings") or root).find("MsPerTick")
     setup = Setup(
         summary=summary.text if about and (summary := about.find("Summary")) else "",
-        agent=name.text if (name := agent.find("Name")) else "Agent",
+        agent=name,
         mortal=agent.word("mode", "Survival").lower() not in ("creative", "spectator"),
         ms_per_tick=max(1.0, speed.number(None)) if speed else TICK_MS,
         generator=generator,

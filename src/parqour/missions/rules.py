@@ -1,6 +1,7 @@
 """A mission's rewards and endings, as data."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -79,17 +80,19 @@ class MissionRules:
         parts = code.lower().split(";") if code else []
         return [pay for part in parts for name, pay in self.endings if name.lower() == part]
 
-    def read(self, node: Node) -> bool:
+    def read(self, node: Node, agent: str) -> bool:
         """Take in a handler, and return whether it is a reward or a quit that is known."""
         dimension = node.whole("dimension", 0, low=0) if node.name.startswith("Reward") else 0
 
         def pay(entry: Node, key: str = "reward", *default: float) -> Pay:
-            return Pay(entry.number(key, *default), dimension)
+            return Pay(entry.number(key, *default) * _share(entry, agent), dimension)
 
         def entries(name: str, *attributes: str) -> list[Node]:
             node.allow(name)
             for entry in node:
-                entry.allow_attributes(*attributes, "reward", "description", "distribution")
+                entry.allow_attributes(
+                    *attributes, "reward", "description", "distribution", "amount"
+                )
             return node.all(name)
 
         looks, place = ("type", "colour", "variant"), ("x", "y", "z", "tolerance")
@@ -108,9 +111,7 @@ class MissionRules:
                 for entry in entries("Marker", *place, "oneshot"):
                     self.places.append((_marker(entry), pay(entry), entry.flag("oneshot", True)))
             case "RewardForCollectingItem":
-                self.pickups += [
-                    (_wanted(entry), pay(entry)) for entry in entries("Item", *looks, "amount")
-                ]
+                self.pickups += [(_wanted(entry), pay(entry)) for entry in entries("Item", *looks)]
             case "RewardForTimeTaken":
                 self.times.append(
                     TimeReward(
@@ -130,7 +131,7 @@ class MissionRules:
                 ]
             case "AgentQuitFromCollectingItem":
                 self.item_quits += [
-                    (_wanted(entry), _code(entry)) for entry in entries("Item", *looks, "amount")
+                    (_wanted(entry), _code(entry)) for entry in entries("Item", *looks)
                 ]
             case "AgentQuitFromReachingPosition":
                 self.place_quits += map(_marker, entries("Marker", *place))
@@ -147,6 +148,15 @@ class MissionRules:
             case _:
                 return False
         return True
+
+
+def _share(node: Node, agent: str) -> float:
+    """Return the agent's part of a reward that is shared out as "A:1 B:0.5"."""
+    text = node.word("distribution", "") or node.word("rewardDistribution", "")
+    shares = dict(part.partition(":")[::2] for part in text.split())
+    if not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", share) for share in shares.values()):
+        raise node.fault('a distribution is written as "Name:0.5 Other:1".')
+    return float(shares.get(agent, 0)) if shares else 1.0
 
 
 def _code(node: Node) -> str:

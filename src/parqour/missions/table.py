@@ -9,7 +9,7 @@ import numpy as np
 from parqour.errors import InputError, unknown
 from parqour.missions.commands import COMPASS, Command, accept
 from parqour.missions.document import Node, parse
-from parqour.missions.exploring import HORIZON, arena, explore, needs_clock
+from parqour.missions.exploring import HAZARDS, HORIZON, arena, explore, needs_clock
 from parqour.missions.history import track
 from parqour.missions.reading import Setup, read_setup
 from parqour.tables.course import TooManyStatesError
@@ -126,7 +126,7 @@ def _build(mission: Mission, timed: bool) -> MissionTable:
     limits = [*rules.deadlines, *((q.limit, q.code) for q in rules.quotas if q.verbs is None)]
     steps, code = min(limits, default=(DEFAULT_TIME_LIMIT, ""))
     declared = bool(rules.place_quits or rules.item_quits) or any(
-        w.types - {"lava", "water", "fire"} for w, _ in rules.touch_quits
+        w.types - HAZARDS for w, _ in rules.touch_quits
     )
     mdp = Mdp(
         outcomes,

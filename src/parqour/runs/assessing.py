@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parqour.agents.settings import DqnSettings
 from parqour.catalog import is_generated
 from parqour.exact.grade import Grade
-from parqour.runs.grading import grade
+from parqour.runs.grading import checked_layouts, grade
 from parqour.runs.policies import Agent
 from parqour.runs.races import grade_race
 from parqour.sim.layouts import DEFAULT_GRADING, training_layouts
@@ -15,7 +15,8 @@ from parqour.worlds.reading import World
 
 def assess(agent: Agent, world: World | None = None, layouts: Sequence[int] | None = None) -> Grade:
     settings, at_home = agent.settings, world is None and layouts is None
-    world, policy = agent.moved_to(world)
+    layouts = checked_layouts(layouts)
+    world, policy = agent.moved_to(world, layouts[0] if layouts else None)
     if layouts is None and settings.layout is not None and is_generated(world):
         layouts = [settings.layout]
     if not (isinstance(settings, DqnSettings) and isinstance(world, Course) and callable(policy)):

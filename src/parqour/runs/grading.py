@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,12 +65,23 @@ def _sampled_grade(world: GymWorld, policy: Policy | ArrayLike) -> Grade:
     )
 
 
+def checked_layouts(layouts: Any) -> Sequence[int] | None:
+    if layouts is None:
+        return None
+    if not isinstance(layouts, range):
+        if np.ndim(layouts) != 1 or (len(layouts) and np.asarray(layouts).dtype.kind not in "iu"):
+            raise InputError("layouts: give a list or a range of whole numbers.")
+        layouts = np.asarray(layouts).tolist()
+    if not layouts:
+        raise InputError("there are no layouts to grade. In A:B, B must be greater than A.")
+    return layouts
+
+
 def attempts(
     world: World, policy: Policy | ArrayLike, layouts: Sequence[int] | None = None
 ) -> Iterator[Attempt]:
     check_layout(world, layouts)
-    if layouts is not None and not len(layouts):
-        raise InputError("there are no layouts to grade. In A:B, B must be greater than A.")
+    layouts = checked_layouts(layouts)
     if not isinstance(world, Course):
         mdp = table_of(world)
         yield Attempt(None, Solution(mdp), actions_in(mdp, policy))

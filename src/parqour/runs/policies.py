@@ -1,6 +1,7 @@
 """Stored weights as a policy, on the world they were trained in or on another."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,6 +17,8 @@ from parqour.sim.layouts.factory import Factory
 from parqour.tables.course import course_table
 from parqour.tables.mdp import Mdp
 from parqour.worlds.course import Course
+from parqour.worlds.grid import Grid
+from parqour.worlds.gym import GymWorld
 from parqour.worlds.reading import World
 
 AT_ONCE = 512  # Observations that a network is given together.
@@ -46,6 +49,8 @@ class Agent:
                 f"{observations.dtype} with shape {observations.shape}. "
                 "For one, pass [observation]."
             )
+        if not len(observations):
+            return np.zeros(0, np.int64)
         if isinstance(self.settings, DqnSettings):
             return self.q_values(observations.astype(space.dtype, copy=False)).argmax(axis=1)
         if numbered:
@@ -53,7 +58,12 @@ class Agent:
         return np.array([self._by_sight.get(seen.tobytes(), 0) for seen in observations])
 
     def q_values(self, observations: np.ndarray) -> np.ndarray:
-        parts = np.array_split(observations, -(-len(observations) // AT_ONCE))
+        size = (
+            AT_ONCE
+            if not isinstance(self.world, Grid)
+            else min(AT_ONCE, 1 + 10**6 // self._mdp.states)
+        )
+        parts = np.array_split(observations, -(-len(observations) // size))
         return np.concatenate([self._network(part) for part in parts])
 
     def q_table(self) -> np.ndarray:
@@ -63,12 +73,20 @@ class Agent:
             raise InputError("a network on a course has no Q-table. Use its policy.")
         return self.q_values(np.arange(self._mdp.states)).astype(float) / self.settings.reward_scale
 
-    def moved_to(self, world: World | None) -> tuple[World, Policy | np.ndarray]:
+    def moved_to(
+        self, world: World | None, layout: int | None = None
+    ) -> tuple[World, Policy | np.ndarray]:
         """Return a world as this agent sees it, and the agent's policy or Q-table for it."""
         home = self.world
         if isinstance(self.settings, TabularSettings):
-            if world is not None:
-                _check_alike(home, world)
+            if world is not None or layout is not None:
+                _check_alike(home, world := world or home)
+                table = table_of(world, self.settings.layout if layout is None else layout)
+                if not same_states(home, self._mdp, world, table):
+                    raise InputError(
+                        f"the policy does not fit {world.name}: a table knows only the map and "
+                        "the actions that it was trained on. Train on this one, or use the DQN."
+                    )
             return world or home, self.weights["q"]
         if world is None:
             return home, self
@@ -120,8 +138,6 @@ class Agent:
         spaces = self._slots.observation_space, int(self._slots.action_space.n)
         network = build_network(self.world, *spaces, self.settings, self._own)
         if self._own is not None:
-            from copy import deepcopy
-
             network = deepcopy(network).cpu()  # An earlier policy must not overwrite the user's.
         set_weights(network, self.weights)
         return partial(q_values, network)
@@ -136,3 +152,14 @@ def _check_alike(home: World, world: World) -> None:
             f"the policy does not fit {world.name}: it was trained on a {kind(home).strip()} "
             f"world, and that is a {kind(world).strip()} one."
         )
+
+
+def same_states(world: World, mdp: Mdp, other: World, others: Mdp) -> bool:
+    """Whether a row and a column of a Q-table mean the same in two worlds."""
+    if getattr(world, "actions", None) != getattr(other, "actions", None):
+        return False
+    if isinstance(world, Grid | GymWorld):  # These number their states whatever lies in them.
+        return mdp.available.shape == others.available.shape and getattr(
+            world, "shape", None
+        ) == getattr(other, "shape", None)
+    return np.array_equal(mdp.outcomes.next_state, others.outcomes.next_state)

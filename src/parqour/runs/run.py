@@ -14,6 +14,7 @@ from parqour.errors import InputError, blame
 from parqour.exact.grade import Grade
 from parqour.runs import folder
 from parqour.runs.policies import Agent
+from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import Model, validate
 
@@ -113,9 +114,19 @@ class Run:
 
 def load_run(path: str | PathLike[str], network: Any = None) -> Run:
     """Open a run folder. If it was trained with your own module, pass a like one as `network`."""
-    keys = folder.read_manifest(Path(path))
-    with blame(Path(path) / folder.MANIFEST):
-        run = Run(Path(path), validate(Record, keys), network)
+    path = Path(path).expanduser()
+    keys = folder.read_manifest(path)
+    with blame(path / folder.MANIFEST):
+        run = Run(path, validate(Record, keys), network)
     if folder.POLICY in run.record.files:
         folder.read_file(run.path, folder.POLICY, run.record.files)
     return run
+
+
+def is_run_folder(subject: object) -> bool:
+    """Tell a run's path from a world's name. A folder with no run in it may share a built-in's."""
+    if not isinstance(subject, str | PathLike):
+        return False
+    return Path(subject, folder.MANIFEST).is_file() or (
+        Path(subject).is_dir() and subject not in BUILTINS
+    )

@@ -89,6 +89,10 @@ def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, coun
             elif runner.y == OUT:
                 runner.fell_x, runner.fell_z = runner.x, runner.z
                 respawn(rules, layout, runners, runner)
+    for number in range(count):
+        # An ending can catch a leap above the highest level that keys and views provide for.
+        if runners[number].ending != RUNNING:
+            runners[number].y = min(runners[number].y, rules.palette.shape[1])
 
 
 @inlined

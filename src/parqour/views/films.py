@@ -1,7 +1,5 @@
 """Choosing what to film."""
 
-from pathlib import Path
-
 import numpy as np
 
 from parqour.catalog import WorldLike, check_layout, load, table_of
@@ -12,16 +10,14 @@ from parqour.runs.contests import driver_for
 from parqour.runs.grading import actions_in
 from parqour.runs.races import Entry
 from parqour.runs.rollouts import Policy
-from parqour.runs.run import STAGES, Run, load_run
+from parqour.runs.run import STAGES, Run, is_run_folder, load_run
 from parqour.tables.paths import paths_to
 from parqour.views.course_films import race_film, solo_film
 from parqour.views.grid_films import grid_film
 from parqour.views.video import Film
-from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.course import Course
 from parqour.worlds.grid import Grid
 from parqour.worlds.mission import Mission
-from parqour.worlds.reading import World
 
 
 def film_of(
@@ -36,13 +32,14 @@ def film_of(
     """Film a run's policy beside the optimal one, or a world's optimal policy alone."""
     if camera not in CAMERAS:
         raise InputError(unknown("camera", camera, CAMERAS))
-    if not isinstance(subject, Run | World) and subject not in BUILTINS and Path(subject).is_dir():
-        subject = load_run(subject)
+    subject = load_run(subject) if is_run_folder(subject) else subject  # type: ignore[arg-type]
     size = size or ((426, 360) if stages else SIZE)
     policies: dict[str, Policy | np.ndarray] = {}
     if isinstance(subject, Run):
         for stage in (*STAGES, "final")[0 if stages else -1 :]:
-            scene, policy = subject.agent(stage).moved_to(None if world is None else load(world))
+            scene, policy = subject.agent(stage).moved_to(
+                None if world is None else load(world), layout
+            )
             name = f"{stage.title()}, step {subject.record.policy_steps[stage]:,}"
             policies[name if stages else "Agent"] = policy
         layout = subject.settings.layout if layout is None and isinstance(scene, Course) else layout

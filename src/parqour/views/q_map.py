@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from parqour.draw.faces import rgba
 from parqour.draw.grid import cell_colours
+from parqour.exact.grade import Grade
 from parqour.tables.grid import per_cell
 from parqour.views.plans import draw_plan, label_cells, mark_cells, size_for
 from parqour.views.style import FAINT, INK, figure_at
@@ -23,10 +24,9 @@ def scaled(q: np.ndarray) -> np.ndarray:
     return 100 * q / (finite.max() if finite.max() > 0 else abs(finite).max() or 1)
 
 
-def write_q_map(
-    grid: Grid, q: np.ndarray, wrong: np.ndarray, path: Path, scale: bool = False
-) -> None:
-    """`q` is [cells, actions], and `wrong` numbers the cells from which it is not optimal."""
+def write_q_map(grid: Grid, q: np.ndarray, grade: Grade, path: Path, scale: bool = False) -> None:
+    """`q` is [cells, actions], and `grade` is its grade."""
+    wrong = np.array(grade.wrong, int)
     acting = per_cell(grid, lambda cell: cell.holds_agent, bool)
     q = np.where(acting[..., None], np.reshape(q, (*grid.shape, -1)), np.nan)
     q = scaled(q) if scale else q
@@ -58,11 +58,10 @@ def write_q_map(
         shown = ("Q-values" if numbers else "the best Q-value") + (
             ", the largest scaled to 100" if scale else ""
         )
-        verdict = (
-            f"Red: the {len(wrong):,} starts from which it is not optimal."
-            if len(wrong)
-            else "It is optimal from every start."
-        )
+        verdict = f"Red: the {len(wrong):,} starts from which it is not optimal."
+        if not len(wrong):
+            known = grade.optimal_rate is not None
+            verdict = "It is optimal from every start." if known else "There is no exact optimum."
         figure.suptitle(f"{grid.heading}: {shown}", x=0.02, ha="left")
         axes.set_xlabel(verdict, color=INK)
 

@@ -8,6 +8,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
 from parqour.catalog import has_table, is_generated, table_of
+from parqour.exact.grade import WRONG_STORED
 from parqour.exact.solver import Solution
 from parqour.files import write_text
 from parqour.runs import folder
@@ -34,7 +35,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
     with folder.locked(run.path):
         write_curves(run, _optimal_return(run), run.path / "curves.png")
         pictures, worst = _write_policy_pictures(run)
-        if has_plan(world):
+        if filmed := has_plan(world) and graded.steps is not None:
             save(film_of(run), run.path / "replay.mp4")
         page = _PAGES.get_template("report.html").render(
             title=world.heading,
@@ -45,7 +46,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
             notes=words.run_notes(run),
             curves=_embedded(run.path / "curves.png"),
             pictures={name: _embedded(run.path / f"{name}.png") for name in pictures},
-            replay=_embedded(run.path / "replay.mp4") if has_plan(world) else None,
+            replay=_embedded(run.path / "replay.mp4") if filmed else None,
             race=bool(graded.runners),
             worst=worst,
             number=words.number,
@@ -91,9 +92,10 @@ def _write_policy_pictures(run: Run) -> tuple[list[str], list[Comparison]]:
     compared = compare(world, policy, None, wrong)
     worst = compared if wrong else []
     if isinstance(world, Grid):
-        every_wrong = np.array(grade(world, policy).wrong, int)
+        # A stored grade lists only the worst of the wrong cells.
+        whole = grade(world, policy) if len(run.grade.wrong) == WRONG_STORED else run.grade
         for name in ("q", "q-scaled"):
-            write_q_map(world, run.q, every_wrong, run.path / f"{name}.png", scale=name != "q")
+            write_q_map(world, run.q, whole, run.path / f"{name}.png", scale=name != "q")
         return ["q", "q-scaled"], worst
     if not has_plan(world):
         return [], worst

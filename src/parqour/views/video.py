@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from parqour.files import whole
 
 FPS, FRAMES_PER_STEP = 25, 5
 HOLD = 5  # Steps that a film goes on for after the end.
+MAX_GIF_BYTES = 10**9  # Its frames are all held at once.
 VIDEOS = (".mp4", ".gif")
 Film: TypeAlias = Iterator[np.ndarray]
 
@@ -26,17 +27,21 @@ def present(make_film: Callable[[], Film], out: Path | None) -> None:
             for frame in make_film():
                 if screen.show(frame) is None:
                     return
-    elif out.suffix.lower() in VIDEOS:
-        save(make_film(), out)
     else:
-        raise InputError(f"{out}: a film's name ends in .mp4 or .gif. Rename it.")
+        check_video(out)
+        save(make_film(), out)
+
+
+def check_video(path: Path) -> None:
+    if path.suffix.lower() not in VIDEOS:
+        raise InputError(f"{path}: a film's name ends in .mp4 or .gif. Rename it.")
 
 
 def save(film: Film, path: Path) -> None:
     first = next(film)
     with whole(path) as scratch:
         if path.suffix.lower() == ".gif":
-            _save_gif([first, *film][::2], scratch)
+            _save_gif(islice(chain([first], film), 0, None, 2), scratch)
             return
         options: dict[str, Any] = {"fps": FPS, "quality": None, "macro_block_size": 1}
         options["output_params"] = ["-crf", "24", "-preset", "veryfast", "-movflags", "+faststart"]
@@ -50,8 +55,13 @@ def save(film: Film, path: Path) -> None:
                 writer.append_data(np.pad(frame, padding, "edge"))
 
 
-def _save_gif(frames: list[np.ndarray], path: Path) -> None:
+def _save_gif(film: Film, path: Path) -> None:
     """One palette for all frames keeps the colours from flickering."""
+    frames: list[np.ndarray] = []
+    for frame in film:
+        frames.append(frame)
+        if len(frames) * frame.nbytes > MAX_GIF_BYTES:
+            raise InputError("this film is too large for a GIF. Lower --size, or write a .mp4.")
     samples = np.concatenate(frames[:: max(1, len(frames) // 12)])[::2, ::2]
     palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *rest = (

@@ -22,6 +22,8 @@ class GymWorld(WorldModel):
     options: dict[str, JsonValue] = {}
 
     def make(self) -> gymnasium.Env:
+        if "parqour/" in self.id:  # Its `world` option could name a file or a module.
+            raise InputError("this is one of Parqour's own envs. Name its world instead.")
         try:
             env = gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
         except (gymnasium.error.Error, ImportError) as error:
@@ -48,7 +50,8 @@ class GymWorld(WorldModel):
 
     @cached_property
     def time_limit(self) -> int:
-        return self.max_steps or gymnasium.spec(self.id).max_episode_steps or DEFAULT_TIME_LIMIT
+        spec = self.make().spec
+        return (spec and spec.max_episode_steps) or DEFAULT_TIME_LIMIT
 
 
 def _holds_text(space: gymnasium.Space) -> bool:

@@ -53,11 +53,20 @@ def read_keys(path: Path) -> dict[str, Any]:
 
 
 def _without_comments(text: str) -> str:
-    """Blank a bare map's comments, so that its lines keep their numbers."""
-    return "\n".join("" if _is_comment(line) else line for line in text.splitlines())
+    """Blank the comments above and below a bare map, so that its lines keep their numbers."""
+    lines = text.splitlines()
+    rows = [number for number, line in enumerate(lines) if line.strip() and not _is_wordy(line)]
+    if not rows:
+        return ""
+    width = len("".join(lines[rows[0]].split()))
+    for number in (*range(rows[0]), *range(rows[-1] + 1, len(lines))):
+        # One unbroken word of the map's width is more likely a row with unknown characters.
+        if len(words := lines[number].split()) != 1 or len(words[0]) != width:
+            lines[number] = ""
+    return "\n".join(lines)
 
 
-def _is_comment(line: str) -> bool:
+def _is_wordy(line: str) -> bool:
     """A comment starts with "#", as a row with a wall does, but is mostly what no map holds."""
     marks = "".join(line.split())
     strangers = len(marks.translate(_MAP_MARKS))
@@ -74,6 +83,7 @@ def build_world(keys: Mapping[str, Any]) -> World:
 
 def read_value(text: str) -> Any:
     """Read a value typed on a command line: TOML if it is, and otherwise the text itself."""
+    text = text.lower() if text.lower() in ("true", "false") else text
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
@@ -90,7 +100,10 @@ def override(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
         for part in parents:
             key = _key_in(place, part, path)
             if isinstance(place, dict) and place.get(key) is None:
-                place[key] = {}
+                # Changing one key of a default cell leaves its others as they were.
+                is_cell = parents == ["legend", key] and "map" in changed and place is not changed
+                default = DEFAULT_LEGEND.get(str(key)) if is_cell else None
+                place[key] = default.model_dump() if default else {}
             place = place[key]
         place[_key_in(place, last, path)] = value
     return changed

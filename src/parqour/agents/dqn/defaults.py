@@ -8,7 +8,10 @@ from parqour.errors import InputError
 from parqour.sim.layouts.factory import Factory
 from parqour.tables.mdp import Mdp
 from parqour.worlds.course import Course
+from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
+
+MAX_PICTURE_CELLS = 40_000
 
 
 def dqn_defaults(world: World, given: DqnSettings) -> dict[str, Any]:
@@ -52,6 +55,11 @@ def _check_fit(world: World, given: DqnSettings) -> None:
         raise InputError("network: lookahead needs a course that is seen as planes. Use plain.")
     if not isinstance(world, Course) and (given.shaping or given.runners > 1):
         raise InputError("shaping and runners are for courses. Leave them out.")
+    if isinstance(world, Grid) and world.shape[0] * world.shape[1] > MAX_PICTURE_CELLS:
+        raise InputError(
+            f"the DQN draws the whole map for each state, so its limit is {MAX_PICTURE_CELLS:,} "
+            "cells. Use --agent q."
+        )
     if given.train_layouts and (not is_generated(world) or given.layout is not None):
         raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")
 

@@ -14,7 +14,7 @@ from parqour.agents.dqn.sweep import distinct_pairs, sweep, sweep_gradient
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
 GAIN = 3  # On the prices' logarithms, so that they learn faster than the rest.
-UNIT = 0.1  # What a step sideways costs at first.
+UNIT = 0.2  # What a step sideways costs at first.
 
 
 class LookAhead(nn.Module):
@@ -28,6 +28,8 @@ class LookAhead(nn.Module):
         self.near = min(NEAR_ROWS, rows - 1)
         self.features = 3 * self.near
         self.prices = nn.Sequential(nn.Linear(2 * planes, 32), nn.ReLU(), nn.Linear(32, 4))
+        for start in self.prices[-1].parameters():  # At first every cell is alike.
+            nn.init.zeros_(start)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         # A view holds few different pairs of cells, so convolve each once and look the rest up.

@@ -9,11 +9,16 @@ from torch import Tensor, nn
 
 from parqour.agents.dqn.encoders import Convolutions, GridPicture, Numbered, Numbers
 from parqour.agents.dqn.lookahead import LookAhead
+from parqour.agents.dqn.sweep import AHEAD
 from parqour.agents.dqn.targets import duelling_q
 from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
 from parqour.sim.observe import PLANES
-from parqour.worlds.course import Course, View
+from parqour.worlds.course import COMMANDS, Course, View
+
+LEAN = 0.2
+LG = False
+HS = 1
 from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
 
@@ -45,8 +50,16 @@ class Head(nn.Module):
 class CourseNetwork(nn.Module):
     """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view."""
 
-    def __init__(self, view: View, actions: int, settings: DqnSettings) -> None:
+    def __init__(self, course: Course, settings: DqnSettings) -> None:
         super().__init__()
+        view, actions = course.view, len(course.actions)
+        first = [COMMANDS[course.commands_of(action)[0]] for action in course.actions]
+        # An action starts out worse by how much worse the way is that it sets off on.
+        lean = torch.zeros(9, actions)
+        for action, (east, _, south) in enumerate(first):
+            if east or south > 0:
+                lean[AHEAD + east, action] = -LEAN
+        self.lean = nn.Parameter(lean[: 3 * min(3, view.ahead)], requires_grad=LG)
         behind, side = min(view.behind, CLOSE.behind), min(view.side, CLOSE.side)
         ahead = min(view.ahead, CLOSE.ahead)
         self.runner_row = view.behind
@@ -68,7 +81,11 @@ class CourseNetwork(nn.Module):
         planes = planes.contiguous(memory_format=torch.channels_last)
         close = self.close(planes[:, :, self.rows, self.columns] / 128)
         far, value = self.far(planes[:, :, self.runner_row :])
-        return value + self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
+        return (
+            value
+            + far @ self.lean
+            + HS * self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
+        )
 
 
 class Borrowed(nn.Module):
@@ -121,7 +138,7 @@ def build_network(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
         if isinstance(world, Course) and settings.network == "lookahead":
-            return CourseNetwork(world.view, actions, settings).eval()
+            return CourseNetwork(world, settings).eval()
         encoder: GridPicture | Numbered | Convolutions | Numbers
         shape = space.shape or ()
         if isinstance(world, Grid):

@@ -1,6 +1,6 @@
 """The episode loop of tabular learning."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -105,7 +105,8 @@ def _learn(
             at.start = sample_start(task.starts, task.cumulative, random)
             at.state, at.length, at.collisions = task.starts[at.start], 0, 0
             at.total_reward, at.calm, at.next_action = 0.0, True, UNCHOSEN
-        state, alpha, gamma, epsilon = np.uint32(at.state), at.alpha, at.gamma, at.epsilon
+        state: Any = np.uint32(at.state)
+        alpha, gamma, epsilon = at.alpha, at.gamma, at.epsilon
         total_reward, collisions, changed, explored = at.total_reward, 0, False, False
         taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
         ending = RUNNING

@@ -1,7 +1,7 @@
 """What a sweep will run. A plan is plain data, so that it can be stored and sent to a worker."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import product
 from typing import Any
 
@@ -65,7 +65,7 @@ def make_plan(
     if "seed" in vary:
         raise InputError("seed: every setting gets many seeds already. Say how many with seeds.")
     for name, listed in vary.items():
-        if isinstance(listed, str) or not len(listed):
+        if isinstance(listed, str) or not (isinstance(listed, Sized) and len(listed)):
             raise InputError(f"{name}: list the values to try, as in {name}=0.1,0.5.")
     if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
         raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")

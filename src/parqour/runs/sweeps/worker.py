@@ -10,16 +10,15 @@ from parqour.agents.learner import Learner
 from parqour.agents.settings import DqnSettings, TabularSettings, stored_settings
 from parqour.agents.tabular.learner import TabularLearner
 from parqour.catalog import load, table_of
-from parqour.exact.grade import Grade, mark, summarise
+from parqour.exact.grade import Grade, bounded_grade, mark, summarise
 from parqour.exact.solver import Solution
 from parqour.exact.valuing import values_of
 from parqour.runs.assessing import assess
 from parqour.runs.keeper import make_judge
 from parqour.runs.learners import kept_learner
-from parqour.runs.policies import Agent
+from parqour.runs.policies import Agent, same_states
 from parqour.runs.sweeps.plan import Job
 from parqour.tables.mdp import Mdp
-from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import Model
 
@@ -48,7 +47,7 @@ def run_job(job: Job) -> tuple[str, list[dict[str, Any]]]:
         attempt = partial(_network_trial, world, yardstick)
     else:
         mdp, measure = (table_of(one, settings.layout) for one in (world, yardstick))
-        fits = _same_states(world, mdp, yardstick, measure)
+        fits = same_states(world, mdp, yardstick, measure)
         attempt = partial(_table_trial, mdp, Solution(measure if fits else mdp), fits)
     trials = []
     for seed in job.seeds:
@@ -57,14 +56,6 @@ def run_job(job: Job) -> tuple[str, list[dict[str, Any]]]:
         except Exception as error:  # One run's failure must not lose the rest.
             trials.append(Trial(seed=seed, error=f"{type(error).__name__}: {error}"))
     return job.name, [trial.model_dump(mode="json") for trial in trials]
-
-
-def _same_states(world: World, mdp: Mdp, yardstick: World, measure: Mdp) -> bool:
-    if isinstance(world, Grid) and isinstance(yardstick, Grid):
-        return (world.shape, world.actions) == (yardstick.shape, yardstick.actions)
-    if world.kind == "gym":
-        return mdp.available.shape == measure.available.shape
-    return np.array_equal(mdp.outcomes.next_state, measure.outcomes.next_state)
 
 
 def _table_trial(mdp: Mdp, yardstick: Solution, unvaried: bool, settings: TabularSettings) -> Trial:
@@ -78,6 +69,8 @@ def _table_trial(mdp: Mdp, yardstick: Solution, unvaried: bool, settings: Tabula
     curve = zip(
         [*steps, learner.steps], values_of(yardstick.mdp, np.array([*policies, final])), strict=True
     )
+    if yardstick.mdp.slack:  # Its values are only bounds, so there is no curve of them.
+        return _trial(learner, settings.seed, bounded_grade(yardstick, final), [], unvaried)
     grade = summarise([mark(yardstick, final)])
     return _trial(learner, settings.seed, grade, list(curve), unvaried)
 
