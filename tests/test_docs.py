@@ -18,7 +18,7 @@ def examples(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.stem)
 def test_the_examples_run(page, cli, monkeypatch):
     types = dict(registry.section_types())
     monkeypatch.setattr(registry, "_REGISTERED", types)  # An example adds one.

@@ -9,7 +9,7 @@ import parqour
 from parqour.agents.dqn.priorities import Priorities
 from parqour.agents.dqn.replay import STEP, Replay
 from parqour.agents.dqn.sweep import sweep
-from parqour.agents.dqn.targets import duelling_q, td_target
+from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, td_target
 from parqour.errors import DivergedError
 
 QUICK = {"agent": "dqn", "pictures": False}
@@ -24,6 +24,15 @@ def test_double_q_values_the_online_choice_until_an_ending():
 
 def test_duelling_centres_the_advantages():
     assert duelling_q(torch.tensor([[5.0]]), torch.tensor([[1.0, 3.0]])).tolist() == [[4, 6]]
+
+
+def test_a_share_epsilon_of_actions_is_random_and_a_repeat_comes_first():
+    q, random = np.tile([0.0, 1.0, 0.0, 0.0], (10_000, 1)), np.random.default_rng(0)
+    actions, explored = epsilon_greedy(q, 0.2, np.full(10_000, NONE), random)
+    assert np.bincount(actions) / 10_000 == pytest.approx([0.05, 0.85, 0.05, 0.05], abs=0.01)
+    assert (actions[~explored] == 1).all()
+    actions, explored = epsilon_greedy(q[:2], 0.0, np.array([3, NONE]), random)
+    assert (actions.tolist(), explored.tolist()) == ([3, 1], [True, False])
 
 
 def remembered(*flags, capacity=10):

@@ -55,6 +55,7 @@ class DqnSettings(Settings):
     learning_rate: Positive = about(2e-3, "Adam's step size. Constant if it is given alone.")
     learning_rate_end: float = about(1e-4, "What it falls to, in a straight line.", ge=0)
     schedule_steps: Count = about(1, "Steps over which the learning rate falls.")
+    persistence: float = about(0.0, "Chance that a random action is taken again.", ge=0, lt=1)
     envs: int = about(64, "Episodes played side by side.", ge=1, le=65_536)
     replay: Count = about(50_000, "Transitions that the replay memory holds.")
     batch: int = about(128, "Transitions in each update.", ge=1, le=65_536)
@@ -106,6 +107,7 @@ PRESETS: dict[type[Settings], dict[str, Any]] = {
         "epsilon": 1.0,
         "epsilon_decay": 0.999,
         "epsilon_end": 0.1,
+        "persistence": 0.0,
         "steps": 10_000,
         "double": False,
         "duelling": False,

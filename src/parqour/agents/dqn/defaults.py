@@ -95,11 +95,14 @@ def _for_course(course: Course, given: DqnSettings) -> dict[str, Any]:
     unit = 5 * abs(course.command_reward) if shaping else 0
     steps = 150_000
     if course.generated and given.layout is None:
-        steps = 2_000_000 if rules.period > 1 else 400_000
+        steps = 1_500_000 if rules.period > 1 else 300_000
+    jumps = any("jump" in course.commands_of(action) for action in course.actions)
     return {
         "network": "lookahead" if course.observation == "planes" else "plain",
         "shaping": shaping,
         "reward_scale": 1 / (unit or float(largest) / 10 or 1),
         "steps": steps,
         "epsilon": 0.3,
+        # Gaps and stairs take several jumps in a row, which single random actions seldom find.
+        "persistence": 0.5 if jumps else 0.0,
     }

@@ -13,7 +13,7 @@ from parqour.agents.dqn.adam import Adam
 from parqour.agents.dqn.network import as_tensor, q_values, set_weights, weights_of
 from parqour.agents.dqn.replay import STEP, Replay
 from parqour.agents.dqn.schedules import decayed, straight_line
-from parqour.agents.dqn.targets import epsilon_greedy, td_loss, td_target
+from parqour.agents.dqn.targets import NONE, epsilon_greedy, td_loss, td_target
 from parqour.agents.history import History, record
 from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
@@ -48,6 +48,7 @@ class DqnLearner:
         self.replay = Replay(settings.replay, self.observations, settings.prioritised)
         self.steps, self.loss = 0, float("nan")
         self.diverged = False
+        self.repeated = np.full(env.num_envs, NONE)
         self.episodes_so_far = np.zeros((3, env.num_envs))  # Return, length and collisions.
 
     @property
@@ -74,20 +75,23 @@ class DqnLearner:
         """Take one step in every env, and remember it."""
         q = q_values(self.online, self.observations)
         self.diverged |= not np.isfinite(q).all()
-        greedy = q.argmax(axis=1)
-        actions = epsilon_greedy(greedy, q.shape[1], self.epsilon, self.random)
+        actions, explored = epsilon_greedy(q, self.epsilon, self.repeated, self.random)
         self.observations, reward, terminated, truncated, info = self.env.step(actions)
+        ended = terminated | truncated
+        again = explored & ~ended & (self.random.random(len(q)) < self.settings.persistence)
+        self.repeated = np.where(again, actions, NONE)
 
         active = info.get("active", np.ones(len(actions), bool))
         # The budget can run out partway through the envs; the rest are then left unlearned.
         active = active & (active.cumsum() <= (self.settings.steps or np.inf) - self.steps)
         steps = np.empty(len(actions), STEP)
         steps["reward"] = (reward + info.get("shaping", 0)) * self.settings.reward_scale
-        steps["action"], steps["greedy"], steps["usable"] = actions, actions == greedy, active
+        steps["action"], steps["usable"] = actions, active
+        steps["greedy"] = actions == q.argmax(axis=1)
         steps["terminated"], steps["truncated"] = terminated, truncated & ~terminated
         self.replay.add(steps, self.observations, info.get("final_obs"))
         self.steps += int(active.sum())
-        self._keep_score(reward, active, terminated | truncated, info)
+        self._keep_score(reward, active, ended, info)
 
     def _keep_score(
         self, reward: np.ndarray, active: np.ndarray, ended: np.ndarray, info: dict[str, Any]
@@ -164,8 +168,13 @@ class DqnLearner:
         fill(self._arrays(), snapshot)
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        history = {"rows": self.history.rows, "tally": self.history.tally}
-        return history | {"observations": self.observations, "so_far": self.episodes_so_far}
+        return {
+            "rows": self.history.rows,
+            "tally": self.history.tally,
+            "observations": self.observations,
+            "repeated": self.repeated,
+            "so_far": self.episodes_so_far,
+        }
 
 
 def _times_due(before: int, after: int, every: int) -> int:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from parqour.agents.dqn.sweep import distinct_pairs, sweep, sweep_gradient
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
-GAIN = 3  # On the prices' logarithms, so that they learn faster than the rest.
+GAIN = 10  # On the prices' logarithms, so that they learn faster than the rest.
 UNIT = 0.2  # What a step sideways costs at first.
 
 

@@ -15,14 +15,12 @@ from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
 from parqour.sim.observe import PLANES
 from parqour.worlds.course import COMMANDS, Course, View
-
-LEAN = 0.2
-LG = False
-HS = 1
 from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
 
 CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
+LEAN = 0.6  # How much of a way's extra cost is charged to the actions that set off on it.
+HEAD_SHARE = 0.3  # The head only corrects the LookAhead, so it learns more slowly.
 
 
 class Head(nn.Module):
@@ -48,18 +46,16 @@ class Head(nn.Module):
 
 
 class CourseNetwork(nn.Module):
-    """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view."""
+    """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view.
+
+    Q(a) = -(the cheapest way's cost) - LEAN (the extra cost of a's way) + HEAD_SHARE head(a)
+    """
+
+    lean: Tensor
 
     def __init__(self, course: Course, settings: DqnSettings) -> None:
         super().__init__()
         view, actions = course.view, len(course.actions)
-        first = [COMMANDS[course.commands_of(action)[0]] for action in course.actions]
-        # An action starts out worse by how much worse the way is that it sets off on.
-        lean = torch.zeros(9, actions)
-        for action, (east, _, south) in enumerate(first):
-            if east or south > 0:
-                lean[AHEAD + east, action] = -LEAN
-        self.lean = nn.Parameter(lean[: 3 * min(3, view.ahead)], requires_grad=LG)
         behind, side = min(view.behind, CLOSE.behind), min(view.side, CLOSE.side)
         ahead = min(view.ahead, CLOSE.ahead)
         self.runner_row = view.behind
@@ -76,16 +72,23 @@ class CourseNetwork(nn.Module):
         self.far = LookAhead(len(PLANES), view.ahead + 1)
         features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
         self.head = Head(features, actions, settings)
+        self.register_buffer("lean", -LEAN * _ways_taken(course))
 
     def forward(self, planes: Tensor) -> Tensor:
         planes = planes.contiguous(memory_format=torch.channels_last)
         close = self.close(planes[:, :, self.rows, self.columns] / 128)
         far, value = self.far(planes[:, :, self.runner_row :])
-        return (
-            value
-            + far @ self.lean
-            + HS * self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
-        )
+        head = self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
+        return value + far[:, :3] @ self.lean + HEAD_SHARE * head
+
+
+def _ways_taken(course: Course) -> Tensor:
+    """Return [west, ahead or east, actions]: 1 where an action's first command goes that way."""
+    taken = torch.zeros(3, len(course.actions))
+    for index, action in enumerate(course.actions):
+        east, _, south = COMMANDS[course.commands_of(action)[0]]
+        taken[AHEAD + east, index] = east != 0 or south > 0
+    return taken
 
 
 class Borrowed(nn.Module):

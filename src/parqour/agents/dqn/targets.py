@@ -4,6 +4,8 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
+NONE = -1
+
 
 def td_target(
     reward: Tensor, discount: Tensor, next_q_chooser: Tensor, next_q_target: Tensor
@@ -32,8 +34,18 @@ def duelling_q(value: Tensor, advantage: Tensor) -> Tensor:
 
 
 def epsilon_greedy(
-    greedy: np.ndarray, actions: int, epsilon: float, random: np.random.Generator
-) -> np.ndarray:
-    """Replace each of `greedy` [envs] by any of the actions with probability epsilon."""
-    explores = random.random(len(greedy)) < epsilon
-    return np.where(explores, random.integers(actions, size=len(greedy)), greedy)
+    q: np.ndarray, epsilon: float, repeated: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose argmax_a Q(s, a), or with probability epsilon any action.
+
+    Args:
+        q: [envs, actions].
+        repeated: [envs]. A random action to take again instead, or NONE.
+
+    Returns:
+        The actions, and whether each is a random one; both [envs].
+    """
+    envs, actions = q.shape
+    drawn = np.where(random.random(envs) < epsilon, random.integers(actions, size=envs), NONE)
+    drawn = np.where(repeated == NONE, drawn, repeated)
+    return np.where(drawn == NONE, q.argmax(axis=1), drawn), drawn != NONE
