@@ -126,7 +126,9 @@ def test_each_switch_changes_what_is_learned_and_all_combine():
             "n_step": n_step,
             "prioritised": prioritised,
         }
-        run = parqour.train("first-course", steps=200, batch=8, **switches, **QUICK)
+        run = parqour.train(
+            "first-course", steps=200, batch=8, target_every=100, **switches, **QUICK
+        )
         assert run.steps == 200
         learned.add((run.path / "policy.safetensors").read_bytes())
     assert len(learned) == 16
@@ -146,7 +148,7 @@ def test_few_layouts_are_graded_seen_beside_unseen(monkeypatch):
 
 def test_it_learns_from_pixels():
     world = parqour.load("first-course", {"observation": "pixels", "view.pixels": 16})
-    assert parqour.train(world, steps=12_000, envs=16, batch=32, **QUICK).grade.finish_rate == 1
+    assert parqour.train(world, steps=20_000, envs=16, batch=32, **QUICK).grade.finish_rate == 1
 
 
 def test_ones_own_network_is_trained_and_must_be_passed_in_again():

@@ -69,6 +69,7 @@ class DqnSettings(Settings):
     network: Literal["lookahead", "plain", "own"] = about(
         "plain", "lookahead plans along a course; plain is convolutional for pictures."
     )
+    head_share: Fraction = about(1.0, "Factor on the dense head, beside the look-ahead.")
     hidden: int = about(128, "Width of the dense layers.", ge=1, le=8_192)
     shaping: bool = about(False, "Spread a course's prizes over its length, inside the learner.")
     reward_scale: Positive = about(1.0, "Factor on rewards, inside the learner.")

@@ -1,5 +1,6 @@
 """DQN settings chosen from a world's size and its stated rewards."""
 
+from math import inf
 from typing import Any
 
 from parqour.agents.settings import DqnSettings, schedule_for
@@ -72,6 +73,14 @@ _FOR_ANY_ENV = {
     "target_every": 1_000,
     "reward_scale": 0.1,
 }
+_LOOKING_AHEAD = {"reward_scale": 0.2, "epsilon": 0.3, "head_share": 0.3}
+_EXPLORING = {
+    "reward_scale": 0.1,
+    "epsilon": 0.6,
+    # Gaps and stairs take several jumps in a row, which single random actions seldom find.
+    "persistence": 0.5,
+    "learning_rate_end": 2e-5,
+}
 
 
 def _for_table(mdp: Mdp) -> dict[str, Any]:
@@ -91,18 +100,20 @@ def _for_course(course: Course, given: DqnSettings) -> dict[str, Any]:
     largest = max(
         abs(rules.blocks["reward"]).max(), abs(rules.checkpoints["reward"]).max(initial=0)
     )
+    network = "lookahead" if course.observation == "planes" else "plain"
+    network = given.network if "network" in given.model_fields_set else network
+    jumps = any("jump" in course.commands_of(action) for action in course.actions)
+    only_walks = not jumps and rules.period == 1
+    # The look-ahead can price a walk. All else is left to the head, and to exploring.
+    kind = _LOOKING_AHEAD if only_walks and network == "lookahead" else _EXPLORING
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the prizes.
-    unit = 5 * abs(course.command_reward) if shaping else 0
+    scale = kind["reward_scale"] / abs(course.command_reward or inf) if shaping else 0
     steps = 150_000
     if course.generated and given.layout is None:
-        steps = 1_500_000 if rules.period > 1 else 300_000
-    jumps = any("jump" in course.commands_of(action) for action in course.actions)
-    return {
-        "network": "lookahead" if course.observation == "planes" else "plain",
+        steps = 300_000 if only_walks else 1_500_000
+    return kind | {
+        "network": network,
         "shaping": shaping,
-        "reward_scale": 1 / (unit or float(largest) / 10 or 1),
+        "reward_scale": scale or 10 / float(largest or 10),
         "steps": steps,
-        "epsilon": 0.3,
-        # Gaps and stairs take several jumps in a row, which single random actions seldom find.
-        "persistence": 0.5 if jumps else 0.0,
     }

@@ -20,7 +20,6 @@ from parqour.worlds.reading import World
 
 CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
 LEAN = 0.6  # How much of a way's extra cost is charged to the actions that set off on it.
-HEAD_SHARE = 0.3  # The head only corrects the LookAhead, so it learns more slowly.
 
 
 class Head(nn.Module):
@@ -48,7 +47,7 @@ class Head(nn.Module):
 class CourseNetwork(nn.Module):
     """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view.
 
-    Q(a) = -(the cheapest way's cost) - LEAN (the extra cost of a's way) + HEAD_SHARE head(a)
+    Q(a) = -(the cheapest way's cost) - LEAN (the extra cost of a's way) + head_share head(a)
     """
 
     lean: Tensor
@@ -71,7 +70,7 @@ class CourseNetwork(nn.Module):
         ).to(memory_format=torch.channels_last)
         self.far = LookAhead(len(PLANES), view.ahead + 1)
         features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
-        self.head = Head(features, actions, settings)
+        self.head, self.head_share = Head(features, actions, settings), settings.head_share
         self.register_buffer("lean", -LEAN * _ways_taken(course))
 
     def forward(self, planes: Tensor) -> Tensor:
@@ -79,7 +78,7 @@ class CourseNetwork(nn.Module):
         close = self.close(planes[:, :, self.rows, self.columns] / 128)
         far, value = self.far(planes[:, :, self.runner_row :])
         head = self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
-        return value + far[:, :3] @ self.lean + HEAD_SHARE * head
+        return value + far[:, :3] @ self.lean + self.head_share * head
 
 
 def _ways_taken(course: Course) -> Tensor:
