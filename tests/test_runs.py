@@ -37,7 +37,9 @@ def run():
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
 def test_a_stored_run_of_format_1_opens_grades_the_same_and_resumes(path):
     stored = parqour.load_run(path)
-    again = parqour.grade(stored.world, stored, layouts=range(3) if stored.grade.runners else None)
+    # Over many layouts, another processor's rounding could tip one of a network's near ties.
+    few = stored.grade.runners or getattr(stored.world, "generated", False)
+    again = parqour.grade(stored.world, stored, layouts=range(3) if few else None)
     expected = json.loads((path / "regraded.json").read_text())
     for key, figure in expected.items():
         assert getattr(again, key) == pytest.approx(figure, rel=1e-6)
