@@ -20,7 +20,7 @@ def about(default: Any, description: str, **limits: Any) -> Any:
 class Settings(Model):
     """What all learners have. Defaults here are stand-ins until the world has been looked at."""
 
-    preset: Literal["classic"] | None = about(None, "classic is the well-known recipe.")
+    preset: Literal["classic"] | None = about(None, "A well-known recipe.")
     seed: int = about(0, "One seed gives one run.", ge=0, lt=2**63)
     steps: Count | None = about(None, "Train for just this many steps.")
     episodes: Count | None = about(None, "Train for just this many episodes.")

@@ -76,9 +76,10 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     for model, panel in _PANELS.items():
         for name, field in model.model_fields.items():
             kind, choices = _plain_type(field.annotation)
-            about, metavar = field.description, "|".join(choices) or None
-            if name == "agent":
-                about, metavar = f"The learner: {', '.join(FAMILIES)}.", "NAME"
+            # Choices go in the help, as a wide column of them would cut flags' names short.
+            listed = ", ".join(FAMILIES if name == "agent" else choices)
+            about = f"{field.description} One of: {listed}." if listed else field.description
+            metavar = "NAME" if listed else None
             section = "Settings" if name == "agent" else panel
             option = typer.Option(help=about, metavar=metavar, rich_help_panel=section)
             flag = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)

@@ -41,9 +41,10 @@ _BLOCKS = {
     "wall": "brick_block",
     "bar": "nether_brick",
 }
-_SPARE_SOLIDS = """lapis_block emerald_block diamond_block iron_block quartz_block obsidian
-end_stone
-netherrack sponge snow coal_block melon_block bookshelf stonebrick mossy_cobblestone bone_block"""
+_SPARE_SOLIDS = """
+lapis_block emerald_block diamond_block iron_block quartz_block obsidian end_stone netherrack
+sponge snow coal_block melon_block bookshelf stonebrick mossy_cobblestone bone_block
+"""
 _BED = material("clay")
 
 
