@@ -29,7 +29,7 @@ def test_a_walled_off_goal():
 def test_a_loop_that_pays_and_the_number_that_mends_it():
     finding = only_finding(grid("S+G", legend={"+": {"reward": 3}}))
     assert (finding.kind, finding.cells) == ("reward-loop", ((0, 1),))
-    assert "pay 3 less" in finding.message
+    assert "pay 3 less. The loop is paid by legend.+.reward." in finding.message
 
 
 def test_a_loop_that_beats_the_goal_under_a_discount():
@@ -52,7 +52,7 @@ def test_quitting_pays_and_the_number_that_mends_it():
     # The goal is five steps away, so the pit must cost 5 and not 2.
     finding = only_finding(grid("XS....G", legend={"X": PIT, "G": PLAIN_GOAL}))
     assert (finding.kind, finding.cells) == ("quitting-pays", ((0, 1),))
-    assert "pay 3 less" in finding.message
+    assert "by more than 3." in finding.message
     assert not parqour.check(
         grid("XS....G", legend={"X": PIT | {"reward": -5}, "G": PLAIN_GOAL})
     ).findings

@@ -63,6 +63,11 @@ def test_a_top_wall_is_no_comment():
             "legend.G: unknown key 'end'. Did you mean 'ends'?",
         ),
         ("w.toml", "map = S..G", "line 1"),
+        ("w.toml", TOML + "[legend]\nG = { reward = 10 }", 'Add ends = "goal"'),
+        ("w.toml", "[legend]\n" + TOML, "legend.map: this key belongs at the top"),
+        ("w.toml", "[[section]]\ntype = 'poles'\ngamma = 1", "gamma: this key belongs at the top"),
+        ("w.toml", "[section]\ntype = 'poles'", "[[section]]"),
+        ("w.toml", "blocks.pole.colour = 'gold'\n[[section]]\ntype = 'poles'", "#ffcc00"),
         (
             "w.toml",
             "[[section]]\ntype = 'pols'",
@@ -83,7 +88,7 @@ def test_a_top_wall_is_no_comment():
             "limit is 840",
         ),
     ],
-    ids=range(22),
+    ids=range(27),
 )
 def test_a_faulty_file_gets_one_message_that_names_the_cause(cli, name, text, message):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -98,6 +103,8 @@ def test_a_faulty_file_gets_one_message_that_names_the_cause(cli, name, text, me
     [
         ("solve river-rnu", "Did you mean 'river-run'?"),
         ("solve missing.toml", "no such file"),
+        ("sweep cliff --vary slip=0,0.4", "Write world.slip"),
+        ("sweep cliff --vary alpha=0.1,0.4 --alpha 0.3", "both varied and fixed"),
         ("solve cliff --layout 3", "only a course"),
         ("solve cliff --gamma 2", "gamma"),
         ("solve river-run --set section.9.density=1", "from 1 to 4"),

@@ -3,7 +3,7 @@ from pathlib import Path
 import imageio.v3 as imageio
 import numpy as np
 import pytest
-from helpers import course
+from helpers import course, grid
 from lxml import html
 
 import parqour
@@ -15,10 +15,11 @@ from parqour.files import as_csv
 from parqour.missions.document import Node, parse
 from parqour.missions.export import export
 from parqour.runs.entries import line_up
+from parqour.runs.mistakes import compare
 from parqour.views.curves import smooth
 from parqour.views.play import Game
 from parqour.views.q_map import scaled
-from parqour.views.words import percent
+from parqour.views.words import percent, verdict
 
 HOSTILE = "<script>alert(1)</script> & [bold]$x^{$[/oops] \x1b[31m"
 
@@ -112,3 +113,14 @@ def test_a_users_text_stays_text(cli):
     assert as_csv(["a"], [["=1+1"], [-1.5]]) == "a\n'=1+1\n-1.5\n"
     assert cli("show", "cliff", "--set", f"title={HOSTILE}", "--out", "map.svg").status == 0
     assert "<script>" not in Path("map.svg").read_text()
+
+
+def test_a_route_that_ends_with_a_leap_is_drawn_to_where_it_lands():
+    world = course(".S./.../LLL/...", actions=["south", "leap"])
+    (compared,) = compare(world, parqour.solve(world).q, None, [])
+    assert compared.best_route.tolist() == [[0, 1], [1, 1], [3, 1]]
+
+
+def test_a_policy_that_never_ends_is_not_said_to_fall_short_by_nothing():
+    world = grid("S.....G", max_steps=3)
+    assert "may never end" in verdict(parqour.grade(world, np.zeros((7, 4))), world)

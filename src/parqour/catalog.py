@@ -54,6 +54,9 @@ def locate(world: str | PathLike[str]) -> Path:
         raise InputError(f"{path}: this is a folder. Name a world's file, or a built-in.")
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"{path}: there is no such file. `parqour new` writes one to edit.")
+    files = [file.name for file in Path().iterdir() if file.stem == str(world) and file.suffix]
+    if files:
+        raise InputError(f"{world}: there is no such file. Did you mean {min(files)!r}?")
     raise InputError(unknown("world", str(world), BUILTINS))
 
 

@@ -36,7 +36,7 @@ def command(
     from parqour.worlds.grid import Grid
 
     numbers = None if layouts is None else range(*two_numbers(layouts, ":", "--layouts", "0:100"))
-    if run.suffix.lower() == ".npy":
+    if run.is_file() or run.suffix.lower() == ".npy":
         if name is None:
             raise InputError(f"{run}: say which world this Q-table is for, with --world.")
         world, q = open_world(name, changes), read_q_table(run)

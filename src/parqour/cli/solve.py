@@ -28,6 +28,8 @@ def command(
     """Find the exact optimum and a best route."""
     from parqour.catalog import is_generated
     from parqour.tables.course import TooManyStatesError
+    from parqour.views.words import counted
+    from parqour.worlds.schema import GOAL
 
     world = open_world(name, changes, actions)
     try:
@@ -47,7 +49,9 @@ def command(
         return
     starts = len(solved.mdp.starts)
     where = f", layout {layout or 0}" if is_generated(world) else ""
-    say(f"{world.heading}{where}: {solved.states:,} states, gamma {solved.gamma:g}", "bold")
+    say(
+        f"{world.heading}{where}: {counted(solved.states, 'state')}, gamma {solved.gamma:g}", "bold"
+    )
     mean = f", the mean over {starts:,} starts" if starts > 1 else ""
     if solved.optimum is not None:
         say(f"Optimum: {solved.optimum:.10g}{mean}")
@@ -65,4 +69,6 @@ def command(
         )
         tail = ", ..." if len(runs) > SHOWN else "" if solved.path.ending else ", and round again"
         start = solved.atlas.name(solved.path.states[0])
-        say(f"{kind} from {start}, {len(route):,} steps: {', '.join(words)}{tail}")
+        say(f"{kind} from {start}, {counted(len(route), 'step')}: {', '.join(words)}{tail}")
+        if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.ending != GOAL:
+            say("This route reaches no goal. `parqour check` can tell you why.", "yellow")

@@ -65,10 +65,12 @@ def command(
     if as_json:
         emit({"rows": sweep.rows, "sweep": str(sweep.path), "failures": sweep.failures})
     else:
+        from parqour.views.words import counted
+
         _print_rows(sweep.rows)
         say()
         say(
-            f"Means over {seeds} seeds, with 95% intervals. See runs.csv, "
+            f"Means over {counted(seeds, 'seed')}, with 95% intervals. See runs.csv, "
             f"table.csv and curves.png in {sweep.path}."
         )
     if not any(row["runs"] for row in sweep.rows):

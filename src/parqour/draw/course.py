@@ -29,7 +29,7 @@ def aim(name: str, scenery: Scenery, focus: Sequence[float]) -> Camera:
         case "overhead":  # North is up, as on the map.
             return orbiting((width / 2 if width < 30 else x, 1, z + 3), 34, 180, 72, 30)
         case "overview":
-            distance = 0.8 * length + 0.7 * width + 10
+            distance = 0.75 * length + 0.65 * width + 17
             return orbiting((width / 2, -0.03 * length, 0.485 * length), distance, -68, 42, 32)
     raise InputError(unknown("camera", name, CAMERAS))
 

@@ -109,7 +109,9 @@ def _quitting_pays(solution: Solution) -> Fault | None:
     failing = mdp.outcomes.ending == FAIL
     fine = _least(mdp, lambda x: not len(_quitters(Solution(_paying(mdp, failing, -x)))))
     problem = "From {}, the best policy fails on purpose, though a goal can be reached safely."
-    mend = f"Make failing pay {fine:g} less." if fine else "Make failing pay less, or steps more."
+    mend = "Make failing pay less, or steps more."
+    if fine:  # At just that amount, failing may still tie with finishing.
+        mend = f"Lower what failing pays by more than {fine:g}."
     return Fault("quitting-pays", quitters, problem, mend)
 
 

@@ -1,6 +1,7 @@
 """Running a Malmo script against the stand-in. Only this process ever sees it as `MalmoPython`."""
 
 import os
+import re
 import runpy
 import sys
 from collections.abc import Iterator, Sequence
@@ -26,7 +27,7 @@ def standing_in(seed: int | None = None) -> Iterator[Clock]:
         with virtual_time() as clock:
             yield clock
     except Refusal as refusal:
-        raise InputError(str(refusal)) from None
+        raise InputError(re.sub("^line ", "its mission's XML, line ", str(refusal))) from None
 
 
 def run_script(script: Path, arguments: Sequence[str]) -> None:

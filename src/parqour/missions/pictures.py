@@ -99,6 +99,10 @@ def describe_mission(
             )
     marks = np.array(signs)[tops]
     marks[walls & (marks == ".")] = "#"
+    for x, _, z in (item.cell for item in setup.items):
+        if 0 <= z - north < len(marks) and 0 <= x - west < marks.shape[1]:
+            marks[z - north, x - west] = "*"
+    key += [("*", "", "an item")] * bool(setup.items)
     marks[math.floor(setup.start.z) - north, math.floor(setup.start.x) - west] = "S"
     key += [
         (

@@ -13,7 +13,7 @@ from parqour.sim.layouts import CHOOSING
 from parqour.tables.course import TooManyStatesError
 from parqour.tables.grid import per_cell
 from parqour.tables.paths import reachable
-from parqour.worlds.grid import Grid
+from parqour.worlds.grid import LOST_GOAL, Grid
 from parqour.worlds.mission import Mission
 from parqour.worlds.reading import World
 from parqour.worlds.schema import Model
@@ -47,6 +47,8 @@ def check(
         from parqour.missions.table import setup_of
 
         notes = {note: note for note in setup_of(world).notes if "simulated" in note}
+    if isinstance(world, Grid) and world.lost_its_goal:
+        notes["goal"] = LOST_GOAL
     for number in numbers:
         try:
             atlas = atlas_of(world, number)
@@ -74,9 +76,21 @@ def _in_words(world: World, atlas: Atlas, fault: Fault, where: str, layout: int 
     mend = fault.mend
     if fault.kind == "unreachable-goal" and isinstance(world, Grid):
         mend = _narrowest_gap(world, atlas, fault.states) or mend
+    if fault.kind == "unreachable-goal" and isinstance(world, Mission):
+        mend += f" Or name more commands with --actions, which are now: {','.join(world.actions)}."
+    if fault.kind == "reward-loop" and isinstance(world, Grid):
+        mend += f" The loop is paid by {_paying_keys(world, fault.states)}."
     cells = [] if atlas.cells is None else np.unique(atlas.cells[fault.states], axis=0).tolist()
     message = f"{where}{fault.problem.format(atlas.list(fault.states))} {mend}"
     return Finding(kind=fault.kind, message=message, cells=tuple(cells[:1000]), layout=layout)
+
+
+def _paying_keys(grid: Grid, cells: np.ndarray) -> str:
+    keys = {
+        "floor_reward" if grid.cells[mark].reward is None else f"legend.{mark}.reward"
+        for mark in np.unique(grid.characters.flat[cells])
+    }
+    return " and ".join(sorted(keys))
 
 
 def _narrowest_gap(grid: Grid, atlas: Atlas, starts: np.ndarray) -> str | None:

@@ -116,7 +116,8 @@ def read_q_table(path: Path) -> np.ndarray:
         return np.array(np.lib.format.open_memmap(path, "r"))
     except (ValueError, EOFError):
         raise InputError(
-            f"{path}: this is not an array of numbers. Save it with numpy.save."
+            f"{path}: this is no run folder, nor a .npy array of numbers. Save a Q-table as an "
+            "array of [states, actions] with numpy.save, or pass it to parqour.grade in Python."
         ) from None
 
 

@@ -11,8 +11,8 @@ from parqour.exact.routes import Route, follow
 from parqour.exact.solver import Solution
 from parqour.runs.grading import attempts
 from parqour.runs.places import Atlas, atlas_of
-from parqour.runs.rollouts import Policy
-from parqour.worlds.course import COMMANDS, Course
+from parqour.runs.rollouts import Policy, batches_of
+from parqour.worlds.course import Course
 from parqour.worlds.reading import World
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -39,7 +39,7 @@ def compare(
         for start in starts or mdp.starts[:1].tolist():
             mine, best = (follow(mdp, chosen, start) for chosen in (actions, solution.showcase))
             slip, story = _slip(world, atlas, solution, mine, regrets[start])
-            route, best_route = (_cells(world, atlas, one) for one in (mine, best))
+            route, best_route = (_cells(world, layout, atlas, one) for one in (mine, best))
             figures = (regrets[start], mine.ending == GOAL, slip, story)
             comparisons.append(Comparison(layout, atlas.name(start), route, best_route, *figures))
     return comparisons
@@ -68,11 +68,13 @@ def _slip(
     )
 
 
-def _cells(world: World, atlas: Atlas, route: Route) -> np.ndarray | None:
+def _cells(world: World, layout: int | None, atlas: Atlas, route: Route) -> np.ndarray | None:
     if atlas.cells is None:
         return None
     cells = atlas.cells[route.states]
     if isinstance(world, Course) and route.ending != RUNNING:  # An ending is no state of its own.
-        east, _, south = COMMANDS[world.commands_of(world.actions[route.actions[-1]])[-1]]
-        cells[-1] += (south, east)
+        batch = next(batches_of(world, [layout or 0]))
+        for action in route.actions:
+            batch.step(action)
+        cells[-1] = batch.seats["z"][0], batch.seats["x"][0]
     return cells

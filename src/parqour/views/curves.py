@@ -90,4 +90,4 @@ def _draw_evaluations(axes: Axes, run: Run) -> None:
     axes.set(title="The greedy policy's return", xlabel="step")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.2)
-    axes.legend(loc="lower right")
+    axes.legend(loc="best")

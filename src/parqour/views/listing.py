@@ -97,12 +97,18 @@ def _of_course(course: Course, layout: int) -> Listing:
         for c in factory.stock.columns
     ]
     marks, tops = np.array(signs)[scenery.ground], scenery.top_blocks()
+    # What a mover hides at the start is listed too.
+    beneath = [
+        (signs[kind], names.index(column[-1]) if column else 0)
+        for kind, column in enumerate(factory.stock.columns)
+        if kind in scenery.ground
+    ]
     moving = np.isin(tops, scenery.pieces["block"])
     marks[moving] = np.array([name[:1].upper() if name != "bar" else "*" for name in names])[
         tops[moving]
     ]
     key = {}
-    for mark, top in zip(marks.flat, tops.flat, strict=True):
+    for mark, top in [*zip(marks.flat, tops.flat, strict=True), *beneath]:
         if mark not in key:
             block = course.all_blocks[names[top]]
             about = [

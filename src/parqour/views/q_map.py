@@ -13,6 +13,7 @@ from parqour.exact.grade import Grade
 from parqour.tables.grid import per_cell
 from parqour.views.plans import draw_plan, label_cells, mark_cells, size_for
 from parqour.views.style import FAINT, INK, figure_at
+from parqour.views.words import counted
 from parqour.worlds.grid import Grid
 
 NUMBERS_UP_TO, ARROWS_UP_TO = 14, 60  # Cells across or down.
@@ -58,7 +59,7 @@ def write_q_map(grid: Grid, q: np.ndarray, grade: Grade, path: Path, scale: bool
         shown = ("Q-values" if numbers else "the best Q-value") + (
             ", the largest scaled to 100" if scale else ""
         )
-        verdict = f"Red: the {len(wrong):,} starts from which it is not optimal."
+        verdict = f"Red: the {counted(len(wrong), 'start')} from which it is not optimal."
         if not len(wrong):
             known = grade.optimal_rate is not None
             verdict = "It is optimal from every start." if known else "There is no exact optimum."

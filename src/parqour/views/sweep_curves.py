@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from parqour.runs.intervals import mean_interval
 from parqour.runs.sweeps.results import Sweep
 from parqour.runs.sweeps.worker import Trial
 from parqour.views.style import INK, figure_at
+from parqour.views.words import counted
 
 MOST_CURVES = 8  # With more settings, each varied name gets a row, averaged over the others.
 
@@ -27,7 +28,7 @@ def write_sweep_curves(sweep: Sweep) -> None:
         world = sweep.plan.world
         title = (
             f"{world['title'] or world['name']}: means and 95% "
-            f"intervals over {sweep.plan.seeds} seeds"
+            f"intervals over {counted(sweep.plan.seeds, 'seed')}"
         )
         figure.suptitle(title, x=0.01, ha="left")
         for groups, (left, right) in zip(
@@ -79,9 +80,10 @@ def _draw(axes: Axes, groups: dict[str, list[list[Trial]]], curve: str, column: 
             marker=("o" if x[0] == x[-1] else ""),
         )
         axes.fill_between(x, *mean_interval(samples, 500), color=palette(index), alpha=0.2, lw=0)
-    if curve == "greedy_curve" and axes.lines and axes.dataLim.x1 > 30 * axes.dataLim.x0:
+    if curve == "greedy_curve" and axes.lines and axes.dataLim.x1 > 100 * axes.dataLim.x0:
         axes.set_xscale("log")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.2)
 
 

@@ -26,6 +26,10 @@ def number(value: float | None) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 10 else f"{value + 0.0:.4g}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def percent(share: float | None) -> str:
     """Never round to 100% or 0% what is not."""
     if share is None:
@@ -81,6 +85,8 @@ def verdict(grade: Grade, world: World) -> str:
             "" if count == 1 else f" {'on' if unit == 'layouts' else 'from'} all {count:,} {unit}"
         )
         return f"Perfect: it plays optimally{where}." + finishes * (grade.finish_rate != 1)
+    if not grade.regret:  # Within the time limit, it could have done no better.
+        return f"It is not optimal, as it may never end.{finishes}"
     short = f"{number(grade.regret)} short of the best possible {number(grade.optimum)}"
     if count == 1:
         return f"It is not optimal: it falls {short}.{finishes}"
@@ -91,8 +97,8 @@ def verdict(grade: Grade, world: World) -> str:
 def effort(run: Run) -> str:
     seconds = f"{run.seconds:.3g}" if run.seconds < 100 else f"{run.seconds:,.0f}"
     return (
-        f"{run.settings.agent} trained for {run.steps:,} steps ({run.episodes:,} episodes) "
-        f"in {seconds} s, with seed {run.settings.seed}."
+        f"{run.settings.agent} trained for {counted(run.steps, 'step')} "
+        f"({counted(run.episodes, 'episode')}) in {seconds} s, with seed {run.settings.seed}."
     )
 
 

@@ -63,6 +63,7 @@ DEFAULT_LEGEND = {
     "X": _PIT,
     "H": _PIT,
 }
+LOST_GOAL = 'legend.G replaces the default whole, so G is no goal. Add ends = "goal" to it.'
 
 
 class Grid(WorldModel):
@@ -112,6 +113,11 @@ class Grid(WorldModel):
         walls = sum(self.map.count(mark) for mark, cell in self.cells.items() if cell.wall)
         return self.max_steps or max(100, 4 * (self.shape[0] * self.shape[1] - walls))
 
+    @property
+    def lost_its_goal(self) -> bool:
+        is_floor = "G" in self.cells and self.cells["G"].holds_agent
+        return is_floor and not any(cell.ends == "goal" for cell in self.cells.values())
+
     def reward_of(self, cell: Cell) -> float:
         return self.floor_reward if cell.reward is None else cell.reward
 
@@ -122,7 +128,7 @@ class Grid(WorldModel):
         if self.gamma == 1 and not any(cell.ends for cell in cells.values()):
             raise InputError(
                 "the map has no ending, so at gamma 1 its return has no limit. "
-                "Draw a goal (G), or set gamma below 1."
+                + (LOST_GOAL if self.lost_its_goal else "Draw a goal (G), or set gamma below 1.")
             )
         if not any(cell.holds_agent for cell in cells.values()):
             raise InputError("the map has no cell to start on. Draw some floor (.).")

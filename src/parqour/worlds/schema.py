@@ -11,6 +11,7 @@ from parqour.errors import InputError, unknown
 # How a step ends an episode, as compiled code stores it.
 RUNNING, GOAL, FAIL = 0, 1, 2
 ENDINGS = {None: RUNNING, "goal": GOAL, "fail": FAIL}
+MISPLACED = "this key belongs at the top of the file, above the first [heading]. Move it."
 
 
 def _plain_word(value: Any) -> Any:
@@ -60,13 +61,21 @@ def validate(model: type[AnyModel], data: Mapping[str, Any]) -> AnyModel:
         return model.model_validate(data)
     except ValidationError as error:
         # A misspelt key also makes the right one missing; the misspelling is the useful news.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        fault = min(error.errors(), key=lambda fault: not _is_bad_key(fault))
         raise InputError(_describe(model, fault)) from None
+
+
+def _is_bad_key(fault: Mapping[str, Any]) -> bool:
+    return fault["type"] == "extra_forbidden" or "[key]" in fault["loc"]
 
 
 def _describe(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
     place = [part for part in fault["loc"] if part != "[key]"]
     match fault["type"]:
+        case _ if _is_bad_key(fault) and place[-1] in model.model_fields:
+            problem = MISPLACED
+        case "tuple_type" if isinstance(fault["input"], dict):
+            problem = f"should be a list. Write its heading as [[{place[-1]}]]."
         case "extra_forbidden":
             key = place.pop()
             problem = unknown("key", str(key), _model_at(model, place).model_fields)
@@ -76,6 +85,8 @@ def _describe(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
             problem = str(fault["ctx"]["error"])
         case "string_pattern_mismatch" if fault["ctx"]["pattern"] == r"^\S$":
             problem = f"should be a single character, not {fault['input']!r}."
+        case "string_pattern_mismatch" if place[-1] == "colour":
+            problem = f'write a colour like "#ffcc00", not {fault["input"]!r:.60}.'
         case _:
             rule = fault["msg"].removeprefix("Input ")
             problem = f"{rule[0].lower()}{rule[1:]}; it is {fault['input']!r:.60}."

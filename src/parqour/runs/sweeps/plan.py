@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from parqour.agents.choosing import choose_settings
+from parqour.agents.settings import Settings
 from parqour.catalog import load
 from parqour.errors import InputError, blame
 from parqour.worlds.reading import World
@@ -67,6 +68,10 @@ def make_plan(
     for name, listed in vary.items():
         if isinstance(listed, str) or not (isinstance(listed, Sized) and len(listed)):
             raise InputError(f"{name}: list the values to try, as in {name}=0.1,0.5.")
+        if named.get(name.replace("-", "_")) is not None:
+            raise InputError(f"{name}: it is both varied and fixed. Leave one out.")
+        if name.split(".")[0] in type(world).model_fields and name not in Settings.model_fields:
+            raise InputError(f"{name}: this is a key of the world. Write {WORLD}{name}.")
     if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
         raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")
     cases = []
