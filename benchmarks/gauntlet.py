@@ -31,6 +31,5 @@ if __name__ == "__main__":
         figures.append((can_be_walked(solved.mdp), lost_by_starting_late(solved, layout)))
     walked, lost = np.transpose(figures)
     print(f"Of {len(LAYOUTS)} layouts, {walked.sum():.0f} can be finished without a jump.")
-    print(
-        f"One step late, the best route loses on {(lost > 0).sum()}; {np.median(lost):g} is the median."
-    )
+    print(f"One step late, the best route loses on {(lost > 0).sum()}.")
+    print(f"The median loss is {np.median(lost):g}.")

@@ -33,7 +33,7 @@ class Stopwatch:
 
     def __init__(self, policy, patience=PATIENCE):
         self.patience = patience
-        self.policy, self.spent, self.due, self.best = policy, 0.0, 1.0, 0.0
+        self.policy, self.spent, self.due, self.best = policy, 0.0, 0.5, 0.0
         self.since = time.perf_counter()
 
     def goes_on(self):
@@ -171,6 +171,7 @@ CONTESTANTS = {
     "parqour": (ours, {}),
     "parqour-unshaped": (ours, {"shaping": False}),
     "parqour-plain-network": (ours, {"network": "plain"}),
+    "parqour-neither": (ours, {"network": "plain", "shaping": False}),
     "sb3-dqn-tuned": (theirs, TUNED | {"patience": 90}),
     "sb3-dqn-shaped": (theirs, TUNED | {"shaping": True, "scale": 0.2}),
     "sb3-ppo-tuned": (theirs, TUNED_PPO),
