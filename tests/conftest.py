@@ -62,4 +62,4 @@ def spawn():
 def river_run(tmp_path_factory):
     """A briefly trained DQN, which several tests share and none changes."""
     out = tmp_path_factory.mktemp("shared") / "river"
-    return parqour.train("river-run", steps=60_000, out=out)
+    return parqour.train("river-run", steps=50_000, out=out)

@@ -94,6 +94,11 @@ def test_it_learns_to_finish_unseen_layouts(river_run):
     assert river_run.grade.optimal_rate > 0.7
 
 
+def test_a_very_short_run_already_finishes_most_layouts():
+    run = parqour.train("river-run", steps=20_000, **QUICK)
+    assert run.grade.finish_rate > 0.8
+
+
 def test_the_stored_policy_is_the_one_that_scored_best(river_run):
     scores = river_run.evaluations
     kept = scores["return"][scores["step"] == river_run.record.policy_steps["final"]]

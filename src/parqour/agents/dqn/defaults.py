@@ -34,13 +34,13 @@ def dqn_defaults(world: World, given: DqnSettings) -> dict[str, Any]:
         envs = defaults["envs"] = -(-envs // given.runners) * given.runners
         defaults["update_every"] = min(defaults.get("update_every", envs), envs)
     # A value is passed back one copy at a time, so even a short run needs many.
-    defaults["target_every"] = max(
-        1, min(defaults.get("target_every", given.target_every), steps // 100)
-    )
+    paced = max(steps, defaults.pop("paced_for", 0))
+    often = min(defaults.get("target_every", given.target_every), paced // 100)
+    defaults["target_every"] = max(1, often)
     start = given.epsilon if "epsilon" in named else defaults.get("epsilon", 1.0)
     end = given.epsilon_end if "epsilon_end" in named else defaults.get("epsilon_end", 0.02)
     # Epsilon reaches its end after a fifth of the run.
-    decay = min(1.0, max(end, 1e-3) / max(start, 1e-3)) ** (5 / steps)
+    decay = min(1.0, max(end, 1e-3) / max(start, 1e-3)) ** (5 / paced)
     epsilon = {"epsilon": start, "epsilon_end": end, "epsilon_decay": decay}
     if "learning_rate" in named:
         defaults["learning_rate_end"] = given.learning_rate
@@ -73,7 +73,14 @@ _FOR_ANY_ENV = {
     "target_every": 1_000,
     "reward_scale": 0.1,
 }
-_LOOKING_AHEAD = {"reward_scale": 0.2, "epsilon": 0.3, "head_share": 0.3}
+_LOOKING_AHEAD = {
+    "reward_scale": 0.2,
+    "epsilon": 0.3,
+    "head_share": 0.3,
+    # A shorter run copies and explores at the pace of this many steps. If it hurries, values sink
+    # before any runner has finished, and the policy dithers.
+    "paced_for": 300_000,
+}
 _EXPLORING = {
     "reward_scale": 0.1,
     "epsilon": 0.6,
