@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix
 
 import parqour
 from parqour.agents.choosing import choose_settings
-from parqour.agents.tabular.learner import TabularLearner
+from parqour.agents.tabular.learner import CompiledLearner
 from parqour.catalog import from_keys, table_of
 from parqour.exact.solver import Solution
 
@@ -24,7 +24,7 @@ ALPHA, GAMMA, EPSILON = 0.4, 0.98, 0.01
 
 def parqour_updates(seed, steps=50_000_000):
     settings = choose_settings(WORLD, {"preset": "classic", "steps": steps, "seed": seed})
-    learner = TabularLearner(table_of(WORLD), settings)
+    learner = CompiledLearner(table_of(WORLD), settings)
     return steps / seconds(lambda: list(learner.run()))
 
 

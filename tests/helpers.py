@@ -1,10 +1,13 @@
 """Short ways to write worlds in tests."""
 
 import time
+from pathlib import Path
 
 import gymnasium
 
 from parqour.catalog import from_keys
+
+INPUTS = Path(__file__).parent / "inputs"
 
 
 def grid(rows, **keys):

@@ -2,6 +2,7 @@
 
 from helpers import grid
 
+import parqour
 from parqour import InputError
 from parqour.catalog import from_keys
 
@@ -58,3 +59,27 @@ def random_grid(random):
         )
     except InputError:
         return random_grid(random)
+
+
+def random_listed(random):
+    def action():
+        way = {"to": str(random.integers(4))} if random.random() < 0.7 else {"ends": "goal"}
+        return way | {"reward": int(random.integers(-4, 3)), "noise": int(random.random() < 0.2)}
+
+    states = {str(s): {str(a): action() for a in range(random.integers(1, 4))} for s in range(4)}
+    return from_keys({"states": states, "gamma": 0.9})
+
+
+def random_field(random, slip):
+    """A grid with free floor, whose goal can be reached and is worth no less than staying put."""
+    cells = random.choice(list("........#X-"), random.integers(3, 7, 2))
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    goal = random.choice([1, 100] if slip else [0, 1, 2])
+    legend = {
+        "G": {"reward": goal},
+        "X": {"reward": random.choice([0, -goal])},
+        "-": {"reward": -1},
+    }
+    world = grid("/".join(map("".join, cells)), legend=legend, floor_reward=0, slip=slip)
+    finishing = parqour.solve(parqour.load(world, {"legend.G.reward": goal + 0.01})).optimum
+    return world if finishing > (0.2 * goal if slip else 0) else random_field(random, slip)

@@ -1,6 +1,8 @@
 import gymnasium
 import pytest
-from helpers import grid
+from helpers import INPUTS, grid
+
+import parqour
 
 LEFT, RIGHT, UP, DOWN = range(4)
 
@@ -38,8 +40,39 @@ def test_any_action_in_a_teleport_leaves_it():
     assert {step("teleport-grid", 1, action) for action in range(4)} == {(21, 10, False)}
 
 
-def test_an_entry_replaces_the_default_whole():
-    assert step(grid("S.G", legend={"G": {"ends": "goal"}}), 1, RIGHT) == (2, -1, True)
+@pytest.mark.parametrize(
+    ("entry", "result"),
+    [
+        ({"reward": 5}, (2, 5, True)),
+        ({}, (2, 100, True)),
+        ({"ends": "goal"}, (2, -1, True)),
+        ({"ends": False, "reward": 5}, (2, 5, False)),
+        ({"wall": True}, (1, -1, False)),
+    ],
+)
+def test_an_entry_adjusts_the_default_unless_it_names_a_role(entry, result):
+    assert step(grid("S.GX", legend={"G": entry}), 1, RIGHT) == result
+
+
+def test_a_pit_with_another_reward_is_still_a_pit():
+    assert parqour.solve(INPUTS / "pit-reward.toml").optimum == -1 - 50
+
+
+def test_a_walls_reward_is_paid_on_bumping_it():
+    world = parqour.load(INPUTS / "wall-reward.toml", {"bump_reward": -9})
+    assert parqour.solve(world).optimum == 7 * -1 + 100
+    assert (step(world, 1, RIGHT), step(world, 1, UP)) == ((1, -2, False), (1, -9, False))
+
+
+def test_wind_stops_at_walls():
+    assert parqour.check(INPUTS / "wind-and-wall.toml").findings[0].kind == "unreachable-goal"
+    world = grid("G./.#/../S.", wind=[3, 0])
+    assert step(world, 6, RIGHT)[0] == 5  # One cell right, and up as far as the wall.
+    assert step(grid("S#./.../..G", wind=[-1, 0, 0]), 0, RIGHT)[0] == 3  # Held, and still blown.
+
+
+def test_a_king_slips_between_two_diagonal_walls():
+    assert parqour.solve(grid("S#/#G", moves="king")).route == ["down-right"]
 
 
 def test_episodes_start_only_where_a_goal_can_be_reached():

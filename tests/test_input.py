@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
+from helpers import INPUTS, mission
 
 import parqour
 
@@ -21,6 +23,8 @@ TOML = f'map = """\n{CLEAN}"""\n'
         ("w.txt", "\n\n    " + CLEAN.replace("\n", "  \t\n\n    ")),
         ("w.txt", " ".join(CLEAN).replace(" ", "\u00a0")),
         ("w.txt", "# My first maze\n#v2\n" + CLEAN + "# the end"),
+        ("w.txt", "# ----\n# 3 x 4\n" + CLEAN),
+        ("w.toml", f"map = {CLEAN.split()}"),
         ("w.TXT", CLEAN.rstrip()),
         ("w.TOML", "\ufeff" + TOML.replace("\n", "\r\n")),
         (
@@ -34,6 +38,13 @@ def test_a_file_reads_like_a_clean_one(name, text):
     Path(name).write_bytes(text.encode())
     solved = parqour.solve(name)
     assert (solved.optimum, solved.states) == (96, 9)
+
+
+@pytest.mark.parametrize("encoding", ["ISO-8859-1", "windows-1252", "UTF-16", "UTF-16BE", "utf-8"])
+def test_xml_is_read_in_the_encoding_that_it_declares(encoding):
+    xml = f'<?xml version="1.0" encoding="{encoding}"?>\n{mission().replace("Test", "Étang")}'
+    Path("w.xml").write_bytes(xml.encode(encoding))
+    assert parqour.load("w.xml").title == "Étang"
 
 
 def test_a_top_wall_is_no_comment():
@@ -63,7 +74,23 @@ def test_a_top_wall_is_no_comment():
             "legend.G: unknown key 'end'. Did you mean 'ends'?",
         ),
         ("w.toml", "map = S..G", "line 1"),
-        ("w.toml", TOML + "[legend]\nG = { reward = 10 }", 'Add ends = "goal"'),
+        ("w.toml", TOML + "[legend]\nG = { ends = false }", "no ending"),
+        (
+            "w.txt",
+            (INPUTS / "top-row.txt").read_text(),
+            "line 1 of the map has the unknown character '~'",
+        ),
+        ("w.txt", "# S . G #\n# ~ ~ #", "unknown character '~'"),
+        ("w.txt", (INPUTS / "spaces-as-floor.txt").read_text(), "spaces as cells"),
+        ("w.txt", "#####\n#S G#\n#####", "spaces as cells"),
+        ("w.txt", "S #\n# #\n# G", "spaces as cells"),
+        ("w.txt", " S#\n#G ", "spaces as cells"),
+        (
+            "w.toml",
+            "[[section]]\ntype = 'drawn'\nmap = ['.S. ', '. ..', '.. .']",
+            "spaces as cells",
+        ),
+        ("w.xml", b"<?xml version='1.0' encoding='utf-8'?><a>\xe9</a>", "not UTF-8"),
         ("w.toml", "[legend]\n" + TOML, "legend.map: this key belongs at the top"),
         ("w.toml", "[[section]]\ntype = 'poles'\ngamma = 1", "gamma: this key belongs at the top"),
         ("w.toml", "[section]\ntype = 'poles'", "[[section]]"),
@@ -88,7 +115,7 @@ def test_a_top_wall_is_no_comment():
             "limit is 840",
         ),
     ],
-    ids=range(27),
+    ids=count(),
 )
 def test_a_faulty_file_gets_one_message_that_names_the_cause(cli, name, text, message):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())

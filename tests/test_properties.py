@@ -9,7 +9,7 @@ from random_worlds import random_course, random_grid
 import parqour
 from parqour.agents.choosing import choose_settings
 from parqour.agents.dqn.sweep import distinct_pairs, sweep, sweep_gradient
-from parqour.agents.tabular.learner import TabularLearner
+from parqour.agents.tabular.learner import CompiledLearner
 from parqour.catalog import table_of
 from parqour.draw.course import CAMERAS, still
 from parqour.sim.batch import Batch
@@ -96,7 +96,7 @@ def test_no_learner_values_a_pair_beyond_any_return(agent):
     for seed in range(8):
         world = random_grid(np.random.default_rng(seed))
         named = {"agent": agent, "steps": 2000, "gamma": 0.5, "alpha": 0.1, "initial_q": 0}
-        learner = TabularLearner(table_of(world), choose_settings(world, named))
+        learner = CompiledLearner(table_of(world), choose_settings(world, named))
         for _ in learner.run():
             assert abs(learner.memory.q).max() <= 100 / (1 - 0.5)
 

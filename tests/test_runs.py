@@ -169,7 +169,7 @@ def test_extending_a_run_does_not_stretch_its_schedules():
     [
         ("run.json", lambda data: data[:200], "run.json: .*cut off"),
         ("run.json", lambda data: data.replace(b'"seed": 0', b'"seed": 1'), "run.json: .*altered"),
-        ("run.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer"),
+        ("run.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "newer"),
         ("policy.safetensors", lambda data: data[:-8], "policy.safetensors: .*cut off"),
         ("policy.safetensors", lambda data: data[:-1] + b"\x01", "policy.safetensors: .*altered"),
         ("checkpoint.npz", lambda data: data[:-100], "checkpoint.npz: .*cut off"),
@@ -220,3 +220,40 @@ def test_a_table_is_not_graded_on_another_map_with_as_many_states():
     assert parqour.grade(course(".S./#../...", blocks={"pole": {"reward": -9}}), run).regret == 0
     with pytest.raises(parqour.InputError, match="does not fit"):
         parqour.grade(course(".S./..#/..."), run)
+
+
+def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_with():
+    keys = {"map": "..G\n###\nS. .", "wind": [0, 2, 0], "legend": {"#": {"reward": -2}}}
+    run = parqour.train(parqour.load("windy", keys), steps=10, out="run", pictures=False)
+    manifest = folder.read_manifest(run.path)
+    del manifest["id"], manifest["world"]["walls_stop_wind"]
+    manifest["world"]["map"] = "..G \n# ##\nS. ."
+    folder.write_manifest(run.path, manifest | {"format": 1})
+    solved = parqour.solve(parqour.load_run("run").world)
+    # Right, and then right again and over the wall. Bumping it first costs the floor's -1.
+    assert (solved.optimum, solved.q[6, 2]) == (99, 98)
+
+
+def test_a_folder_with_only_a_file_browsers_litter_is_empty():
+    Path("run").mkdir()
+    Path("run/.DS_Store").write_bytes(b"\0")
+    assert parqour.train("cliff", out="run", pictures=False).grade.value == -13
+
+
+def test_more_training_removes_the_report_that_it_outdates(cli):
+    cli("train", "cliff", "--steps", 5, "--out", "run")
+    assert "report.html" not in cli("resume", "run", "--steps", 5, "--no-pictures").out
+    assert not [*Path("run").glob("*.png"), *Path("run").glob("re*")]
+
+
+def test_a_run_records_its_device_and_can_be_moved_to_the_cpu(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("torch.cuda.is_available", lambda: True)
+        run = parqour.train("first-course", steps=16, out="run", pictures=False, **SMALL_DQN)
+    manifest = folder.read_manifest(run.path)
+    assert manifest["device"] == "cpu"
+    manifest["settings"]["device"] = "mps"
+    folder.write_manifest(run.path, manifest)
+    monkeypatch.setattr("torch.mps.is_available", lambda: False)
+    assert "--device cpu" in cli("resume", "run", "--steps", 8).err
+    assert cli("resume", "run", "--steps", 8, "--device", "cpu", "--no-pictures").status == 0

@@ -18,12 +18,14 @@ import parqour
         ("dyna-maze", {}, 0.513342083),
         ("four-by-three", {}, 0.745308219),
         ("frozen-lake", {}, 0.542025932),
-        ("frozen-lake", {"gamma": 1}, 0.823529412),
+        ("frozen-lake", {"gamma": 1}, 0.744190288),
+        ("frozen-lake", {"gamma": 1, "max_steps": 10**9}, 0.823529412),
         ("maximisation-bias", {}, 0),
         ("first-course", {}, 340),
         ("gym:FrozenLake-v1", {"gamma": 0.99}, 0.542025932),
         ("gym:FrozenLake8x8-v1", {"gamma": 0.99}, 0.414640362),
-        ("gym:FrozenLake8x8-v1", {}, 1),
+        ("gym:FrozenLake8x8-v1", {}, 0.91322015),
+        ("gym:FrozenLake8x8-v1", {"max_steps": 10**6}, 1),
         ("gym:CliffWalking-v1", {}, -13),
         ("gym:CliffWalkingSlippery-v1", {}, -64.70917591),
         ("gym:Taxi-v4", {}, 7.93),
@@ -64,10 +66,10 @@ def test_the_best_route_takes_the_fewest_steps():
     assert parqour.solve(grid("S..G", floor_reward=0)).route == ["right"] * 3
 
 
-def test_a_loop_that_pays_has_no_optimum():
-    solved = parqour.solve(grid("S+G", legend={"+": {"reward": 1}}))
-    assert solved.optimum is None
-    assert "loop" in solved.why_none
+def test_a_loop_that_pays_is_used_until_the_last_step():
+    solved = parqour.solve(grid("S+G", max_steps=5, legend={"+": {"reward": 1}}))
+    assert (solved.optimum, solved.q, solved.needs_clock) == (4 * 1 + 100, None, True)
+    assert (len(solved.route), solved.route[-1]) == (5, "right")
 
 
 def test_a_policy_that_loops_at_gamma_1_is_valued_over_max_steps():

@@ -73,3 +73,13 @@ def test_networks_sweep_too():
         "first-course", {"world.blocks.water.reward": [-5]}, seeds=1, agent="dqn", steps=1500
     )
     assert (sweep.rows[0]["optimum"], sweep.rows[0]["training_steps"]) == (340, 1500)
+
+
+def test_varied_dynamics_are_graded_as_they_were_learned_with_the_unvaried_rewards(cli):
+    vary = ["--vary", "world.slip=0,0.4", "--vary", "world.floor_reward=-0.04,-1"]
+    words = ["sweep", "four-by-three", *vary, "--seeds", 1, "--steps", 1000]
+    own = [
+        parqour.solve(parqour.load("four-by-three", {"slip": s})).optimum for s in (0, 0, 0.4, 0.4)
+    ]
+    assert [row["optimum"] for row in cli(*words, "--json").json["rows"]] == own
+    assert cli(*words).out.count("its own dynamics") == 4

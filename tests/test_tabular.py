@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from helpers import grid
+from random_worlds import random_field
 
 import parqour
 from parqour.agents.choosing import choose_settings
 from parqour.agents.history import ROWS
-from parqour.agents.tabular.learner import TabularLearner
+from parqour.agents.tabular.learner import CompiledLearner
 from parqour.catalog import table_of
 
 TEXTBOOK = {"epsilon": 0.1, "initial_q": 0, "ties": "random"}
@@ -17,7 +18,7 @@ def learners(world, seeds, **named):
     world = parqour.load(world)
     mdp, settings = table_of(world), choose_settings(world, named)
     for seed in range(seeds):
-        learner = TabularLearner(mdp, settings.model_copy(update={"seed": seed}))
+        learner = CompiledLearner(mdp, settings.model_copy(update={"seed": seed}))
         for _ in learner.run():
             pass
         yield learner
@@ -157,3 +158,26 @@ def test_a_long_history_is_binned_without_losing_a_step():
     assert (np.diff(table["episode"], prepend=0) * table["steps"]).sum() == pytest.approx(
         learner.steps
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_defaults_finish_frozen_lake_as_often_as_a_table_can(seed):
+    grade = parqour.train("gym:FrozenLake-v1", seed=seed, pictures=False).grade
+    assert grade.finish_rate == pytest.approx(0.74, abs=0.012)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_defaults_finish_where_a_free_loop_would_pay_as_much(seed):
+    world = random_field(np.random.default_rng(seed), slip=0)
+    (learner,) = learners(world, 1)
+    grade = parqour.grade(world, learner.memory.q)
+    assert (grade.regret, grade.finish_rate) == (0, 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_defaults_come_close_on_slippery_free_floor(seed):
+    world = random_field(np.random.default_rng(seed), slip=0.2)
+    (learner,) = learners(world, 1)
+    grade = parqour.grade(world, learner.memory.q)
+    without_clock = parqour.grade(world, np.eye(4)[parqour.solve(world).showcase])
+    assert grade.value > 0.9 * without_clock.value

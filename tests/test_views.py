@@ -121,6 +121,10 @@ def test_a_route_that_ends_with_a_leap_is_drawn_to_where_it_lands():
     assert compared.best_route.tolist() == [[0, 1], [1, 1], [3, 1]]
 
 
-def test_a_policy_that_never_ends_is_not_said_to_fall_short_by_nothing():
-    world = grid("S.....G", max_steps=3)
-    assert "may never end" in verdict(parqour.grade(world, np.zeros((7, 4))), world)
+@pytest.mark.parametrize(("gamma", "slip"), [(1, 0), (0.9, 0.5)])
+def test_a_policy_that_is_often_cut_off_is_never_called_perfect(gamma, slip):
+    world = grid("S....G", gamma=gamma, slip=slip, max_steps=4)
+    grade = parqour.grade(world, np.tile([0, 1, 0, 0], (6, 1)))
+    assert (grade.regret, grade.truncation_rate) == (0, 1)
+    assert "Perfect" not in verdict(grade, world)
+    assert "cuts off 100%" in verdict(grade, world)

@@ -1,6 +1,8 @@
 """The functions that `import parqour` offers. Each command is one of these, and some printing."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from parqour.agents.choosing import choose_settings
 from parqour.catalog import WorldLike, as_course, load
+from parqour.errors import IncompleteWarning, InputError, describe
 from parqour.exact.grade import Grade
 from parqour.runs import checking, grading, training
 from parqour.runs.assessing import assess
@@ -54,7 +57,8 @@ def train(
     chosen = choose_settings(world, settings | {"network": network if own is None else "own"})
     run = training.train(world, chosen, _path(out), own, monitors)
     if pictures:
-        report(run)
+        with _optional("report"):
+            report(run)
     return run
 
 
@@ -62,14 +66,16 @@ def resume(
     run: Place,
     *,
     steps: int | None = None,
+    device: str | None = None,
     network: Any = None,
     pictures: bool = True,
     monitors: Sequence[Monitor] = (),
 ) -> Run:
     """Carry on an interrupted run, or train any run for `steps` more steps."""
-    resumed = training.resume(Path(run).expanduser(), steps, network, monitors)
+    resumed = training.resume(Path(run).expanduser(), steps, device, network, monitors)
     if pictures:
-        report(resumed)
+        with _optional("report"):
+            report(resumed)
     return resumed
 
 
@@ -84,7 +90,8 @@ def grade(
     layouts = layouts if layout is None else [layout]
     if isinstance(policy, Run):
         return assess(policy.agent(), load(world), layouts)
-    return grading.grade(load(world), policy, layouts)
+    is_ours = isinstance(getattr(policy, "__self__", None), Run)
+    return grading.grade(load(world), policy, layouts, fixed=is_ours)
 
 
 def report(run: Run | Place, out: Place | None = None) -> Path:
@@ -116,14 +123,15 @@ def sweep(
     progress: Any = None,
     **settings: Any,
 ) -> "Sweep":
-    """Train every combination in `vary` on `seeds` seeds, and grade all on the unvaried world."""
+    """Train every combination in `vary` on `seeds` seeds, and grade each run."""
     from parqour.runs.sweeps.plan import make_plan
     from parqour.runs.sweeps.running import run_sweep
     from parqour.views.sweep_curves import write_sweep_curves
 
     plan = make_plan(load(world), vary, seeds, settings)
     done = run_sweep(plan, _path(out), jobs, ray, progress)
-    write_sweep_curves(done)
+    with _optional("picture"):
+        write_sweep_curves(done)
     return done
 
 
@@ -145,6 +153,15 @@ def race_env(world: WorldLike, runners: int = 8, **options: Any) -> "RaceEnv":
     from parqour.envs.race import RaceEnv
 
     return RaceEnv(as_course(load(world), "race"), runners, **options)
+
+
+@contextmanager
+def _optional(what: str) -> Iterator[None]:
+    """The results are stored by now, so a failure to draw them must not keep them back."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        warnings.warn(f"There is no {what}. {describe(error)}", IncompleteWarning, stacklevel=4)
 
 
 def _path(place: Place | None) -> Path | None:

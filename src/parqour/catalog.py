@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,16 +12,17 @@ from parqour.errors import InputError, blame, unknown
 from parqour.sim.layouts.factory import Factory
 from parqour.tables.course import course_table
 from parqour.tables.grid import grid_table
-from parqour.tables.gym import gym_table, publishes_table
+from parqour.tables.gym import gym_table, has_true_table
 from parqour.tables.listed import listed_table
 from parqour.tables.mdp import Mdp
 from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.course import Course
 from parqour.worlds.grid import Grid
-from parqour.worlds.gym import PREFIX, GymWorld
+from parqour.worlds.gym import PREFIX, GymWorld, import_envs
 from parqour.worlds.listed import Listed
 from parqour.worlds.mission import Mission
 from parqour.worlds.reading import World, build_world, override, read_keys
+from parqour.worlds.repeating import follows_its_seed
 
 WorldLike: TypeAlias = World | str | PathLike[str]
 
@@ -63,10 +63,7 @@ def locate(world: str | PathLike[str]) -> Path:
 def _gym_keys(name: str) -> dict[str, Any]:
     module, _, env_id = name.removeprefix(PREFIX).rpartition(":")
     if module:  # Only what the user types can name a module. The world keeps the bare id.
-        try:
-            import_module(module)
-        except ImportError as error:
-            raise InputError(f"{error}. Install it, or put it on PYTHONPATH.") from None
+        import_envs(module)
     return {"kind": "gym", "id": env_id, "name": re.sub(r"[^\w.-]+", "-", env_id)}
 
 
@@ -87,8 +84,8 @@ def from_keys(keys: Mapping[str, Any]) -> World:
 
             return completed(world)
         case GymWorld():
-            spec = world.make().spec  # It knows the version of an id that was given with none.
-            return world.model_copy(update={"id": spec.id if spec else world.id})
+            world = world.model_copy(update={"id": world.interface.id})
+            follows_its_seed(world)
     return world
 
 
@@ -103,7 +100,7 @@ def is_generated(world: World) -> bool:
 
 
 def has_table(world: World) -> bool:
-    return not isinstance(world, GymWorld) or publishes_table(world.make())
+    return not isinstance(world, GymWorld) or has_true_table(world)
 
 
 def table_of(world: World, layout: int | None = None) -> Mdp:
@@ -128,7 +125,9 @@ def table_of(world: World, layout: int | None = None) -> Mdp:
 def action_names(world: World, mdp: Mdp, state: int) -> list[str]:
     if isinstance(world, Listed):
         return [name for name, _ in world.choices(list(world.states)[state])]
-    return list(map(str, range(mdp.actions) if isinstance(world, GymWorld) else world.actions))
+    if isinstance(world, GymWorld):
+        return [str(world.interface.first_action + action) for action in range(mdp.actions)]
+    return list(world.actions)
 
 
 def check_layout(world: World, layout: object) -> None:

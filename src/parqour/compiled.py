@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -36,13 +37,24 @@ def cache_root() -> Path:
     return Path(numba.config.CACHE_DIR or user_cache_path("parqour"))
 
 
+@cache
+def _is_writable(folder: str) -> bool:
+    """Where it is not, Numba would cache beside the source, under no hash, or raise."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
 def _compile(function: Function, **options: Any) -> Function:
     chosen = numba.config.CACHE_DIR
     folder = source_hash(function.__module__) + ("-checked" if numba.config.BOUNDSCHECK else "")
     # Numba reads this when a function is decorated; restoring it leaves other packages alone.
-    numba.config.CACHE_DIR = str(cache_root() / folder)
+    numba.config.CACHE_DIR = place = str(cache_root() / folder)
     try:
-        compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+        compiler = numba.njit(cache=_is_writable(place), nogil=True, error_model="numpy", **options)
         return cast(Function, compiler(function))
     finally:
         numba.config.CACHE_DIR = chosen

@@ -13,6 +13,18 @@ class DivergedError(ArithmeticError):
     """Training reached NaN or infinity."""
 
 
+class IncompleteWarning(UserWarning):
+    """The work is done and stored, but a picture or a page of it could not be made."""
+
+
+def describe(error: Exception) -> str:
+    """Put an error in one line. The system's own get the file's name first, as ours do."""
+    if not isinstance(error, OSError):
+        return str(error)
+    place = f"{error.filename2 or error.filename}: " if error.filename else ""
+    return place + " ".join([f"{error.strerror or error}.", *getattr(error, "__notes__", ())])
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not a known `what`, and offer the nearest one or list them all."""
     choices = {choice.lower(): choice for choice in known}

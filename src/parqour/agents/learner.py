@@ -17,6 +17,9 @@ class Learner(Protocol):
     def settings(self) -> Settings: ...
 
     @property
+    def device(self) -> object: ...
+
+    @property
     def steps(self) -> int: ...
 
     @property

@@ -42,6 +42,9 @@ class TabularSettings(Settings):
     gamma_end: Share = about(1.0, "Where gamma stops rising.")
     gamma_decay: Fraction = about(1.0, "Factor on 1 - gamma for each episode.")
     initial_q: float = about(0.0, "The value that fills the table at first.", ge=-1e300, le=1e300)
+    goal_bonus: float = about(
+        0.0, "Added at a goal, inside the learner, to break ties with loops.", ge=0
+    )
     trace_decay: Share = about(0.9, "q-lambda's lambda: how far back a TD error reaches.")
     planning: int = about(10, "dyna-q's remembered steps for each real one.", ge=0, le=10_000)
     ties: Annotated[Literal["first", "random"], ANY_CASE] = about(
@@ -74,7 +77,7 @@ class DqnSettings(Settings):
     shaping: bool = about(False, "Spread a course's prizes over its length, inside the learner.")
     reward_scale: Positive = about(1.0, "Factor on rewards, inside the learner.")
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], ANY_CASE] = about(
-        "auto", "Where the network runs; auto takes the best present."
+        "auto", "Where the network runs; auto is the CPU, or any GPU for your own module."
     )
     threads: int = about(1, "PyTorch's threads. A small network is fastest on one.", ge=1, le=256)
     train_layouts: int | None = about(None, "Train on only this many layouts.", ge=1, le=10**15)

@@ -1,6 +1,7 @@
 """The `parqour` command. Each subcommand imports the library only once it runs."""
 
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -22,8 +23,8 @@ from parqour.cli import (
     watch,
     worlds,
 )
-from parqour.cli.printing import complain
-from parqour.errors import DivergedError, InputError
+from parqour.cli.printing import complain, err, say
+from parqour.errors import DivergedError, IncompleteWarning, InputError, describe
 
 app = typer.Typer(
     help=parqour.__doc__,
@@ -70,14 +71,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="parqour")
-    except InputError as error:
-        complain(str(error), 2)
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", IncompleteWarning)
+            warnings.showwarning = lambda message, *_: say(f"Warning: {message}", "yellow", err)
+            app(prog_name="parqour")
+    except (InputError, OSError) as error:
+        complain(describe(error), 2)
     except DivergedError as error:
         complain(str(error), 1)
-    except OSError as error:
-        place = f"{error.filename2 or error.filename}: " if error.filename else ""
-        reason = " ".join([f"{error.strerror or error}.", *getattr(error, "__notes__", ())])
-        complain(place + reason, 2)
     except MemoryError:
         complain("there is not enough memory. Try a smaller world, replay or batch.", 2)

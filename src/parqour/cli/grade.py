@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import parqour
-from parqour.cli.options import Changes, Json, open_world, two_numbers
+from parqour.cli.options import Changes, Imports, Json, open_world, two_numbers
 from parqour.cli.printing import emit, say
 from parqour.cli.summary import print_grade
 from parqour.errors import InputError, blame
@@ -24,6 +24,7 @@ def command(
         Path | None, typer.Option(help="Draw a grid's Q-values here, with wrong cells marked.")
     ] = None,
     changes: Changes = None,
+    _modules: Imports = None,
     as_json: Json = False,
 ) -> None:
     """Grade a stored policy against the exact optimum."""
@@ -31,8 +32,8 @@ def command(
 
     from parqour.catalog import is_generated
     from parqour.runs.assessing import assess
-    from parqour.runs.grading import read_q_table
     from parqour.runs.places import atlas_of
+    from parqour.runs.q_tables import read_q_table
     from parqour.worlds.grid import Grid
 
     numbers = None if layouts is None else range(*two_numbers(layouts, ":", "--layouts", "0:100"))

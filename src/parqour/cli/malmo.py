@@ -9,8 +9,9 @@ import typer
 import parqour
 from parqour.cli.options import Changes, Json, Layout, RunFolder, WorldName, open_world
 from parqour.cli.printing import emit, err, say
-from parqour.errors import InputError, blame
+from parqour.errors import blame
 from parqour.files import write_text
+from parqour.outputs import check_output, sealed
 
 app = typer.Typer(
     help="Run Malmo scripts, export a course as a mission, or drive one.", no_args_is_help=True
@@ -64,10 +65,9 @@ def export(
     from parqour.catalog import as_course
     from parqour.missions.export import export
 
-    if out.suffix.lower() != ".xml":
-        raise InputError(f"{out}: a mission's name ends in .xml. Rename it.")
+    check_output(out, "a mission", (".xml",))
     exported = export(as_course(open_world(name, changes), "export"), layout or 0)
-    write_text(out, exported.xml)
+    write_text(out, sealed(exported.xml))
     if as_json:
         emit({"mission": str(out), "omissions": exported.omissions})
         return

@@ -10,6 +10,7 @@ import typer
 
 from parqour.agents.settings import FAMILIES, DqnSettings, Settings, TabularSettings
 from parqour.errors import InputError
+from parqour.worlds.gym import import_envs
 from parqour.worlds.reading import World, read_value
 
 WorldName = Annotated[
@@ -38,6 +39,15 @@ Actions = Annotated[
 Camera = Annotated[
     Literal["chase", "first-person", "overhead", "overview"],
     typer.Option(help="Where a course is seen from."),
+]
+Imports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="MODULE",
+        callback=lambda modules: [*map(import_envs, modules or ())],
+        help="First import the module that registers the run's Gymnasium env.",
+    ),
 ]
 _PANELS = {Settings: "Settings", TabularSettings: "Tabular settings", DqnSettings: "DQN settings"}
 

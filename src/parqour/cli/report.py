@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import parqour
-from parqour.cli.options import RunFolder
+from parqour.cli.options import Imports, RunFolder
 from parqour.cli.printing import say
 
 
@@ -13,6 +13,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="Write the page here, not in the run folder.")
     ] = None,
+    _modules: Imports = None,
 ) -> None:
     """Write a run's pictures and its self-contained report.html."""
     say(f"Wrote {parqour.report(run, out)}.")

@@ -41,7 +41,7 @@ def command(
         return
     if out is not None:
         solved.export(out)
-    route = solved.route if solved.best else None
+    route = solved.route
     if as_json:
         figures = {"optimum": solved.optimum, "states": solved.states, "gamma": solved.gamma}
         bounds = {"optimum_bounds": solved.bounds} if solved.bounds else {}
@@ -52,7 +52,8 @@ def command(
     say(
         f"{world.heading}{where}: {counted(solved.states, 'state')}, gamma {solved.gamma:g}", "bold"
     )
-    mean = f", the mean over {starts:,} starts" if starts > 1 else ""
+    mean = f", over max_steps ({solved.mdp.max_steps:,})" if solved.timed is not None else ""
+    mean += f", the mean over {starts:,} starts" if starts > 1 else ""
     if solved.optimum is not None:
         say(f"Optimum: {solved.optimum:.10g}{mean}")
     for note in solved.notes:
@@ -67,7 +68,9 @@ def command(
             if solved.mdp.deterministic
             else "Best route, with luck,"
         )
-        tail = ", ..." if len(runs) > SHOWN else "" if solved.path.ending else ", and round again"
+        tail = ", ..." if len(runs) > SHOWN else ""
+        if not (tail or solved.path.ending):
+            tail = ", and time is up" if len(route) == solved.mdp.max_steps else ", and round again"
         start = solved.atlas.name(solved.path.states[0])
         say(f"{kind} from {start}, {counted(len(route), 'step')}: {', '.join(words)}{tail}")
         if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.ending != GOAL:

@@ -50,7 +50,7 @@ def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
     for note in notes:
         say(note, "yellow")
     say(words.effort(run))
-    pictured = (run.path / "report.html").exists()
+    pictured = (run.path / "report.html").is_file()
     say(
         f"Open {run.path / 'report.html'} for the pictures."
         if pictured

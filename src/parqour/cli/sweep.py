@@ -88,14 +88,19 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
     from parqour.views.words import interval, number, percent
 
     first = "regret" if any(row["regret"] is not None for row in rows) else "score"
+    own_world = any(row["graded_on"] == "varied" for row in rows)
+    varies_world = any(name.startswith("world.") for name in rows[0]["settings"])
+    labels = {"varied": "its own dynamics", "unvaried": "the unvaried world"}
     columns = {
+        "Optimum": lambda row: number(row["optimum"] if own_world else None),
+        "Value": lambda row: number(row["value"] if own_world else None),
         first.title(): lambda row: number(row[first]),
         "Interval": lambda row: interval(row[f"{first}_interval"]),
         "Optimal": lambda row: percent(row["optimal_rate"]),
         "Finished": lambda row: percent(row["finish_rate"]),
         "In training": lambda row: number(row["training_return"]),
         "Failed": lambda row: str(row["failed"] or "-"),
-        "Graded on": lambda row: "its own world" if row["graded_on"] == "varied" else "-",
+        "Graded on": lambda row: labels.get(row["graded_on"], "-") if varies_world else "-",
     }
     columns = {
         title: read for title, read in columns.items() if any(read(row) != "-" for row in rows)
@@ -105,5 +110,9 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
         [*map(str, row["settings"].values()), *(read(row) for read in columns.values())]
         for row in rows
     ]
-    figures = [len(names) + index for index, title in enumerate(columns) if title != "Interval"]
+    figures = [
+        len(names) + index
+        for index, title in enumerate(columns)
+        if title not in ("Interval", "Graded on")
+    ]
     table(cells, [*names, *columns], figures)

@@ -33,7 +33,7 @@ class PixelBatch(Batch):
 
     def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
         chosen = range(len(self.seats)) if seats is None else seats.tolist()
-        return np.stack([self._picture(seat) for seat in chosen]).transpose(0, 3, 1, 2)
+        return np.array([self._picture(seat).transpose(2, 0, 1) for seat in chosen], order="C")
 
     def _picture(self, seat: int) -> np.ndarray:
         slot = seat // self.runners.shape[1]

@@ -1,19 +1,24 @@
 """What Parqour's envs share: the time limit, autoreset and the info that they report."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import Env, Space
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from parqour.errors import InputError
+from parqour.errors import InputError, unknown
 from parqour.states import Tree, fill
 from parqour.worlds.schema import GOAL, RUNNING
 
 CUT_SHORT = -1  # The ending with which somebody else's env reports its own time limit.
+NO_SLOTS = np.zeros(0, np.int64)
 RENDERING = {"render_modes": ["rgb_array"], "render_fps": 5}
 
 
@@ -25,18 +30,36 @@ class Slots(ABC):
     time_limit: int
     observation_space: Space
     action_space: Space
+    reset_options: tuple[str, ...] = ()
+    timeout_reward = 0.0  # What is paid when the time limit cuts an episode off.
 
     @abstractmethod
     def seed(self, random: np.random.Generator) -> None:
         """Take all further randomness from `random`."""
+
+    def seed_slot(self, slot: int, random: np.random.Generator) -> None:
+        """Make one slot play as a single env would that took its randomness from `random`."""
+        raise InputError("seed: this env takes one seed for all of its slots.")
+
+    def check_options(self, options: dict[str, Any] | None) -> dict[str, Any]:
+        given = {name: value for name, value in (options or {}).items() if value is not None}
+        for name in given:
+            if name not in self.reset_options:
+                raise InputError(unknown("reset option", str(name), self.reset_options))
+        return given
 
     @abstractmethod
     def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
         """Begin a new episode in each of `slots`."""
 
     @abstractmethod
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """Return each slot's reward, its ending and info about the step, in new arrays."""
+    def step(
+        self, actions: Any, idle: np.ndarray = NO_SLOTS
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """Return each slot's reward, its ending and info about the step, in new arrays.
+
+        The `idle` slots are about to start again, and must use up no randomness.
+        """
 
     @abstractmethod
     def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
@@ -56,22 +79,40 @@ class Slots(ABC):
     def render(self, slot: int) -> np.ndarray:
         raise InputError("this world has no picture. Leave out render_mode.")
 
+    def action_masks(self) -> np.ndarray | None:
+        """Return bool [slots, actions], if the world forbids any action."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever the episodes hold."""
+
 
 class SingleEnv(Env):
     metadata = RENDERING
+    _spec: EnvSpec | None = None
 
     def __init__(self, slots: Slots, render_mode: str | None = None) -> None:
         self.slots, self.render_mode = slots, render_mode
         self.observation_space, self.action_space = slots.observation_space, slots.action_space
         self._steps: int | None = None
 
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """`gymnasium.make` assigns one with no time limit, as it knows of none but its own."""
+        self._spec = spec and replace(spec, max_episode_steps=self.slots.time_limit)
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        options = self.slots.check_options(options)
         super().reset(seed=seed)
         if seed is not None or self._steps is None:
             self.slots.seed(self.np_random)
-        self.slots.start(np.arange(1), options or {})
+        self.slots.start(np.arange(1), options)
         self._steps = 0
         return self._observation(), info_of(self.slots.describe(), 0)
 
@@ -83,7 +124,11 @@ class SingleEnv(Env):
         terminated = bool(ending[0] > RUNNING)
         truncated = not terminated and self._steps >= self.slots.time_limit
         info = self.slots.describe() | info | {"is_success": ending == GOAL}
-        return self._observation(), reward.item(), terminated, truncated, info_of(info, 0)
+        total = reward.item() + truncated * self.slots.timeout_reward
+        return self._observation(), total, terminated, truncated, info_of(info, 0)
+
+    def close(self) -> None:
+        self.slots.close()
 
     def render(self) -> Any:
         return self.slots.render(0) if self.render_mode else None
@@ -94,14 +139,19 @@ class SingleEnv(Env):
 
 
 class BatchEnv(VectorEnv):
-    """A vector env that resets a slot in the step that ends its episode.
+    """A vector env with any of Gymnasium's three autoreset modes.
 
     In a race, a slot waits for the others to end first; `info["active"]` says which ones acted.
     """
 
-    def __init__(self, slots: Slots, render_mode: str | None = None) -> None:
-        self.slots, self.render_mode = slots, render_mode
-        self.metadata = RENDERING | {"autoreset_mode": AutoresetMode.SAME_STEP}
+    def __init__(
+        self,
+        slots: Slots,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode = AutoresetMode.SAME_STEP,
+    ) -> None:
+        self.slots, self.render_mode, self.autoreset_mode = slots, render_mode, autoreset_mode
+        self.metadata = RENDERING | {"autoreset_mode": autoreset_mode}
         self.num_envs = slots.count
         self.single_observation_space = slots.observation_space
         self.single_action_space = slots.action_space
@@ -110,49 +160,100 @@ class BatchEnv(VectorEnv):
         self._steps, self._active = np.zeros(slots.count, np.int64), np.ones(slots.count, bool)
         self._started = False
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        super().reset(seed=seed)
-        if seed is not None or not self._started:
+        options = dict(options or {})
+        mask = self._checked_mask(options.pop("reset_mask", None))
+        options = self.slots.check_options(options)
+        self._seed(seed, mask)
+        self._restart(np.flatnonzero(mask), options)
+        self._started = True
+        return self.slots.observe(), _masked(self.slots.describe(), mask) | self._mask_info()
+
+    def _seed(self, seed: Any, mask: np.ndarray) -> None:
+        if seed is not None and not np.ndim(seed) and not mask.all():
+            seed = [seed + slot for slot in range(self.num_envs)]
+        if np.shape(seed) not in ((), (self.num_envs,)):
+            raise InputError(f"seed: give one number, or one for each of the {self.num_envs} envs.")
+        shared = None if seed is None or np.ndim(seed) else int(seed)
+        super().reset(seed=shared)
+        if shared is not None or not self._started:
             self.slots.seed(self.np_random)
-        self.slots.start(np.arange(self.num_envs), options or {})
-        self._steps[:], self._active[:], self._started = 0, True, True
-        return self.slots.observe(), _masked(self.slots.describe(), self._active.copy())
+        for slot, own in enumerate(seed if np.ndim(seed) else ()):
+            if mask[slot] and own is not None:
+                self.slots.seed_slot(slot, seeding.np_random(int(own))[0])
+
+    def _checked_mask(self, mask: Any) -> np.ndarray:
+        if mask is None:
+            return np.ones(self.num_envs, bool)
+        mask = np.array(mask)
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise InputError(f"reset_mask: give {self.num_envs} booleans, one for each env.")
+        races = mask.reshape(-1, self.slots.runners)
+        if (races.any(axis=1) != races.all(axis=1)).any():
+            raise InputError("reset_mask: the runners of a race start together. Mark all or none.")
+        if not (self._started or mask.all()):
+            raise ResetNeeded("Reset every env once before resetting some.")
+        return mask
 
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        if not self._started:
-            raise ResetNeeded("Call reset() before step().")
-        reward, ending, step_info = self.slots.step(actions)
+        same_step = self.autoreset_mode == AutoresetMode.SAME_STEP
+        over = NO_SLOTS if same_step else self._over()
+        if not self._started or (len(over) and self.autoreset_mode == AutoresetMode.DISABLED):
+            raise ResetNeeded("Call reset() before step(), and after an episode has ended.")
+        reward, ending, step_info = self.slots.step(actions, over)
         self._steps += 1
         active = self._active.copy()
         done = active & ((ending != RUNNING) | (self._steps >= self.slots.time_limit))
         terminated = done & (ending > RUNNING)
+        truncated = done & ~terminated
+        reward[over] = 0
+        reward[truncated] += self.slots.timeout_reward
         step_info["is_success"] = ending == GOAL
         if self.slots.runners > 1:
             step_info["active"] = active
         info: dict[str, Any] = _masked(step_info, active)
-        if done.any():
+        self._active &= ~done
+        if same_step and done.any():
             slots = np.flatnonzero(done)
             final = np.empty(self.num_envs, object)
             final[slots] = np.fromiter(self.slots.observe(slots), object, len(slots))
-            final_info = _masked(step_info | self.slots.describe(), done)
+            final_info = _masked(step_info | self.slots.describe() | self._mask_info(), done)
             info |= _masked({"final_obs": final, "final_info": final_info}, done)
-            self._restart(self._over(done) if self.slots.runners > 1 else slots)
-        return self.slots.observe(), reward, terminated, done & ~terminated, info
+            over = self._over()
+        self._restart(over, {})
+        if not same_step:
+            info |= _masked(self.slots.describe(), np.ones(self.num_envs, bool))
+        return self.slots.observe(), reward, terminated, truncated, info | self._mask_info()
 
-    def _over(self, done: np.ndarray) -> np.ndarray:
-        """Retire the slots that are `done`, and return those of the races that are now over."""
-        self._active &= ~done
+    def _over(self) -> np.ndarray:
+        """Return the slots whose episode, or whole race, has ended."""
         going = self._active.reshape(-1, self.slots.runners).any(axis=1)
         return np.flatnonzero(~going.repeat(self.slots.runners))
 
-    def _restart(self, slots: np.ndarray) -> None:
+    def _restart(self, slots: np.ndarray, options: dict[str, Any]) -> None:
         if len(slots):
-            self.slots.start(slots, {})
+            self.slots.start(slots, options)
             self._steps[slots], self._active[slots] = 0, True
+
+    def _mask_info(self) -> dict[str, np.ndarray]:
+        masks = self.slots.action_masks()
+        return {} if masks is None else _masked({"action_mask": masks}, np.ones(len(masks), bool))
+
+    def close_extras(self, **_: Any) -> None:
+        self.slots.close()
 
     def render(self) -> Any:
         return tuple(map(self.slots.render, range(self.num_envs))) if self.render_mode else None
@@ -163,6 +264,14 @@ class BatchEnv(VectorEnv):
     def restore(self, snapshot: Tree) -> None:
         fill({"steps": self._steps, "active": self._active}, snapshot)
         self.slots.restore(snapshot["slots"])
+
+
+def per_slot(options: dict[str, Any], name: str, slots: np.ndarray, count: int) -> np.ndarray:
+    """Return an option for each of `slots`, given one number or one for each of all `count`."""
+    given = np.asarray(options[name])
+    if given.dtype.kind not in "iu" or given.shape not in ((), (1,), (count,)):
+        raise InputError(f"{name}: give a whole number, or one for each of the {count} env(s).")
+    return np.broadcast_to(given, count)[slots]
 
 
 def info_of(info: dict[str, np.ndarray], slot: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Episodes on a course, with a new layout for each."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from gymnasium.spaces import Box, Discrete
 
 from parqour.draw.course import still
 from parqour.draw.pixels import batch_class
-from parqour.envs.base import Slots
+from parqour.envs.base import NO_SLOTS, Slots, per_slot
 from parqour.errors import InputError
 from parqour.sim.batch import State
 from parqour.sim.dice import seeded
@@ -29,11 +30,13 @@ class CourseSlots(Slots):
     every episode that ends by the same amount.
     """
 
+    reset_options = ("layout",)
+
     def __init__(
         self,
         course: Course,
         count: int,
-        layouts: range = TRAINING,
+        layouts: Sequence[int] = TRAINING,
         runners: int = 1,
         shaping: bool = False,
         camera: str = "chase",
@@ -42,6 +45,8 @@ class CourseSlots(Slots):
         self.batch = batch_class(course)(self.factory, count // max(runners, 1), runners)
         if count % runners:
             raise InputError(f"{count} envs do not divide into races of {runners} runners.")
+        if not len(layouts):
+            raise InputError("layouts: there are none to draw from.")
         self.count, self.runners, self.layouts, self.camera = count, runners, layouts, camera
         self.time_limit = self.factory.time_limit
         self.observation_space = Box(0, 255, self.batch.observation_shape, np.uint8)
@@ -52,26 +57,45 @@ class CourseSlots(Slots):
     def seed(self, random: np.random.Generator) -> None:
         self.random, self._drawn = random, 0
         self._stock: Blueprints | None = None
+        self._own_random: dict[int, np.random.Generator] = {}
         self.batch.random[:] = seeded(random.integers(2**63, size=len(self.batch.random)))
+
+    def seed_slot(self, slot: int, random: np.random.Generator) -> None:
+        race, seat = divmod(slot, self.runners)
+        if not seat:
+            self._own_random[race] = random
+            self.batch.random[race] = seeded(random.integers(2**63, size=1))[0]
 
     def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
         races = slots[:: self.runners] // self.runners
-        if options.get("layout") is None:
-            self.batch.load(races, self._take(len(races)))
-        else:
-            numbers = np.broadcast_to(options["layout"], len(races))
+        if "layout" in options:
+            numbers = per_slot(options, "layout", races, self.count // self.runners)
             self.batch.load(races, self.factory.draw(numbers))
+        elif self._own_random:
+            sources = (self._own_random.get(race, self.random) for race in races.tolist())
+            numbers = np.concatenate([self._choose(random, 1) for random in sources])
+            self.batch.load(races, self.factory.draw(numbers))
+        else:
+            self.batch.load(races, self._take(len(races)))
+
+    def _choose(self, random: np.random.Generator, count: int) -> np.ndarray:
+        places = random.integers(len(self.layouts), size=count)
+        if isinstance(self.layouts, range):
+            return self.layouts.start + self.layouts.step * places
+        return np.asarray(self.layouts)[places]
 
     def _take(self, count: int) -> Blueprints:
         if self._stock is None or len(self._stock.numbers) < count:
             most = CELLS_AT_ONCE // (self.factory.length * self.factory.width)
             amount = count * max(1, min(self._drawn, most) // count)
-            numbers = self.random.integers(self.layouts.start, self.layouts.stop, amount)
+            numbers = self._choose(self.random, amount)
             self._stock, self._drawn = self.factory.draw(numbers), self._drawn + amount
         stock, self._stock = self._stock, self._stock.take(slice(count, None))
         return stock.take(slice(count))
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    def step(
+        self, actions: Any, idle: np.ndarray = NO_SLOTS
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         before = self._potential()
         self.batch.step(actions)
         seats = self.batch.seats

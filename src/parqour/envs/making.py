@@ -1,21 +1,35 @@
 """The right env for a world."""
 
+import sys
 from typing import Any
+
+import gymnasium
+from gymnasium.vector import AutoresetMode
 
 from parqour.catalog import World, WorldLike, has_table, load, table_of
 from parqour.envs.base import BatchEnv, SingleEnv, Slots
 from parqour.envs.course import CourseSlots
 from parqour.envs.foreign import ForeignSlots
 from parqour.envs.table import TableSlots
-from parqour.errors import InputError
+from parqour.errors import InputError, unknown
 from parqour.worlds.course import Course
 from parqour.worlds.grid import Grid
 from parqour.worlds.gym import GymWorld
+
+NO_LIMIT = 2**62  # What Gymnasium means by max_episode_steps=-1.
 
 
 def make_env(
     world: WorldLike | None = None, render_mode: str | None = None, **options: Any
 ) -> SingleEnv:
+    # `gymnasium.make` keeps `max_episode_steps` for a wrapper, which can only shorten an episode,
+    # and has no way to tell the env. Its own arguments are the one place to read a longer limit.
+    caller = sys._getframe(1)
+    if caller.f_code is gymnasium.make.__code__:
+        given = caller.f_locals
+        options["max_episode_steps"] = (
+            given["max_episode_steps"] or given["env_spec"].max_episode_steps
+        )
     return SingleEnv(make_slots(world, 1, render_mode, **options), render_mode)
 
 
@@ -23,12 +37,13 @@ def make_vector_env(
     world: WorldLike | None = None,
     num_envs: int = 1,
     render_mode: str | None = None,
-    max_episode_steps: int | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
     **options: Any,
 ) -> BatchEnv:
-    slots = make_slots(world, num_envs, render_mode, **options)
-    slots.time_limit = max_episode_steps or slots.time_limit
-    return BatchEnv(slots, render_mode)
+    modes = {mode.value: mode for mode in AutoresetMode}
+    if (mode := modes.get(str(getattr(autoreset_mode, "value", autoreset_mode)))) is None:
+        raise InputError(unknown("autoreset_mode", str(autoreset_mode), modes))
+    return BatchEnv(make_slots(world, num_envs, render_mode, **options), render_mode, mode)
 
 
 def make_slots(
@@ -36,6 +51,7 @@ def make_slots(
     count: int,
     render_mode: str | None = None,
     observation: str | None = None,
+    max_episode_steps: int | None = None,
     **options: Any,
 ) -> Slots:
     if world is None:
@@ -43,12 +59,17 @@ def make_slots(
     if render_mode not in (None, "rgb_array"):
         raise InputError(f'render_mode: only "rgb_array" is offered, not {render_mode!r}.')
     loaded: World = load(world, {"observation": observation} if observation else None)
+    slots: Slots
     if isinstance(loaded, Course):
-        return CourseSlots(loaded, count, **options)
-    if isinstance(loaded, GymWorld) and not has_table(loaded):
-        return ForeignSlots(loaded, count, **options)
-    grid = loaded if isinstance(loaded, Grid) else None
-    return TableSlots(table_of(loaded), count, grid, **options)
+        slots = CourseSlots(loaded, count, **options)
+    elif isinstance(loaded, GymWorld) and not has_table(loaded):
+        slots = ForeignSlots(loaded, count, **options)
+    else:
+        grid = loaded if isinstance(loaded, Grid) else None
+        slots = TableSlots(table_of(loaded), count, grid, **options)
+    if max_episode_steps is not None:
+        slots.time_limit = NO_LIMIT if max_episode_steps == -1 else max_episode_steps
+    return slots
 
 
 # `gymnasium.make` looks here for the render modes before it calls the function.

@@ -36,9 +36,11 @@ class RaceEnv(ParallelEnv):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
+        # PettingZoo's own API test passes an option named "options", and needs it accepted.
+        options = self.slots.check_options((options or {}) | {"options": None})
         if seed is not None or self._steps is None:
             self.slots.seed(np.random.default_rng(seed))
-        self.slots.start(np.arange(self.slots.count), options or {})
+        self.slots.start(np.arange(self.slots.count), options)
         self.agents, self._steps = list(self.possible_agents), 0
         return self._by_agent(self.slots.observe()), self._infos({})
 

@@ -20,6 +20,7 @@ class Chain:
         self.mdp, self.policy = mdp, policy
         self.acting = mdp.choices > 0
         self.pairs = np.arange(mdp.states) * mdp.actions + policy
+        self._factors: dict[float, Any] = {}
 
     def chosen(self, *amounts: np.ndarray) -> np.ndarray:
         """Pick the policy's own entries from tables of [states, actions]."""
@@ -50,21 +51,42 @@ class Chain:
         from scipy.sparse.linalg import splu
 
         states = np.flatnonzero(self.ends) if gamma == 1 else np.arange(self.mdp.states)
-        system = eye_array(len(states)) - gamma * self.matrix[states][:, states]
-        # Pivoting on the diagonal never subtracts from a sum of amounts, so signs are exact.
-        factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        if gamma not in self._factors:
+            system = eye_array(len(states)) - gamma * self.matrix[states][:, states]
+            # Pivoting on the diagonal never subtracts from a sum of amounts, so signs are exact.
+            options = {"SymmetricMode": True}
+            self._factors[gamma] = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options=options)
         sums = np.full(amounts.shape, np.nan)
-        sums[states] = factors.solve(amounts[states])
+        sums[states] = self._factors[gamma].solve(amounts[states])
         return sums
+
+    def ends_within(self, steps: int, starts: np.ndarray) -> np.ndarray:
+        """Return bool [starts]: whether the episode is sure, to within rounding, to end in time."""
+        if self.mdp.deterministic:
+            return self.lengths[starts] <= steps
+        return self.ends[starts] & is_far(steps, np.nanmax(self.lengths, initial=0))
+
+    def episode_returns(self) -> np.ndarray:
+        """Return [starts]: the undiscounted reward that an episode of `max_steps` collects."""
+        totals, cut_off = self.episode_totals(self.chosen(self.mdp.rewards))
+        return totals[:, 0] + cut_off * self.mdp.timeout_reward
+
+    def episode_totals(self, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sums over an episode from each start, and the chance that it is cut off."""
+        mdp = self.mdp
+        both = np.hstack([amounts, self.chosen(mdp.expect(~mdp.goes_on))])
+        totals = self.total_within(both, 1.0, mdp.max_steps, mdp.starts)
+        cut_off = 1 - totals[:, -1]
+        return totals[:, :-1], np.where(cut_off < 1e-12, 0, cut_off)
 
     def total_within(
         self, amounts: np.ndarray, gamma: float, steps: int, starts: np.ndarray
     ) -> np.ndarray:
         """Return sum_{t < steps} (gamma P)^t amounts at `starts`, as [starts, kinds]."""
+        if self.ends_within(steps, starts).all():
+            return self.total(amounts, gamma)[starts]
         if not self.mdp.deterministic:
             return _sum_by_terms(gamma * self.matrix, amounts, steps)[starts]
-        if (self.lengths[starts] <= steps).all():
-            return self.total(amounts, gamma)[starts]
         return _sum_by_doubling(self._successors, amounts, gamma, steps, starts)
 
     @cached_property
@@ -76,6 +98,14 @@ class Chain:
     @cached_property
     def matrix(self) -> Any:
         return transition_matrix(self.mdp)[self.pairs]
+
+
+def is_far(steps: int, mean_length: float) -> bool:
+    """Whether an episode outlasts `steps` with a chance under e^-32, given its worst mean length.
+
+    By Markov's inequality, each stretch of e * mean_length steps cuts the chance by a factor of e.
+    """
+    return bool(steps >= 32 * np.ceil(np.e * mean_length))
 
 
 def transition_matrix(mdp: Mdp) -> Any:

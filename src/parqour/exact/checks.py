@@ -9,8 +9,8 @@ import numpy as np
 
 from parqour.exact.chain import Chain
 from parqour.exact.grade import mark
-from parqour.exact.iteration import ROUNDING, best_within, iterate
-from parqour.exact.solver import Solution
+from parqour.exact.iteration import ROUNDING, iterate
+from parqour.exact.solver import OPTIMAL_WITHIN, Solution
 from parqour.tables.mdp import Mdp
 from parqour.tables.paths import NEVER, paths_to, reachable, sure_paths_to
 from parqour.worlds.schema import FAIL
@@ -66,15 +66,15 @@ def _looping(solution: Solution) -> np.ndarray:
         return _recurring(mdp, solution.loop.policy, np.flatnonzero(solution.loop.looping))
     starts = mdp.starts[can_finish[mdp.starts]]
     if mdp.gamma < 1:
-        endless = starts[~Chain(mdp, solution.showcase).ends[starts]]
-        return _recurring(mdp, solution.showcase, endless)
+        endless = starts[~Chain(mdp, solution.unlimited).ends[starts]]
+        return _recurring(mdp, solution.unlimited, endless)
     # At gamma 1 the solver counts only policies that end, but idling for free may beat them all.
     idle = _free_to_idle(mdp)
     assert solution.v is not None
     better = idle & can_finish & (solution.v < 0) & reachable(mdp, mdp.starts, mdp.available)
     if not better.any():
         return NOWHERE
-    ahead = best_within(mdp, mdp.max_steps, starts) - solution.v[starts]
+    ahead = solution.start_values[can_finish[mdp.starts]] - solution.v[starts]
     return np.flatnonzero(better) if (ahead > ROUNDING * abs(solution.v[starts])).any() else NOWHERE
 
 
@@ -160,8 +160,18 @@ def misled_by_discount(
     if potential is not None:
         onward = mdp.gamma * potential[mdp.outcomes.next_state] * mdp.goes_on
         mdp = _paying(mdp, onward - potential[mdp.pair_of // mdp.actions], 1)
-    theirs = Solution(mdp, gamma).showcase
-    return solution.mdp.starts[mark(solution, theirs).optimal_rate == 0]
+    theirs, starts = Chain(solution.mdp, Solution(mdp, gamma).unlimited), mdp.starts
+    gaps = theirs.chosen(np.nan_to_num(solution.best.gaps, posinf=0))
+    regret, best = (
+        theirs.total(gaps, solution.gamma)[starts, 0],
+        solution.best.q[starts].max(axis=1),
+    )
+    misled = np.isfinite(best) & ~(regret <= OPTIMAL_WITHIN * abs(best))
+    if solution.timed is not None:  # Against the clock, a hastier route may be the better one.
+        misled &= (
+            theirs.episode_returns() < Chain(solution.mdp, solution.unlimited).episode_returns()
+        )
+    return starts[misled]
 
 
 def _paying(mdp: Mdp, outcomes: np.ndarray, extra: float) -> Mdp:

@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field, model_serializer
 
 from parqour.exact.chain import Chain
-from parqour.exact.iteration import ROUNDING, best_within
-from parqour.exact.solver import TOO_LONG, UNBOUNDED, Solution, mean_or_none
+from parqour.exact.iteration import ROUNDING
+from parqour.exact.solver import OPTIMAL_WITHIN, Solution, mean_or_none
+from parqour.tables.mdp import Slack
 from parqour.tables.paths import paths_to
 from parqour.worlds.schema import Model
 
-OPTIMAL_WITHIN = 1e-9
 WRONG_STORED = 200
+LAPS = "The policy goes round for ever, through too many costs that fall due once to track them."
 
 
 class Grade(Model):
@@ -28,6 +29,7 @@ class Grade(Model):
     shortest_rate: float | None = None
     steps: float | None = None
     collisions: float | None = None
+    truncation_rate: float | None = None
     starts: int = 0
     notes: tuple[str, ...] = ()
     # The start states or layouts that are not played optimally, worst first.
@@ -57,8 +59,6 @@ class Marks(NamedTuple):
 
     label: np.ndarray
     weight: np.ndarray
-    ends: np.ndarray
-    unbounded: np.ndarray
     optimum: np.ndarray
     value: np.ndarray
     regret: np.ndarray
@@ -67,81 +67,65 @@ class Marks(NamedTuple):
     shortest_rate: np.ndarray
     steps: np.ndarray
     collisions: np.ndarray
+    truncation_rate: np.ndarray
 
 
 def mark(solution: Solution, policy: np.ndarray) -> Marks:
     """Mark `policy`, int [states], from each start of the solved table."""
     mdp, chain = solution.mdp, Chain(solution.mdp, policy)
     starts, unknown = mdp.starts, np.full(len(mdp.starts), np.nan)
-
-    # Regret is the expected sum of what each choice gives away, so it cannot round below zero.
-    gaps = np.zeros(mdp.available.shape) if solution.best is None else solution.best.gaps
-    amounts = chain.chosen(mdp.rewards, gaps, np.abs(mdp.rewards))
-    amounts[np.isinf(amounts)] = 0
-    value, regret, _ = chain.total(amounts, mdp.gamma)[starts].T
-    optimum = solution.start_values.copy()
-    ends = ~np.isnan(value)
-    if not ends.all():
-        endless = starts[~ends]
-        value[~ends], _, size = chain.total_within(amounts, 1.0, mdp.max_steps, endless).T
-        optimum[~ends] = best_within(mdp, mdp.max_steps, endless)
-        if mdp.timeout_reward:
-            value[~ends] += mdp.timeout_reward
-            optimum[~ends] = np.fmax(
-                optimum[~ends] + mdp.timeout_reward, solution.start_values[~ends]
-            )
-        behind = optimum[~ends] - value[~ends]
-        regret[~ends] = np.where(np.abs(behind) <= ROUNDING * size, 0, behind)
-    if solution.best is None:
-        optimum = regret = optimal = unknown
-    else:
-        optimal = ends & (regret <= OPTIMAL_WITHIN * np.abs(optimum))
-
-    counts = chain.chosen(mdp.expect(mdp.reaches_goal), mdp.available, mdp.bumps)
-    finish, steps, collisions = chain.total_within(counts, 1.0, mdp.max_steps, starts).T
+    amounts = chain.chosen(
+        mdp.rewards, np.abs(mdp.rewards), mdp.expect(mdp.reaches_goal), mdp.available, mdp.bumps
+    )
+    totals, cut_off = chain.episode_totals(amounts)
+    value, size, finish, steps, collisions = totals.T
+    optimum = solution.start_values
+    if mdp.gamma == 1:
+        value = value + cut_off * mdp.timeout_reward
+        regret = optimum - value
+        regret[regret <= ROUNDING * np.maximum(size, abs(optimum))] = 0
+    else:  # Regret is the sum of what each choice gives away, so it cannot round below zero.
+        assert solution.best is not None
+        gaps = np.nan_to_num(solution.best.gaps, posinf=0)
+        value, regret = chain.total(chain.chosen(mdp.rewards, gaps), mdp.gamma)[starts].T
+    optimal = np.where(np.isnan(regret), np.nan, regret <= OPTIMAL_WITHIN * np.abs(optimum))
     shortest = unknown
     if mdp.has_goal and mdp.deterministic:
-        arrives = chain.total(counts, 1.0)[starts, 0] == 1
-        fewest = paths_to(mdp, mdp.reaches_goal).steps[starts]
-        shortest = arrives & (chain.lengths[starts] == fewest)
+        shortest = (finish == 1) & (steps == paths_to(mdp, mdp.reaches_goal).steps[starts])
     finish = np.minimum(finish, 1) if mdp.has_goal else unknown  # Chances can sum to 1 + 1e-16.
-    unbounded = np.full(len(starts), solution.best is None)
-    figures = (optimum, value, regret, optimal, finish, shortest, steps, collisions)
-    return Marks(starts, mdp.start_chances, ends, unbounded, *figures)
+    figures = (optimum, value, regret, optimal, finish, shortest, steps, collisions, cut_off)
+    return Marks(starts, mdp.start_chances, *figures)
 
 
-def summarise(parts: Sequence[Marks]) -> Grade:
+def summarise(parts: Sequence[Marks], notes: Sequence[str] = ()) -> Grade:
     marks = Marks(*map(np.concatenate, zip(*parts, strict=True)))
     figures = {
         name: mean_or_none(values.astype(float), marks.weight)
         for name, values in marks._asdict().items()
         if name in Grade.model_fields
     }
-    notes = []
-    if figures["optimum"] is None:
-        notes.append(UNBOUNDED if marks.unbounded.any() else TOO_LONG)
     if figures["steps"] is None:
-        notes.append("The policy wanders too long to be followed exactly over max_steps.")
-    if endless := int(np.count_nonzero(~marks.ends)):
-        notes.append(
-            f"From {endless:,} of {len(marks.ends):,} starts the policy may never end. "
-            "For those, optimum and value are taken over max_steps."
-        )
+        notes = [*notes, "The policy wanders too long to be followed exactly over max_steps."]
     worst_first = np.argsort(-marks.regret, kind="stable")
     wrong = marks.label[worst_first][marks.optimal_rate[worst_first] == 0]
     extras = {"starts": len(marks.label), "notes": notes, "wrong": wrong.tolist()}
     return Grade.model_validate(figures | extras)
 
 
-def bounded_grade(solution: Solution, policy: np.ndarray) -> Grade:
-    """Grade on a table that only bounds the rewards. Where the policy goes is still exact."""
+def exact_grade(solution: Solution, policy: np.ndarray) -> Grade:
+    """Grade `policy`, int [states]. Where the table only bounds the rewards, so does the grade."""
     mdp, chain = solution.mdp, Chain(solution.mdp, policy)
-    assert mdp.slack is not None
-    grade = summarise([mark(solution, policy)])
-    amounts = chain.chosen(mdp.rewards, mdp.slack.rewards)
-    low, high = chain.total(amounts, mdp.gamma)[mdp.starts[0]]
-    if np.isnan(low):
-        low, high = chain.total_within(amounts, mdp.gamma, mdp.max_steps, mdp.starts)[0]
-    unknown = dict.fromkeys(("optimum", "value", "regret", "optimal_rate"))
-    bounds = {"optimum_bounds": solution.bounds, "value_bounds": (low, high + mdp.slack.bonus)}
-    return grade.model_copy(update=unknown | bounds | {"wrong": (), "notes": (solution.why_none,)})
+    grade = summarise([mark(solution, policy)], solution.notes)
+    slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "optimal_rate"))
+    changes: dict[str, Any] = {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
+    if slack is None and mdp.lap_rewards is not None and not chain.ends[mdp.starts].all():
+        slack, changes = Slack(mdp.lap_rewards, 0.0), {"notes": (*grade.notes, LAPS)}
+    if slack is None:
+        return grade
+    extra = chain.chosen(slack.rewards - mdp.rewards)
+    if mdp.gamma == 1:
+        spread = chain.episode_totals(extra)[0].item()
+    else:
+        spread = chain.total(extra, mdp.gamma)[mdp.starts].item()
+    bounds = None if grade.value is None else (grade.value, grade.value + spread + slack.bonus)
+    return grade.model_copy(update=changes | unknown | {"value_bounds": bounds, "wrong": ()})

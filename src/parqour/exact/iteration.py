@@ -1,4 +1,4 @@
-"""Policy iteration that is safe at gamma 1, and backward induction over a fixed horizon."""
+"""Policy iteration that is safe at gamma 1."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,11 @@ import numpy as np
 from parqour.compiled import inlined, kernel
 from parqour.exact.chain import Chain
 from parqour.tables.mdp import Mdp, Outcomes
-from parqour.tables.paths import NEVER, paths_to, reachable, sure_paths_to
+from parqour.tables.paths import NEVER, paths_to, sure_paths_to
 from parqour.worlds.schema import RUNNING
 
 # Two values are equal if they differ by less than this share of the rewards summed to make them.
 ROUNDING = 1e-12
-MAX_BACKUPS = 10**10
 
 
 class Unbounded(Exception):
@@ -68,7 +67,7 @@ def iterate(mdp: Mdp, reward: np.ndarray, gamma: float, allowed: np.ndarray) -> 
 
 
 @inlined
-def _backup(
+def backup(
     outcomes: Outcomes, reward: float, gamma: float, sums: np.ndarray, pair: int
 ) -> tuple[float, float]:
     """Return a pair's value, and the same sum over the sizes of the rewards."""
@@ -98,11 +97,11 @@ def _improve(
         switched = False
         for state in order:
             held = policy[state]
-            best, size = _backup(outcomes, reward[state, held], gamma, sums, state * actions + held)
+            best, size = backup(outcomes, reward[state, held], gamma, sums, state * actions + held)
             for action in range(actions):
                 if allowed[state, action] and action != held:
                     pair = state * actions + action
-                    value, other = _backup(outcomes, reward[state, action], gamma, sums, pair)
+                    value, other = backup(outcomes, reward[state, action], gamma, sums, pair)
                     if value > best + tolerance * max(size, other):
                         best, size, policy[state], switched = value, other, action, True
             sums[state, 0], sums[state, 1] = best, size
@@ -127,50 +126,6 @@ def _compare(
         for action in range(actions):
             if allowed[state, action]:
                 pair = state * actions + action
-                q[state, action], size = _backup(outcomes, reward[state, action], gamma, sums, pair)
+                q[state, action], size = backup(outcomes, reward[state, action], gamma, sums, pair)
                 gap = sums[state, 0] - q[state, action]
                 gaps[state, action] = gap if gap > tolerance * max(size, sums[state, 1]) else 0.0
-
-
-def best_within(mdp: Mdp, steps: int, starts: np.ndarray) -> np.ndarray:
-    """Return the best undiscounted return in `steps` steps from `starts`; NaN past MAX_BACKUPS.
-
-    V_0 = 0, and V_{h+1}(s) = max_a r(s, a) + E[V_h(s')].
-    """
-    states = np.flatnonzero(reachable(mdp, starts, mdp.available))
-    affordable = MAX_BACKUPS // (len(states) * mdp.actions)
-    values = np.zeros((2, mdp.states, 2))
-    done = _induct(mdp.outcomes, mdp.rewards, mdp.choices, states, steps, affordable, values)
-    return values[0, starts, 0] if done else np.full(len(starts), np.nan)
-
-
-@kernel
-def _induct(
-    outcomes: Outcomes,
-    reward: np.ndarray,
-    choices: np.ndarray,
-    states: np.ndarray,
-    steps: int,
-    affordable: int,
-    values: np.ndarray,
-) -> bool:
-    """Write V_steps into `values[0, :, 0]`, or return False after `affordable` sweeps."""
-    now, later = values[0], values[1]
-    for done in range(1, min(steps, affordable) + 1):
-        low, high, can_end = np.inf, -np.inf, False
-        for state in states:
-            best = -np.inf
-            for action in range(choices[state]):
-                pair = state * reward.shape[1] + action
-                best = max(best, _backup(outcomes, reward[state, action], 1.0, now, pair)[0])
-                for outcome in range(outcomes.first[pair], outcomes.first[pair + 1]):
-                    can_end |= outcomes.ending[outcome] != RUNNING
-            later[state, 0] = best
-            low, high = min(low, best - now[state, 0]), max(high, best - now[state, 0])
-        # If every value moved alike, and no ending can break that, it always will.
-        steady = low == high and (low == 0 or not can_end)
-        for state in states:
-            now[state, 0] = later[state, 0] + (low * (steps - done) if steady else 0.0)
-        if steady:
-            return True
-    return steps <= affordable

@@ -1,18 +1,26 @@
 """The exact optimum of a table."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from parqour.exact.chain import Chain
-from parqour.exact.iteration import Best, Unbounded, best_within, iterate
+from parqour.exact.horizon import Timed, backward_induction, limit_is_harmless, without_clock
+from parqour.exact.iteration import Best, Unbounded, iterate
 from parqour.tables.mdp import Mdp
 from parqour.tables.paths import reachable
 
-UNBOUNDED = "There is no exact optimum: a loop pays more with every lap, so reward has no limit."
+OPTIMAL_WITHIN = 1e-9
+UNBOUNDED = (
+    "A loop pays more with every lap, so only max_steps limits the return, and Q* is infinite."
+)
 TOO_LONG = "There is no exact optimum: the table is too large to solve over max_steps steps."
+NEEDS_CLOCK = (
+    "Reaching this optimum needs a clock, which a Q-table lacks: the best action changes with the "
+    "steps that are left. The best policy that the solver found without one collects {:.6g}."
+)
 BOUNDED = (
     "There is no exact optimum: rewards that pay once make too many states. "
     "It is proven to lie between {:g} and {:g}."
@@ -20,11 +28,14 @@ BOUNDED = (
 
 
 class Solution:
-    """The best that can be done in a table, at its own discount unless another is given."""
+    """The best that can be done in a table, at its own discount unless another is given.
+
+    `q`, `v` and `policy` know no time limit. At gamma 1, `optimum` is that within `max_steps`.
+    """
 
     def __init__(self, mdp: Mdp, gamma: float | None = None) -> None:
-        self.mdp = mdp
-        self.gamma = mdp.gamma if gamma is None else gamma
+        self.mdp = mdp = mdp if gamma is None else replace(mdp, gamma=gamma)
+        self.gamma = mdp.gamma
         self.states = int(np.count_nonzero(mdp.choices))
         self.loop: Unbounded | None = None
         self.best = self._solve(mdp.available)
@@ -52,17 +63,25 @@ class Solution:
         return np.where(self.mdp.choices > 0, self.best.q.max(axis=1), 0.0)
 
     @cached_property
+    def timed(self) -> Timed | None:
+        """The solution within `max_steps`, where that may differ from the one with no limit."""
+        if self.gamma < 1:
+            return None
+        if self.best is not None and (v := self.v) is not None:
+            if limit_is_harmless(self.mdp, v, self.best.policy):
+                return None
+            # Of equally good policies, the quickest may end in time where the first did not.
+            if limit_is_harmless(self.mdp, v, self.unlimited):
+                return None
+        return backward_induction(self.mdp, self.unlimited)
+
+    @cached_property
     def start_values(self) -> np.ndarray:
-        """[starts]: each start's optimum, over max_steps if no policy is sure to end; or NaN."""
-        mdp = self.mdp
-        if self.best is None:
-            return np.full(len(mdp.starts), np.nan)
-        values = self.best.q[mdp.starts].max(axis=1)
-        if (endless := np.isinf(values)).any():
-            values[endless] = (
-                best_within(mdp, mdp.max_steps, mdp.starts[endless]) + mdp.timeout_reward
-            )
-        return values
+        """[starts]: each start's optimum, or NaN."""
+        if self.timed is not None:
+            return self.timed.values
+        assert self.best is not None
+        return self.best.q[self.mdp.starts].max(axis=1)
 
     @property
     def optimum(self) -> float | None:
@@ -73,34 +92,54 @@ class Solution:
     def bounds(self) -> tuple[float, float] | None:
         """Proven limits on the optimum, where the table stands in for one with too many states."""
         mdp = self.mdp
-        if mdp.slack is None or self.best is None:
+        if mdp.slack is None:
             return None
         generous = mdp.outcomes._replace(reward=mdp.slack.rewards.reshape(-1)[mdp.pair_of])
-        high = Solution(replace(mdp, outcomes=generous, slack=None), self.gamma).optimum
-        chain = Chain(mdp, self.showcase)
-        low = chain.total_within(chain.chosen(mdp.rewards), self.gamma, mdp.max_steps, mdp.starts)
-        late = not chain.lengths[mdp.starts[0]] <= mdp.max_steps
-        return (
-            None
-            if high is None
-            else (low.item() + late * mdp.timeout_reward, high + mdp.slack.bonus)
-        )
+        high = Solution(replace(mdp, outcomes=generous, slack=None)).optimum
+        low = mean_or_none(self.start_values, mdp.start_chances)
+        return None if high is None or low is None else (low, high + mdp.slack.bonus)
 
     @property
     def why_none(self) -> str | None:
         if self.bounds:
             return BOUNDED.format(*self.bounds)
-        return UNBOUNDED if self.best is None else TOO_LONG if self.optimum is None else None
+        return TOO_LONG if self.optimum is None else None
 
     @property
     def notes(self) -> list[str]:
-        notes = [self.why_none] if self.why_none else []
-        if self.v is not None and np.isinf(self.v[self.mdp.starts]).any():
-            notes.append(
-                "No policy is sure to end, so this is the best over "
-                f"max_steps, {self.mdp.max_steps:,}."
-            )
-        return notes
+        notes = [self.why_none, UNBOUNDED if self.loop else None]
+        if self.needs_clock:
+            notes.append(NEEDS_CLOCK.format(self._without_clock[1] @ self.mdp.start_chances))
+        return [note for note in notes if note]
+
+    @property
+    def needs_clock(self) -> bool:
+        """Whether no policy of the state alone has been found that reaches the optimum."""
+        if self.timed is None or self.optimum is None:
+            return False
+        return self._falls_short(self._without_clock[1])
+
+    def _falls_short(self, returns: np.ndarray) -> bool:
+        best = self.start_values
+        return bool((best - returns > OPTIMAL_WITHIN * np.maximum(abs(best), abs(returns))).any())
+
+    @cached_property
+    def _without_clock(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the best policy found for an episode of `max_steps`, and its returns, [starts]."""
+        mdp, found = self.mdp, list[tuple[np.ndarray, np.ndarray]]()
+        for policy in self._candidates():
+            found.append((policy, Chain(mdp, policy).episode_returns()))
+            if not self._falls_short(found[-1][1]):
+                return found[-1]
+        return max(found, key=lambda one: one[1] @ mdp.start_chances)
+
+    def _candidates(self) -> Iterator[np.ndarray]:
+        mdp = self.mdp
+        yield self.unlimited
+        if self.timed is not None and len(self.timed.plan):
+            yield without_clock(mdp, self.timed.plan)
+        for haste in () if mdp.deterministic else (0.25, 0.5, 1, 2, 4):
+            yield iterate(mdp, mdp.rewards, max(0, 1 - haste / mdp.max_steps), mdp.available).policy
 
     @cached_property
     def policy(self) -> np.ndarray | None:
@@ -112,17 +151,24 @@ class Solution:
         return np.where(np.isfinite(quickest.q).any(axis=1), quickest.policy, self.best.policy)
 
     @property
+    def unlimited(self) -> np.ndarray:
+        """`policy`; or, where Q* is infinite, one that shows the loop that pays."""
+        policy = self.loop.policy if self.loop else self.policy
+        assert policy is not None
+        return policy
+
+    @property
     def showcase(self) -> np.ndarray:
-        """`policy`; or, where reward has no limit, the one that shows the loop that pays."""
-        return self.loop.policy if self.loop else cast(np.ndarray, self.policy)
+        """int [states]: the best policy found for the world's objective that needs no clock."""
+        return self.unlimited if self.timed is None else self._without_clock[0]
 
     def episode_return(self) -> float | None:
         """Return the undiscounted reward that optimal play collects in an episode."""
-        if self.policy is None:
-            return None
-        mdp, chain = self.mdp, Chain(self.mdp, self.policy)
-        totals = chain.total_within(chain.chosen(mdp.rewards), 1.0, mdp.max_steps, mdp.starts)
-        return mean_or_none(totals[:, 0], mdp.start_chances)
+        if self.gamma == 1:
+            return self.optimum
+        return mean_or_none(
+            Chain(self.mdp, self.showcase).episode_returns(), self.mdp.start_chances
+        )
 
 
 def mean_or_none(values: np.ndarray, weights: np.ndarray) -> float | None:

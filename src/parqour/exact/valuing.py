@@ -18,11 +18,10 @@ def values_of(mdp: Mdp, policies: np.ndarray) -> np.ndarray:
         chosen = policies[first : first + size]
         copies = _side_by_side(mdp, len(chosen))
         chain = Chain(copies, chosen.reshape(-1))
-        rewards = chain.chosen(copies.rewards)
-        totals = chain.total(rewards, mdp.gamma)[copies.starts, 0]
-        if (endless := np.isnan(totals)).any():
-            within = chain.total_within(rewards, 1.0, mdp.max_steps, copies.starts[endless])
-            totals[endless] = within[:, 0] + mdp.timeout_reward
+        if mdp.gamma == 1:
+            totals = chain.episode_returns()
+        else:
+            totals = chain.total(chain.chosen(copies.rewards), mdp.gamma)[copies.starts, 0]
         values.append(totals.reshape(len(chosen), -1) @ mdp.start_chances)
     return np.concatenate(values)
 

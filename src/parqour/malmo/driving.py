@@ -67,7 +67,7 @@ def drive(
         )
     elif isinstance(scene, Mission):
         xml, limit = _with_stats(scene), table_of(scene, layout).max_steps
-        pilot = _mission_pilot(scene, actions_in(table_of(scene), policy))
+        pilot = _mission_pilot(scene, actions_in(scene, table_of(scene), policy))
     else:
         raise InputError(
             f"{run.path}: Malmo can play only a mission, or a course that is seen as planes."

@@ -21,6 +21,7 @@ class Tracked(NamedTuple):
     generous: np.ndarray  # Untracked claims neither pay nor charge here.
     bonus: float  # The sum of the untracked claims that pay.
     exact: bool
+    forgets: bool  # Exact, but for a route that comes back to a place.
 
 
 def track(moves: list[list[Move]], actions: int) -> Tracked:
@@ -59,7 +60,15 @@ def track(moves: list[list[Move]], actions: int) -> Tracked:
             break
     generous, bonus = sure[places] + paid, sum(max(amounts[claim], 0) for claim in ranked[count:])
     exact = forgetful or count == len(ranked)
-    return Tracked(places, successors, generous + charged[places], generous, bonus, exact)
+    return Tracked(
+        places,
+        successors,
+        generous + charged[places],
+        generous,
+        bonus,
+        exact,
+        exact and count < len(ranked),
+    )
 
 
 def _each_has_one_place(moves: list[list[Move]]) -> bool:

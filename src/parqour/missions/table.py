@@ -137,6 +137,7 @@ def _build(mission: Mission, timed: bool) -> MissionTable:
         max_steps=mission.max_steps or min(max(steps, 1), 10**9),
         has_goal=declared or bool((outcomes.ending == GOAL).any()),
         slack=None if tracked.exact else Slack(tracked.generous, tracked.bonus),
+        lap_rewards=tracked.generous if tracked.forgets else None,
         timeout_reward=0.0
         if timed
         else sum(p.amount for p in rules.paid_at_end(code) if not p.dimension),

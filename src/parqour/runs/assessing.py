@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from parqour.agents.settings import DqnSettings
-from parqour.catalog import is_generated
+from parqour.catalog import check_layout, is_generated
 from parqour.exact.grade import Grade
 from parqour.runs.grading import checked_layouts, grade
 from parqour.runs.policies import Agent
@@ -16,6 +16,7 @@ from parqour.worlds.reading import World
 def assess(agent: Agent, world: World | None = None, layouts: Sequence[int] | None = None) -> Grade:
     settings, at_home = agent.settings, world is None and layouts is None
     layouts = checked_layouts(layouts)
+    check_layout(world or agent.world, layouts)
     world, policy = agent.moved_to(world, layouts[0] if layouts else None)
     if layouts is None and settings.layout is not None and is_generated(world):
         layouts = [settings.layout]

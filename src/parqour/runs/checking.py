@@ -13,7 +13,7 @@ from parqour.sim.layouts import CHOOSING
 from parqour.tables.course import TooManyStatesError
 from parqour.tables.grid import per_cell
 from parqour.tables.paths import reachable
-from parqour.worlds.grid import LOST_GOAL, Grid
+from parqour.worlds.grid import Grid
 from parqour.worlds.mission import Mission
 from parqour.worlds.reading import World
 from parqour.worlds.schema import Model
@@ -47,8 +47,6 @@ def check(
         from parqour.missions.table import setup_of
 
         notes = {note: note for note in setup_of(world).notes if "simulated" in note}
-    if isinstance(world, Grid) and world.lost_its_goal:
-        notes["goal"] = LOST_GOAL
     for number in numbers:
         try:
             atlas = atlas_of(world, number)

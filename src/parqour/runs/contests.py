@@ -33,7 +33,7 @@ def driver_for(course: Course, layout: int, policy: Policy | np.ndarray) -> Driv
     if callable(policy):
         return by_sight(policy)
     mdp, keys = course_table(Factory(course), layout)
-    actions = dict(zip(keys.tolist(), actions_in(mdp, policy).tolist(), strict=True))
+    actions = dict(zip(keys.tolist(), actions_in(course, mdp, policy).tolist(), strict=True))
     return lambda batch, seats: np.array(
         [actions.get(key, 0) for key in batch.keys[seats].tolist()]
     )

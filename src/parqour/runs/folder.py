@@ -19,7 +19,7 @@ from parqour.errors import InputError
 from parqour.files import is_scratch, whole, write_bytes, write_text
 from parqour.states import Tree, flatten, unflatten
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, METRICS, POLICY, CHECKPOINT = (
     "run.json",
     "metrics.csv",
@@ -27,6 +27,15 @@ MANIFEST, METRICS, POLICY, CHECKPOINT = (
     "checkpoint.npz",
 )
 LOCK = ".lock"
+REPORT = "report.html"
+PICTURES = ("curves.png", "q.png", "q-scaled.png", "routes.png", "worst.png", "replay.mp4")
+_CLUTTER = (
+    LOCK,
+    ".DS_Store",
+    "Thumbs.db",
+    "desktop.ini",
+    ".directory",
+)  # File browsers leave these.
 
 
 def default_folder(name: str) -> Path:
@@ -50,7 +59,7 @@ def fresh_folder(stem: str) -> Path:
 def check_empty(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: this is a file. Name a new or empty folder.")
-    if path.is_dir() and any(f.name != LOCK and not is_scratch(f) for f in path.iterdir()):
+    if path.is_dir() and any(f.name not in _CLUTTER and not is_scratch(f) for f in path.iterdir()):
         resume = f", or carry on with `parqour resume {path}`" if (path / MANIFEST).exists() else ""
         raise InputError(f"{path}: this folder is not empty. Name a new one{resume}.")
 
@@ -72,10 +81,23 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def remove_report(path: Path) -> None:
+    """Remove the report and its pictures, which more training makes untrue."""
+    for file in (path / name for name in (REPORT, *PICTURES)):
+        if file.is_file():
+            file.unlink()
+
+
 def digest(content: Any) -> str:
     """Hash bytes, or the meaning of anything that JSON can hold."""
     data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
     return hashlib.sha256(data).hexdigest()
+
+
+def run_id(world: dict[str, Any], settings: dict[str, Any]) -> str:
+    """Return what ties a checkpoint to its run. A larger budget makes no other run."""
+    budget = ("steps", "episodes", "until_settled")
+    return digest([world, {key: value for key, value in settings.items() if key not in budget}])
 
 
 def write_manifest(path: Path, keys: dict[str, Any]) -> None:

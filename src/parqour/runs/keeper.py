@@ -10,14 +10,15 @@ from parqour.agents.settings import DqnSettings
 from parqour.catalog import has_table, is_generated, table_of
 from parqour.exact.chain import Chain
 from parqour.runs.contests import by_sight, contest, joined
+from parqour.runs.episodes import Player
 from parqour.runs.grading import actions_in
 from parqour.runs.rollouts import Policy, batches_of
-from parqour.runs.sampling import sample_episodes
 from parqour.sim.layouts import CHOOSING, training_layouts
 from parqour.states import Tree
 from parqour.worlds.course import Course
 from parqour.worlds.gym import GymWorld
 from parqour.worlds.reading import World
+from parqour.worlds.repeating import follows_its_seed
 
 Weights: TypeAlias = dict[str, np.ndarray]
 COLUMNS = ("step", "return", "finish_rate", "seen_return", "seen_finish_rate")
@@ -48,9 +49,11 @@ def make_judge(world: World, settings: DqnSettings, policy: Policy) -> Judge:
             figures = on_course(world, unseen[:1] if alike else unseen)
             return figures + (on_course(world, seen) if settings.train_layouts else [np.nan] * 2)
         if isinstance(world, GymWorld) and not has_table(world):
-            return [sample_episodes(world, policy, CHOOSING[:20])[0].mean(), *[np.nan] * 3]
+            with Player(world, policy, 20 if follows_its_seed(world) else 1) as player:
+                scores = [episode.score for episode in player.play(CHOOSING[:20])]
+            return [float(np.mean(scores)), *[np.nan] * 3]
         mdp = table_of(world)
-        chain = Chain(mdp, actions_in(mdp, policy))
+        chain = Chain(mdp, actions_in(world, mdp, policy))
         amounts = chain.chosen(mdp.rewards, mdp.expect(mdp.reaches_goal))
         totals = (
             chain.total_within(amounts, g, mdp.max_steps, mdp.starts) for g in (mdp.gamma, 1.0)

@@ -49,22 +49,24 @@ def _slip(
     world: World, atlas: Atlas, solution: Solution, route: Route, regret: float
 ) -> tuple[int | None, str]:
     if solution.best is None or solution.mdp.slack:
-        return None, "There is no exact optimum to compare it with."
+        return None, "There is no exact Q* to compare its steps with."
+    if not regret:
+        return None, "It matched the optimum."
     gaps = solution.best.gaps[route.states[:-1], route.actions]
     if not gaps.any():
-        if not regret:
-            return None, "It matched the optimum."
         if route.ending == RUNNING:
-            return None, "No single step costs it anything, but it goes round for ever."
+            return None, "No single step costs it anything, but it does not end in time."
+        if solution.timed is not None:
+            return None, "Its route would be right with no time limit, but max_steps changes that."
         return None, "Its likeliest route is right; it goes wrong where chance takes it elsewhere."
     slip = int(np.argmax(gaps.round(9)))
     state = route.states[slip]
     names = action_names(world, solution.mdp, state)
     cost = f"gave away {gaps[slip]:.3g}" if np.isfinite(gaps[slip]) else "left no way to finish"
-    again = " It then goes round for ever." if route.ending == RUNNING else ""
+    again = " It then runs out of time." if route.ending == RUNNING else ""
     return slip, (
         f"At step {slip + 1}, at {atlas.name(state)}, it chose {names[route.actions[slip]]} "
-        f"where {names[solution.showcase[state]]} was best. That {cost}.{again}"
+        f"where {names[solution.unlimited[state]]} was best. That {cost}.{again}"
     )
 
 

@@ -1,21 +1,23 @@
 """Stored weights as a policy, on the world they were trained in or on another."""
 
 from collections.abc import Callable
+from contextlib import closing
 from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from parqour.agents.settings import DqnSettings, TabularSettings
-from parqour.catalog import load, table_of
+from parqour.catalog import has_table, load, table_of
 from parqour.draw.pixels import batch_class
 from parqour.envs.making import make_slots
 from parqour.errors import InputError
 from parqour.runs.rollouts import Policy
 from parqour.sim.layouts.factory import Factory
 from parqour.tables.course import course_table
-from parqour.tables.mdp import Mdp
+from parqour.tables.mdp import Mdp, masked_argmax
 from parqour.worlds.course import Course
 from parqour.worlds.grid import Grid
 from parqour.worlds.gym import GymWorld
@@ -36,26 +38,57 @@ class Agent:
     ) -> None:
         self.world, self.settings, self.weights, self._own = world, settings, weights, own_network
 
-    def __call__(self, observations: Any) -> np.ndarray:
-        observations, space = np.asarray(observations), self._slots.observation_space
-        numbered = space.shape == ()
-        if (
-            observations.shape[1:] != space.shape
-            or not observations.ndim
-            or (numbered and not all(map(space.contains, np.unique(observations))))
-        ):
+    def __call__(self, observations: Any, action_mask: Any = None) -> np.ndarray:
+        if isinstance(observations, dict) or not bool(np.iterable(observations)):
             raise InputError(
-                f"the policy takes a batch of observations from {space!s:.100}, and this is "
-                f"{observations.dtype} with shape {observations.shape}. "
-                "For one, pass [observation]."
+                "the policy takes a batch of observations. For one, pass [observation]."
             )
         if not len(observations):
             return np.zeros(0, np.int64)
+        mask = (
+            None
+            if action_mask is None
+            else np.asarray(action_mask, bool).reshape(len(observations), -1)
+        )
+        if isinstance(self.world, GymWorld):
+            return self._act_in_env(self.world, observations, mask)
+        observations, space = np.asarray(observations), self._spaces[0]
+        numbered = space.shape == ()
+        if observations.shape[1:] != space.shape or (
+            numbered and not all(map(space.contains, np.unique(observations)))
+        ):
+            raise _misfit(space, f"this is {observations.dtype} with shape {observations.shape}")
         if isinstance(self.settings, DqnSettings):
-            return self.q_values(observations.astype(space.dtype, copy=False)).argmax(axis=1)
+            return masked_argmax(self.q_values(observations.astype(space.dtype, copy=False)), mask)
         if numbered:
             return self._actions[observations]
         return np.array([self._by_sight.get(seen.tobytes(), 0) for seen in observations])
+
+    def _act_in_env(self, world: GymWorld, batch: Any, mask: np.ndarray | None) -> np.ndarray:
+        observations, space = world.interface.observations, self._spaces[0]
+        try:
+            if isinstance(self.settings, DqnSettings) and not has_table(world):
+                arrays = np.array([*map(observations.as_array, batch)], space.dtype)
+                if arrays.shape[1:] != space.shape:
+                    raise ValueError(f"this has shape {arrays.shape}")
+            else:
+                arrays = np.array([*map(observations.number, batch)])
+        except (LookupError, TypeError, ValueError) as error:
+            raise _misfit(observations.space, str(error)) from None
+        if mask is None and has_table(world) and self._mdp.permitted is not None:
+            mask = self._mdp.permitted[arrays]
+        tabular = isinstance(self.settings, TabularSettings)
+        q = self.weights["q"][arrays] if tabular else self.q_values(arrays)
+        return world.interface.first_action + masked_argmax(q, mask)
+
+    @classmethod
+    def live(
+        cls, world: World, settings: DqnSettings, network: Callable[..., np.ndarray]
+    ) -> "Agent":
+        """Return the greedy policy of a network that is still being trained."""
+        agent = cls(world, settings, {})
+        agent._network = network
+        return agent
 
     def q_values(self, observations: np.ndarray) -> np.ndarray:
         size = (
@@ -71,7 +104,10 @@ class Agent:
             return self.weights["q"]
         if isinstance(self.world, Course):
             raise InputError("a network on a course has no Q-table. Use its policy.")
-        return self.q_values(np.arange(self._mdp.states)).astype(float) / self.settings.reward_scale
+        if not isinstance(space := self._spaces[0], Discrete):
+            raise InputError("a network on these observations has no Q-table. Use its policy.")
+        states = space.start + np.arange(space.n)
+        return self.q_values(states).astype(float) / self.settings.reward_scale
 
     def moved_to(
         self, world: World | None, layout: int | None = None
@@ -81,8 +117,7 @@ class Agent:
         if isinstance(self.settings, TabularSettings):
             if world is not None or layout is not None:
                 _check_alike(home, world := world or home)
-                table = table_of(world, self.settings.layout if layout is None else layout)
-                if not same_states(home, self._mdp, world, table):
+                if not same_states(home, self.settings.layout, world, layout):
                     raise InputError(
                         f"the policy does not fit {world.name}: a table knows only the map and "
                         "the actions that it was trained on. Train on this one, or use the DQN."
@@ -107,8 +142,10 @@ class Agent:
         ]
 
     @cached_property
-    def _slots(self) -> Any:
-        return make_slots(self.world, 1)
+    def _spaces(self) -> tuple[Any, int]:
+        """The space of what the learner observed, and how many actions it had."""
+        with closing(make_slots(self.world, 1)) as slots:
+            return slots.observation_space, int(slots.action_space.n)  # type: ignore[attr-defined]
 
     @cached_property
     def _mdp(self) -> Mdp:
@@ -135,12 +172,18 @@ class Agent:
         from parqour.agents.dqn.network import build_network, q_values, set_weights
 
         assert isinstance(self.settings, DqnSettings)
-        spaces = self._slots.observation_space, int(self._slots.action_space.n)
-        network = build_network(self.world, *spaces, self.settings, self._own)
+        network = build_network(self.world, *self._spaces, self.settings, self._own)
         if self._own is not None:
             network = deepcopy(network).cpu()  # An earlier policy must not overwrite the user's.
         set_weights(network, self.weights)
         return partial(q_values, network)
+
+
+def _misfit(space: Any, problem: str) -> InputError:
+    return InputError(
+        f"the policy takes a batch of observations from {space!s:.100}, and {problem}. "
+        "For one, pass [observation]."
+    )
 
 
 def _check_alike(home: World, world: World) -> None:
@@ -154,12 +197,14 @@ def _check_alike(home: World, world: World) -> None:
         )
 
 
-def same_states(world: World, mdp: Mdp, other: World, others: Mdp) -> bool:
+def same_states(world: World, layout: int | None, other: World, theirs: int | None) -> bool:
     """Whether a row and a column of a Q-table mean the same in two worlds."""
     if getattr(world, "actions", None) != getattr(other, "actions", None):
         return False
-    if isinstance(world, Grid | GymWorld):  # These number their states whatever lies in them.
-        return mdp.available.shape == others.available.shape and getattr(
-            world, "shape", None
-        ) == getattr(other, "shape", None)
-    return np.array_equal(mdp.outcomes.next_state, others.outcomes.next_state)
+    if isinstance(world, GymWorld) and isinstance(other, GymWorld):
+        mine, yours = world.interface, other.interface
+        return (mine.observations.space, mine.actions) == (yours.observations.space, yours.actions)
+    if isinstance(world, Grid):  # It numbers its cells whatever lies in them.
+        return world.shape == getattr(other, "shape", None)
+    tables = table_of(world, layout), table_of(other, layout if theirs is None else theirs)
+    return np.array_equal(tables[0].outcomes.next_state, tables[1].outcomes.next_state)

@@ -12,7 +12,7 @@ from parqour.worlds.course import Course
 from parqour.worlds.schema import RUNNING
 
 # A batch of observations -> an action for each.
-Policy: TypeAlias = Callable[[np.ndarray], Any]
+Policy: TypeAlias = Callable[..., Any]
 CELLS_AT_ONCE = 500_000
 
 

@@ -13,6 +13,7 @@ from parqour.agents.settings import DqnSettings, TabularSettings, stored_setting
 from parqour.errors import InputError, blame
 from parqour.exact.grade import Grade
 from parqour.runs import folder
+from parqour.runs.migrations import migrated
 from parqour.runs.policies import Agent
 from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.reading import World, build_world
@@ -30,11 +31,13 @@ class Record(Model):
     """The keys of `run.json`."""
 
     format: int = folder.FORMAT
+    id: str
     status: Literal["unfinished", "finished", "diverged"] = "unfinished"
     world: dict[str, Any]
     settings: dict[str, Any]
     seed: int
     versions: dict[str, str]
+    device: str | None = None  # Where it last trained. Format 1 did not say.
     steps: int = 0
     episodes: int = 0
     seconds: float = 0.0
@@ -87,9 +90,9 @@ class Run:
     def _final(self) -> Agent:
         return self.agent()
 
-    def policy(self, observations: Any) -> np.ndarray:
-        """Return the greedy action for each of a batch of observations."""
-        return self._final(observations)
+    def policy(self, observations: Any, action_mask: Any = None) -> np.ndarray:
+        """Return the greedy action for each of a batch of the env's own observations."""
+        return self._final(observations, action_mask)
 
     @property
     def q(self) -> np.ndarray:
@@ -117,7 +120,7 @@ def load_run(path: str | PathLike[str], network: Any = None) -> Run:
     path = Path(path).expanduser()
     keys = folder.read_manifest(path)
     with blame(path / folder.MANIFEST):
-        run = Run(path, validate(Record, keys), network)
+        run = Run(path, validate(Record, migrated(keys)), network)
     if folder.POLICY in run.record.files:
         folder.read_file(run.path, folder.POLICY, run.record.files)
     return run

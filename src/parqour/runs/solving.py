@@ -11,6 +11,7 @@ from parqour.errors import InputError
 from parqour.exact.routes import Route, follow
 from parqour.exact.solver import Solution
 from parqour.files import as_csv, whole, write_text
+from parqour.outputs import check_output
 from parqour.runs.places import atlas_of
 from parqour.worlds.reading import World
 
@@ -28,7 +29,10 @@ class Solved(Solution):
     @cached_property
     def path(self) -> Route:
         """The best route from the first start, taking the likeliest way where there is chance."""
-        return follow(self.mdp, self.showcase, self.mdp.starts[0])
+        plan = self.timed.plan if self.timed and self.needs_clock and self.mdp.deterministic else ()
+        return follow(
+            self.mdp, np.asarray(plan) if len(plan) else self.showcase, self.mdp.starts[0]
+        )
 
     @property
     def route(self) -> list[str]:
@@ -40,14 +44,13 @@ class Solved(Solution):
         """Write V* and Q*: a row for each state in a `.csv`, or arrays `v` and `q` in a `.npz`."""
         path, q, v = Path(file), self.q, self.v
         if q is None or v is None or self.mdp.slack:
-            raise InputError(f"{path}: there is nothing to export. {self.why_none}")
+            raise InputError(f"{path}: there is nothing to export. {' '.join(self.notes)}")
+        check_output(path, "a file of values", (".csv", ".npz"))
         if path.suffix.lower() == ".npz":
             with whole(path) as scratch, scratch.open("wb") as stream:
                 np.savez_compressed(stream, q=q, v=v)
-        elif path.suffix.lower() == ".csv":
-            names = getattr(self.world, "actions", range(self.mdp.actions))
-            states = np.flatnonzero(self.mdp.choices).tolist()
-            rows = ([state, self.atlas.name(state), v[state], *q[state]] for state in states)
-            write_text(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))
-        else:
-            raise InputError(f"{path}: values are exported as .csv or .npz. Rename it.")
+            return
+        names = getattr(self.world, "actions", range(self.mdp.actions))
+        states = np.flatnonzero(self.mdp.choices).tolist()
+        rows = ([state, self.atlas.name(state), v[state], *q[state]] for state in states)
+        write_text(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))

@@ -45,7 +45,13 @@ def train(
                 "world": world.model_dump(mode="json"),
                 "settings": settings.model_dump(),
             }
-            record = Record(**stored, seed=settings.seed, versions=_versions(settings))
+            record = Record(
+                **stored,
+                id=folder.run_id(**stored),
+                seed=settings.seed,
+                versions=_versions(settings),
+                device=str(keeper.learner.device),
+            )
             session = Session(Run(path, record, network), keeper)
             session.write_record()
             if network is not None:  # Its first weights come from no seed of ours.
@@ -54,7 +60,11 @@ def train(
 
 
 def resume(
-    path: Path, steps: int | None = None, network: Any = None, monitors: Sequence[Monitor] = ()
+    path: Path,
+    steps: int | None = None,
+    device: str | None = None,
+    network: Any = None,
+    monitors: Sequence[Monitor] = (),
 ) -> Run:
     """Carry on from the last whole checkpoint, to the end or for `steps` more steps."""
     folder.read_manifest(path)
@@ -67,17 +77,17 @@ def resume(
         checkpoint = folder.read_checkpoint(path)
         if checkpoint is None and run.steps:
             raise InputError(f"{path / folder.CHECKPOINT}: this file is missing. Restore it.")
-        if checkpoint is not None and checkpoint.get("run") != _identity(run):
+        if checkpoint is not None and checkpoint.get("run") != run.record.id:
             raise folder.damaged(path / folder.CHECKPOINT, "replaced by another run's")
-        if steps is not None:
-            run = _extended(run, int(checkpoint["steps"]) if checkpoint else 0, steps)
+        run = _changed(run, int(checkpoint["steps"]) if checkpoint else 0, steps, device)
         with kept_learner(run.world, run.settings, network) as keeper:
             session = Session(run, keeper)
             if checkpoint is not None:
                 keeper.learner.restore(checkpoint["learner"])
                 keeper.restore(checkpoint["keeper"])
                 session.seconds = float(checkpoint["seconds"])
-            session.write_record(status="unfinished")
+            folder.remove_report(path)
+            session.write_record(status="unfinished", device=str(keeper.learner.device))
             return session.finish(monitors)
 
 
@@ -150,7 +160,7 @@ class Session:
 
     def save(self) -> None:
         state: Tree = {"learner": self.learner.snapshot(), "keeper": self.keeper.snapshot()}
-        state |= {"run": _identity(self.run), "steps": self.learner.steps, "seconds": self.seconds}
+        state |= {"run": self.run.record.id, "steps": self.learner.steps, "seconds": self.seconds}
         folder.write_checkpoint(self.run.path, state)
         self._write_results()
 
@@ -186,20 +196,20 @@ class Session:
         folder.write_manifest(self.run.path, self.run.record.model_dump(mode="json"))
 
 
-def _extended(run: Run, done: int, steps: int) -> Run:
+def _changed(run: Run, done: int, steps: int | None, device: str | None) -> Run:
     """Schedules are stored as rates and as `schedule_steps`, so a larger budget leaves them be."""
-    if steps < 1:
-        raise InputError(f"steps: should be 1 or more; it is {steps}.")
-    budget = {"steps": done + steps, "episodes": None, "until_settled": False}
-    settings = {key: budget.get(key, value) for key, value in run.record.settings.items()}
+    changes: dict[str, Any] = {}
+    if steps is not None:
+        if steps < 1:
+            raise InputError(f"steps: should be 1 or more; it is {steps}.")
+        changes = {"steps": done + steps, "episodes": None, "until_settled": False}
+    if device is not None:
+        if "device" not in run.record.settings and device not in ("cpu", "auto"):
+            raise InputError(f"device: the {run.settings.agent} agent runs on the CPU alone.")
+        changes["device"] = device
+    settings = {key: changes.get(key, value) for key, value in run.record.settings.items()}
     validate(type(run.settings), settings)
     return Run(run.path, run.record.model_copy(update={"settings": settings}), run.network)
-
-
-def _identity(run: Run) -> str:
-    budget = ("steps", "episodes", "until_settled")
-    settings = {key: value for key, value in run.record.settings.items() if key not in budget}
-    return folder.digest([run.record.world, settings])
 
 
 def _versions(settings: TabularSettings | DqnSettings) -> dict[str, str]:

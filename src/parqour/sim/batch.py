@@ -16,7 +16,6 @@ from parqour.sim.observe import (
     Sight,
     add_details,
     add_rivals,
-    as_planes,
     crop,
     describe_palette,
     frame,
@@ -61,7 +60,6 @@ class Batch:
             numbers, phases, np.zeros((slots, runners), RUNNER), seeded(np.arange(slots))
         )
         self.numbers, self.phases, self.runners, self.random = self.state
-        self.seats = self.runners.reshape(-1)
         self._all_seats = np.arange(len(self.seats))
 
     @classmethod
@@ -71,6 +69,11 @@ class Batch:
         batch.random[:] = seeded(seed, blueprints.numbers)
         batch.load(np.arange(len(numbers)), blueprints)
         return batch
+
+    @property
+    def seats(self) -> np.ndarray:
+        """RUNNER [seats]. A view that was kept would become a separate array in a copied batch."""
+        return self.runners.reshape(-1)
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -102,13 +105,13 @@ class Batch:
         """Return uint8 [seats, planes, rows, columns]."""
         seats = self._all_seats if seats is None else seats
         shape = self.factory.course.view.shape
-        out = np.empty((len(seats), shape[0] * shape[1]), np.int64)
+        out = np.empty((len(seats), len(PLANES), shape[0] * shape[1]), np.uint8)
 
         def look(part: slice) -> None:
             _observe(self.rules, self.layouts, self.sight, self.state, seats[part], out[part])
 
         in_parts(look, len(seats), least=128 if self.layouts.pieces.size else 1024)
-        return as_planes(out.reshape(len(seats), *shape))
+        return out.reshape(len(seats), len(PLANES), *shape)
 
     @property
     def keys(self) -> np.ndarray:
@@ -123,18 +126,18 @@ class Batch:
         _set_keys(self.rules, self.layouts, self.state, shaped)
 
 
-def check_actions(actions: object, wanted: int, choices: int) -> np.ndarray:
-    """Return `actions` as int64 [wanted]. Compiled code trusts them, so check them here."""
+def check_actions(actions: object, wanted: int, choices: int, first: int = 0) -> np.ndarray:
+    """Return `actions` - `first` as int64 [wanted]. Compiled code trusts them to be checked."""
     array = np.asarray(actions)
     if array.size != wanted or array.dtype.kind not in "iu":
         raise InputError(
             f"expected {wanted} whole-number action(s), one for each observation, "
             f"but got an array of {array.dtype} with shape {array.shape}."
         )
-    if wanted and not 0 <= array.min() <= array.max() < choices:
-        wrong = array.min() if array.min() < 0 else array.max()
-        raise InputError(f"there is no action {wrong}. Actions here are 0 to {choices - 1}.")
-    return np.array(array, np.int64).reshape(wanted)
+    if wanted and not first <= array.min() <= array.max() < first + choices:
+        wrong, last = array.min() if array.min() < first else array.max(), first + choices - 1
+        raise InputError(f"there is no action {wrong}. Actions here are {first} to {last}.")
+    return array.astype(np.int64).reshape(wanted) - first
 
 
 @kernel
@@ -182,7 +185,7 @@ def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarra
 def _observe(
     rules: Rules, layouts: Layout, sight: Sight, state: State, seats: np.ndarray, out: np.ndarray
 ) -> None:
-    kinds = np.empty((min(len(seats), GROUP), out.shape[1]), sight.framed.dtype)
+    kinds = np.empty((min(len(seats), GROUP), out.shape[2]), sight.framed.dtype)
     scratch = np.empty(rules.palette.shape[1], np.uint8)
     for first in range(0, len(seats), GROUP):
         group = slice(first, first + GROUP)
@@ -205,10 +208,9 @@ def _observe_group(
     for index, seat in enumerate(seats):
         crop(sight, seat // count, state.runners[divmod(seat, count)], kinds[index])
     for index, seat in enumerate(seats):
-        look_up(sight.words[state.runners[divmod(seat, count)].y], kinds[index], out[index])
-    for index, seat in enumerate(seats):
         slot, number = divmod(seat, count)
         layout, runners = layout_in(layouts, slot), state.runners[slot]
+        look_up(sight.words[runners[number].y], kinds[index], out[index])
         add_details(rules, layout, sight, state.phases[slot], runners[number], scratch, out[index])
         if count > 1:
             add_rivals(sight, runners, number, out[index])

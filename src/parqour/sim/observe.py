@@ -1,6 +1,6 @@
 """What a runner sees: eight planes of bytes, a pure function of the state.
 
-The eight bytes of a cell are worked out together, as one 64-bit word.
+The eight bytes of a cell are worked out together, as one 64-bit word, and then go to their planes.
 """
 
 import math
@@ -66,7 +66,7 @@ def describe(rules: Rules, column: np.ndarray, feet: int) -> int:
 @compiled
 def describe_palette(rules: Rules) -> np.ndarray:
     kinds, height = rules.palette.shape
-    words = np.full((height + 1, max(kinds + 1, FEW)), FULL << RISE, np.int64)
+    words = np.full((height + 1, kinds + 1), FULL << RISE, np.int64)
     for feet in range(height + 1):
         for kind in range(kinds):
             words[feet, kind] = describe(rules, rules.palette[kind], feet)
@@ -107,13 +107,13 @@ def add_details(
         for x in range(west + left, west + right):
             if layout.first_visit[z, x] != NONE:
                 word = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
-                out[(z - north) * columns + x - west] = word
+                for plane in range(len(PLANES)):
+                    out[plane, (z - north) * columns + x - west] = word >> 8 * plane
     for checkpoint in range(runner.checkpoints, len(rules.checkpoints)):
         row = rules.checkpoints[checkpoint].row - north
         if 0 <= row < rows:
-            line = out[row * columns :]
-            for column in range(columns):
-                line[column] |= FULL << CHECKPOINT if left <= column < right else 0
+            for column in range(left, right):
+                out[CHECKPOINT // 8, row * columns + column] = FULL
 
 
 @inlined
@@ -130,17 +130,20 @@ def _copy(source: np.ndarray, first: int, target: np.ndarray, place: int, count:
 
 @inlined
 def look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
-    """Set out = words[kinds]. Among few words, choosing by bits is faster than indexing."""
-    if len(words) > FEW:
-        for cell in range(len(out)):
-            out[cell] = words[kinds[cell]]
-        return
-    a, b, c, d, e, f, g, h = to_fixed_tuple(words, FEW)
-    for cell in range(len(out)):
-        odd, second, upper = kinds[cell] & 1, kinds[cell] & 2, kinds[cell] & 4
-        low = (d if odd else c) if second else (b if odd else a)
-        high = (h if odd else g) if second else (f if odd else e)
-        out[cell] = high if upper else low
+    """Set `out` [planes, cells] to the bytes of words[kinds].
+
+    Most bytes are 0, and comparing a whole view with one kind takes a few vector instructions.
+    """
+    for plane in range(len(PLANES)):
+        for cell in range(out.shape[1]):
+            out[plane, cell] = 0
+    for kind in range(len(words)):
+        for plane in range(len(PLANES)):
+            value = np.uint8(words[kind] >> 8 * plane)
+            if value:
+                line, wanted = out[plane], kinds.dtype.type(kind)
+                for cell in range(len(line)):
+                    line[cell] |= value if kinds[cell] == wanted else np.uint8(0)
 
 
 @inlined
@@ -151,7 +154,7 @@ def add_rivals(sight: Sight, runners: np.ndarray, number: int, out: np.ndarray) 
         column = runners[other].x - runners[number].x + sight.side
         in_view = 0 <= row <= sight.behind + sight.ahead and 0 <= column <= 2 * sight.side
         if other != number and in_view and runners[other].ending == RUNNING:
-            out[row * (2 * sight.side + 1) + column] |= FULL << RUNNERS
+            out[RUNNERS // 8, row * (2 * sight.side + 1) + column] = FULL
 
 
 @inlined
@@ -199,8 +202,3 @@ def _stack_pieces(
                 filled |= 1 << y
         visit = layout.visits[visit].next
     return filled != 0
-
-
-def as_planes(words: np.ndarray) -> np.ndarray:
-    """View int64 [batch, rows, columns] as uint8 [batch, planes, rows, columns], without a copy."""
-    return words.view(np.uint8).reshape(*words.shape, len(PLANES)).transpose(0, 3, 1, 2)

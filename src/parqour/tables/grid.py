@@ -13,6 +13,7 @@ from parqour.worlds.grid import Cell, Grid
 from parqour.worlds.schema import ENDINGS
 
 MAX_OUTCOMES = 60_000_000
+NOTHING, EDGE = -1, -2  # What a move can strike, beside the cell of a wall.
 
 
 def per_cell(grid: Grid, read: Callable[[Cell], Any], dtype: Any = float) -> np.ndarray:
@@ -32,21 +33,26 @@ def grid_table(grid: Grid) -> Mdp:
     turns = [turn for turn in _turns(grid.slip) if turn[1] > 0]
     _check_size(len(cells) * actions * len(turns))
     arrival: np.ndarray = np.empty((len(cells), actions, len(turns)), np.int32)
-    blocked = np.empty(arrival.shape, np.int8)
+    struck = np.empty(arrival.shape, np.int32)
     wall = per_cell(grid, lambda cell: cell.wall, bool).ravel()
     for action, (down, right) in enumerate(grid.steps.values()):
         for way, (turn, _) in enumerate(turns):
             move = (down, right) if turn == 0 else (turn * right, -turn * down)
-            arrival[:, action, way], blocked[:, action, way] = _arrive(grid, wall, cells, *move)
+            arrival[:, action, way], struck[:, action, way] = _arrive(grid, wall, cells, *move)
     marks = grid.characters.ravel()
     leaving = {mark: cell for mark, cell in grid.cells.items() if cell.leaves_to}
     for mark, cell in leaving.items():
         arrival[marks[cells] == mark] = np.argmax(marks == cell.leaves_to)
-        blocked[marks[cells] == mark] = False
+        struck[marks[cells] == mark] = NOTHING
 
-    reward = per_cell(grid, grid.reward_of).ravel()[arrival]
+    # A step pays for the cell that it ends in, or for the wall that held it, if that has a reward.
+    stopped = (struck != NOTHING) & (arrival == cells[:, None, None])
+    has_reward = per_cell(grid, lambda cell: cell.reward is not None, bool).ravel()
+    by_wall = stopped & (struck != EDGE) & has_reward[struck.clip(0)]
+    payer = np.where(by_wall, struck, arrival)
+    reward = per_cell(grid, grid.reward_of).ravel()[payer]
     if grid.bump_reward is not None:
-        reward[(blocked != 0) & (arrival == cells[:, None, None])] = grid.bump_reward
+        reward[stopped & ~by_wall] = grid.bump_reward
     for mark, cell in leaving.items():
         if cell.leaving_reward is not None:
             reward[marks[cells] == mark] = cell.leaving_reward
@@ -58,10 +64,12 @@ def grid_table(grid: Grid) -> Mdp:
         next_state=arrival,
         reward=reward.ravel(),
         ending=per_cell(grid, lambda cell: ENDINGS[cell.ends], np.int8).ravel()[arrival],
-        collisions=blocked.ravel(),
+        collisions=(struck != NOTHING).view(np.int8).ravel(),
     )
     if any(cell.noise for cell in grid.cells.values()):
-        outcomes = outcomes._replace(noise=per_cell(grid, lambda cell: cell.noise).ravel()[arrival])
+        outcomes = outcomes._replace(
+            noise=per_cell(grid, lambda cell: cell.noise).flat[payer.ravel()]
+        )
     for mark, cell in grid.cells.items():
         if cell.sends_to or cell.leaves_to:
             # Outcomes lie in the order of their cells, so each cell's are one run.
@@ -89,20 +97,40 @@ def _turns(slip: float) -> list[tuple[int, float]]:
 def _arrive(
     grid: Grid, wall: np.ndarray, cells: np.ndarray, down: int, right: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return where a move from each of `cells` ends, and whether it was blocked."""
+    """Return where a move from each of `cells` ends, and the wall, the EDGE or NOTHING struck.
+
+    The wind adds to the move's own rows. The agent goes that way a cell at a time, up to a wall.
+    """
+    if not grid.wind:
+        return _shift(grid, wall, cells, down, right)
+    rows = down - np.array(grid.wind)[cells % grid.shape[1]]
+    if not grid.walls_stop_wind:
+        return _shift(grid, wall, cells, rows, right)
+    own = np.where(np.sign(rows) == down, down, 0)
+    at, struck = _shift(grid, wall, cells, own, right)
+    blown, last = rows - own, struck
+    for done in range(abs(blown).max()):
+        at, hit = _shift(grid, wall, at, np.sign(blown) * (done < abs(blown)), 0)
+        last = np.where(last == NOTHING, hit, last)
+    return at, np.where(at == cells, last, np.where(struck == EDGE, NOTHING, struck))
+
+
+def _shift(
+    grid: Grid, wall: np.ndarray, cells: np.ndarray, down: np.ndarray | int, right: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each of `cells` gets to in one hop, and what it struck."""
     rows, columns = grid.shape
     row, column = cells // columns + down, cells % columns + right
-    if grid.wind:
-        row = row - np.array(grid.wind)[cells % columns]
     if grid.edges == "torus":
         row, column = row % rows, column % columns
-    blocked = (row < 0) | (row >= rows)
+    off = (row < 0) | (row >= rows)
     row = row.clip(0, rows - 1)  # Each axis stops at its own edge, so a diagonal slides along it.
     if grid.edges == "walls":
-        blocked |= (column < 0) | (column >= columns)
+        off |= (column < 0) | (column >= columns)
         column = column.clip(0, columns - 1)
     target = (row * columns + column) % (rows * columns)
-    return np.where(wall[target], cells, target), wall[target] | (blocked & (target == cells))
+    struck = np.where(wall[target], target, np.where(off & (target == cells), EDGE, NOTHING))
+    return np.where(wall[target], cells, target), struck
 
 
 def _send(outcomes: Outcomes, sent: np.ndarray, targets: np.ndarray) -> Outcomes:

@@ -49,6 +49,11 @@ class Mdp:
     timeout_reward: float = 0.0  # What a mission pays when max_steps run out.
     # Set when the table is only a pessimistic stand-in for a world with too many states.
     slack: Slack | None = None
+    # bool [states, actions]: an env's `action_mask`. What it leaves out only wastes a step.
+    permitted: np.ndarray | None = None
+    # [states, actions]: set where costs that fall due once are charged on every lap of a loop.
+    # These are the rewards without them.
+    lap_rewards: np.ndarray | None = None
 
     @property
     def states(self) -> int:
@@ -104,7 +109,14 @@ class Mdp:
 
     def greedy(self, q: np.ndarray) -> np.ndarray:
         """Return pi(s) = argmax_a Q(s, a), [states], from `q` [states, actions]. Ties go first."""
-        return np.where(self.available, q, -np.inf).argmax(axis=1)
+        return masked_argmax(q, self.available if self.permitted is None else self.permitted)
+
+
+def masked_argmax(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Return the first best action that `mask` permits. Both are [states, actions]."""
+    if mask is None:
+        return q.argmax(axis=1)
+    return np.where(mask, np.maximum(q, np.finfo(float).min), -np.inf).argmax(axis=1)
 
 
 @inlined

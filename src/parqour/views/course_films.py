@@ -47,7 +47,7 @@ class Take(NamedTuple):
     def score(self, seat: int, time: float) -> str:
         total = sum(runners[seat]["reward"] for runners in self.tape.runners[: int(time) + 1])
         ending = {GOAL: ", finished", FAIL: ", failed"}.get(self.runners(time)[seat]["ending"])
-        return number(total) + (ending or (", stuck" if time >= self.steps else ""))
+        return f"total {number(total)}" + (ending or (", stuck" if time >= self.steps else ""))
 
 
 def record(

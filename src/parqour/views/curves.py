@@ -50,7 +50,12 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
                 label = f"first finish: episode {episode:,}"
                 axes.axvline(run.record.first_finish[deep], color=INK, ls=":", lw=1.2, label=label)
         if optimal_return is not None:
-            label = f"optimal play: {optimal_return:,.4g}"
+            label = f"optimum within the time limit: {optimal_return:,.4g}"
+            if (gamma := run.world.gamma) < 1:
+                label = (
+                    f"optimal play, undiscounted: {optimal_return:,.4g}\n"
+                    f"(the optimum, discounted by {gamma:g}, is {run.grade.optimum:,.4g})"
+                )
             panels[0].axhline(optimal_return, color=BEST, ls="--", lw=1.4, label=label)
         if panels[0].get_legend_handles_labels()[0]:
             panels[0].legend(loc="lower right")

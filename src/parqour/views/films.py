@@ -64,7 +64,7 @@ def film_of(
     mdp = table_of(scene)
     solution, tables = (
         Solution(mdp),
-        {name: actions_in(mdp, policy) for name, policy in policies.items()},
+        {name: actions_in(scene, mdp, policy) for name, policy in policies.items()},
     )
     if isinstance(scene, Mission):
         from parqour.views.mission_films import mission_film

@@ -64,7 +64,7 @@ def _panel(
         places = [_place(steps, time).tolist() for _, steps, _, _ in cast[::-1]]
         frame = painter.frame(places, [rgba(colour, alpha) for _, _, colour, alpha in cast[::-1]])
         lines: list[Line] = [
-            (colour, f"{who}: {number(steps[min(int(time), len(steps) - 1), 2])}")
+            (colour, f"{who}: total {number(steps[min(int(time), len(steps) - 1), 2])}")
             for who, steps, colour, _ in cast
         ]
         return captioned(

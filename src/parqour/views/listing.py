@@ -52,10 +52,11 @@ def listing(world: World, layout: int | None = None) -> Listing:
                 f"{len(world.states)} states; {_objective(world, table_of(world).max_steps)}", key
             )
         case GymWorld():
-            env = world.make()
+            with world.make() as env:
+                spaces = env.observation_space, env.action_space
             key = [
-                ("observations", "", str(env.observation_space)),
-                ("actions", "", str(env.action_space)),
+                ("observations", "", str(spaces[0])),
+                ("actions", "", str(spaces[1])),
             ]
             return Listing(f"a Gymnasium env; {_objective(world, world.time_limit)}", key)
 
@@ -75,7 +76,11 @@ def _of_grid(grid: Grid) -> Listing:
         )
 
     key = [
-        (mark, "" if cell.wall else f"{grid.reward_of(cell):+g}", meaning(mark, cell))
+        (
+            mark,
+            "" if cell.wall and cell.reward is None else f"{grid.reward_of(cell):+g}",
+            meaning(mark, cell),
+        )
         for mark, cell in grid.cells.items()
     ]
     if grid.bump_reward is not None:

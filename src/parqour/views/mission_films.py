@@ -75,9 +75,9 @@ def _panel(
 
     def draw(time: float) -> np.ndarray:
         (episode, total), poses = _at(story, time), [_pose(story, time)]
-        lines: list[Line] = [(COLOURS[0], f"{name}: {number(total)}")]
+        lines: list[Line] = [(COLOURS[0], f"{name}: total {number(total)}")]
         if ghost is not None:
-            lines.append((GHOST, f"Optimal: {number(_at(ghost, time)[1])}"))
+            lines.append((GHOST, f"Optimal: total {number(_at(ghost, time)[1])}"))
             poses.append(ghostly(_pose(ghost, time), poses[0]))
         x, y, z = focus = follower.follow(poses[0])
         items = [

@@ -56,7 +56,7 @@ class Game:
         self.take = Take(course, Scenery(self.batch, 0), Tape([self.batch.seats.copy()], []))
         self.keys = bindings(course, aim(camera, self.take.scenery, (0, 0, 0)).axes)
         solution = Solution(slot_table(self.batch, 0).mdp)
-        self.optimum = None if solution.best is None else float(solution.start_values[0])
+        self.optimum = float(solution.start_values[0])
         self.score = 0.0
         self._renderer, self._follower = Renderer(*SIZE), Follower(camera == "first-person")
 

@@ -1,6 +1,9 @@
 """A run's pictures, and the one page that holds them all."""
 
 import base64
+import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +11,11 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
 from parqour.catalog import has_table, is_generated, table_of
+from parqour.errors import IncompleteWarning, InputError, describe
 from parqour.exact.grade import WRONG_STORED
 from parqour.exact.solver import Solution
 from parqour.files import write_text
+from parqour.outputs import check_output
 from parqour.runs import folder
 from parqour.runs.grading import grade
 from parqour.runs.mistakes import Comparison, compare
@@ -30,30 +35,44 @@ _PAGES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=
 
 
 def write_report(run: Run, out: Path | None = None) -> Path:
-    """Write the pictures into the run's folder, and the report there too unless `out` is given."""
+    """Write the pictures into the run's folder, and the report there too unless `out` is given.
+
+    A picture that cannot be made is left out, and one IncompleteWarning names all such.
+    """
     world, graded = run.world, run.grade
+    if out is not None:
+        check_output(out, "a report", (".html", ".htm", ""))
     with folder.locked(run.path):
-        write_curves(run, _optimal_return(run), run.path / "curves.png")
-        pictures, worst = _write_policy_pictures(run)
-        if filmed := has_plan(world) and graded.steps is not None:
-            save(film_of(run), run.path / "replay.mp4")
+        worst, writers = _policy_pictures(run)
+        writers["curves.png"] = partial(write_curves, run, _optimal_return(run))
+        if has_plan(world) and graded.steps is not None:
+            writers["replay.mp4"] = lambda path: save(film_of(run), path)
+        pictures, missing = {}, {}
+        for name, write in writers.items():
+            try:
+                (run.path / name).unlink(missing_ok=True)
+                write(run.path / name)
+                pictures[Path(name).stem] = _embedded(run.path / name)
+            except (InputError, OSError) as error:
+                missing[name] = describe(error)
+        lacks = [f"The report lacks {', '.join(missing)}. {why}" for why in missing.values()][:1]
         page = _PAGES.get_template("report.html").render(
             title=world.heading,
             verdict=words.verdict(graded, world),
             effort=words.effort(run),
             rows=words.grade_rows(graded, world),
             seen=graded.seen is not None,
-            notes=words.run_notes(run),
-            curves=_embedded(run.path / "curves.png"),
-            pictures={name: _embedded(run.path / f"{name}.png") for name in pictures},
-            replay=_embedded(run.path / "replay.mp4") if filmed else None,
+            notes=words.run_notes(run) + lacks,
+            pictures=pictures,
             race=bool(graded.runners),
             worst=worst,
             number=words.number,
             settings=_settings(run),
             versions=run.record.versions,
         )
-        write_text(out := out or run.path / "report.html", page)
+        write_text(out := out or run.path / folder.REPORT, page)
+    for line in lacks:
+        warnings.warn(line, IncompleteWarning, stacklevel=3)
     return out
 
 
@@ -69,38 +88,29 @@ def _optimal_return(run: Run) -> float | None:
     return Solution(table_of(world, run.settings.layout)).episode_return()
 
 
-def _write_policy_pictures(run: Run) -> tuple[list[str], list[Comparison]]:
-    """Return the names of the pictures written, and how the worst starts or layouts went."""
+def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Path], None]]]:
+    """Return how the worst starts or layouts went, and a writer for each picture of the policy."""
     if not has_table(run.world) or run.grade.steps is None:
-        return [], []
+        return [], {}
     world, policy = run.agent().moved_to(None)
     wrong, layout = run.grade.wrong[:SHOWN], run.settings.layout
     if isinstance(world, Course):
         first = range(SHOWN) if world.generated and layout is None else [layout or 0]
-        routes = compare(world, policy, first, ())
         worst = compare(world, policy, wrong, ()) if wrong else []
-        write_routes(
-            world,
-            routes,
-            run.path / "routes.png",
-            "routes, running alone" if run.grade.runners else "routes",
-        )
-        if not (worst and len(first) > 1):
-            return ["routes"], worst
-        write_routes(world, worst, run.path / "worst.png", "the layouts that went worst")
-        return ["routes", "worst"], worst
+        title = "routes, running alone" if run.grade.runners else "routes"
+        shown = {"routes.png": (title, compare(world, policy, first, ()))}
+        if worst and len(first) > 1:
+            shown["worst.png"] = ("the layouts that went worst", worst)
+        return worst, {name: partial(write_routes, world, *one) for name, one in shown.items()}
     compared = compare(world, policy, None, wrong)
     worst = compared if wrong else []
     if isinstance(world, Grid):
         # A stored grade lists only the worst of the wrong cells.
         whole = grade(world, policy) if len(run.grade.wrong) == WRONG_STORED else run.grade
-        for name in ("q", "q-scaled"):
-            write_q_map(world, run.q, whole, run.path / f"{name}.png", scale=name != "q")
-        return ["q", "q-scaled"], worst
-    if not has_plan(world):
-        return [], worst
-    write_routes(world, compared, run.path / "routes.png", "route")
-    return ["routes"], worst
+        write = partial(write_q_map, world, run.q, whole)
+        return worst, {"q.png": write, "q-scaled.png": partial(write, scale=True)}
+    routes = partial(write_routes, world, "route", compared)
+    return worst, {"routes.png": routes} if has_plan(world) else {}
 
 
 def _settings(run: Run) -> list[tuple[str, Any, str | None]]:

@@ -12,7 +12,7 @@ from parqour.views.style import AGENT, INK, figure_at
 from parqour.worlds.reading import World
 
 
-def write_routes(world: World, comparisons: Sequence[Comparison], path: Path, title: str) -> None:
+def write_routes(world: World, title: str, comparisons: Sequence[Comparison], path: Path) -> None:
     plans = [plan_of(world, comparison.layout) for comparison in comparisons]
     rows, columns = plans[0].shape[:2]
     width = max(6, min(11, 2.75 * len(plans)))

@@ -9,8 +9,8 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from parqour.errors import InputError
 from parqour.files import whole
+from parqour.outputs import check_output
 
 INK, FAINT, AGENT, BEST, SEEN, WRONG = (
     "#23233a",
@@ -50,5 +50,4 @@ def figure_at(path: Path, width: float, height: float) -> Iterator[Figure]:
 
 
 def check_picture(path: Path) -> None:
-    if path.suffix.lower() not in PICTURES:
-        raise InputError(f"{path}: a picture's name ends in one of {', '.join(PICTURES)}.")
+    check_output(path, "a picture", PICTURES)

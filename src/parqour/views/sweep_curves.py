@@ -11,7 +11,7 @@ from parqour.runs.intervals import mean_interval
 from parqour.runs.sweeps.results import Sweep
 from parqour.runs.sweeps.worker import Trial
 from parqour.views.style import INK, figure_at
-from parqour.views.words import counted
+from parqour.views.words import counted, number
 
 MOST_CURVES = 8  # With more settings, each varied name gets a row, averaged over the others.
 
@@ -23,7 +23,8 @@ def write_sweep_curves(sweep: Sweep) -> None:
         rows = [_groups(sweep, name) for name in cases[0].values]
     # Returns that were paid in different rewards cannot share an axis.
     column = 2 if any(case.changes for case in cases) else 1
-    optimum = next((r["optimum"] for r in sweep.rows if r["graded_on"] == "unvaried"), None)
+    optima = [row["optimum"] for row in sweep.rows]
+    shared = all(row["graded_on"] != "varied" for row in sweep.rows)
     with figure_at(sweep.path / "curves.png", 11, 0.4 + 3.5 * len(rows)) as figure:
         world = sweep.plan.world
         title = (
@@ -39,9 +40,17 @@ def write_sweep_curves(sweep: Sweep) -> None:
             }
             _draw(left, trials, "greedy_curve", 1)
             _draw(right, trials, "episode_curve", column)
-            if optimum is not None:
-                left.axhline(optimum, color=INK, ls="--", lw=1, label="optimum")
-            left.set(title="The greedy policy's value", xlabel="step")
+            gamma = f"at gamma {world['gamma']:g}"
+            if shared and (known := [optimum for optimum in optima if optimum is not None]):
+                label = f"optimum {gamma}: {number(known[0])}"
+                left.axhline(known[0], color=INK, ls="--", lw=1, label=label)
+            for line in [] if shared else left.get_lines():
+                own = np.array([optima[index] for index in groups[line.get_gid()]], float).mean()
+                if np.isfinite(own):
+                    line.set_label(f"{line.get_label()} (dashed: optimum {number(own)})")
+                    left.axhline(own, color=line.get_color(), ls="--", lw=1)
+            where = "" if shared else ", on its own dynamics"
+            left.set(title=f"The greedy policy's value{where}", xlabel="step")
             right.set(
                 title=f"{'Steps' if column == 2 else 'Total reward'} per training episode",
                 xlabel="episode",
@@ -77,6 +86,7 @@ def _draw(axes: Axes, groups: dict[str, list[list[Trial]]], curve: str, column: 
             samples.mean(axis=0),
             color=palette(index),
             label=label[:60],
+            gid=label,
             marker=("o" if x[0] == x[-1] else ""),
         )
         axes.fill_between(x, *mean_interval(samples, 500), color=palette(index), alpha=0.2, lw=0)

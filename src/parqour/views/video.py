@@ -1,18 +1,21 @@
 """Frames to a file or a window."""
 
 import os
+import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeAlias
 
-import imageio.v2 as imageio
+import imageio_ffmpeg
 import numpy as np
 from PIL import Image
 
-from parqour.errors import InputError
+from parqour.errors import InputError, blame
 from parqour.files import whole
+from parqour.outputs import check_output
 
 FPS, FRAMES_PER_STEP = 25, 5
 HOLD = 5  # Steps that a film goes on for after the end.
@@ -33,26 +36,43 @@ def present(make_film: Callable[[], Film], out: Path | None) -> None:
 
 
 def check_video(path: Path) -> None:
-    if path.suffix.lower() not in VIDEOS:
-        raise InputError(f"{path}: a film's name ends in .mp4 or .gif. Rename it.")
+    check_output(path, "a video", VIDEOS)
 
 
 def save(film: Film, path: Path) -> None:
+    check_video(path)
     first = next(film)
     with whole(path) as scratch:
         if path.suffix.lower() == ".gif":
             _save_gif(islice(chain([first], film), 0, None, 2), scratch)
-            return
-        options: dict[str, Any] = {"fps": FPS, "quality": None, "macro_block_size": 1}
-        options["output_params"] = ["-crf", "24", "-preset", "veryfast", "-movflags", "+faststart"]
-        padding = (
-            (0, first.shape[0] % 2),
-            (0, first.shape[1] % 2),
-            (0, 0),
-        )  # H.264 needs even sides.
-        with imageio.get_writer(scratch, **options) as writer:
-            for frame in chain([first], film):
-                writer.append_data(np.pad(frame, padding, "edge"))
+        else:
+            with blame(path):
+                _save_mp4(chain([first], film), first.shape, scratch)
+
+
+def _save_mp4(film: Film, shape: tuple[int, ...], path: Path) -> None:
+    """imageio's own writer ignores ffmpeg's exit status, so this runs the program itself."""
+    options = (
+        f"-v error -y -f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {FPS} -i - "
+        "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white "  # H.264 needs even sides.
+        "-c:v libx264 -pix_fmt yuv420p -crf 24 -preset veryfast -movflags +faststart"
+    )
+    with TemporaryFile() as log:
+        try:
+            command = [imageio_ffmpeg.get_ffmpeg_exe(), *options.split(), path.absolute()]
+            ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        except (RuntimeError, OSError) as error:
+            raise InputError(
+                f"ffmpeg cannot be run ({error}). Install it, or write a .gif."
+            ) from None
+        with suppress(BrokenPipeError), ffmpeg:
+            assert ffmpeg.stdin is not None
+            for frame in film:
+                ffmpeg.stdin.write(frame.tobytes())
+        if ffmpeg.wait() or not (path.exists() and path.stat().st_size):
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().splitlines()[:1]
+            raise InputError(" ".join([f"ffmpeg failed, with status {ffmpeg.returncode}.", *said]))
 
 
 def _save_gif(film: Film, path: Path) -> None:

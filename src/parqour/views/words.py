@@ -6,18 +6,20 @@ from parqour.runs.run import Run
 from parqour.worlds.reading import World
 
 _MEANINGS = {
-    "optimum": ("Optimum", "the best possible return"),
+    "optimum": ("Optimum", "the best possible return{objective}"),
     "value": ("Value", "the greedy policy's return, computed exactly"),
     "regret": ("Regret", "optimum - value"),
     "score": ("Score", "the mean return of sampled episodes"),
-    "optimal_rate": ("Optimal", "{} played with no regret"),
+    "optimal_rate": ("Optimal", "{unit} played with no regret"),
     "finish_rate": ("Finished", "reach a goal within the time limit"),
     "shortest_rate": ("Shortest", "reach a goal in the fewest steps"),
     "place": ("Place", "the mean, among copies of itself"),
     "time_lost": ("Time lost", "steps beyond the solo optimum"),
     "steps": ("Steps", "per episode"),
     "collisions": ("Collisions", "per episode"),
+    "truncation_rate": ("Cut off", "episodes that run into the time limit"),
 }
+OFTEN = 0.01  # A policy that is cut off as often as this is never called perfect.
 
 
 def number(value: float | None) -> str:
@@ -50,16 +52,19 @@ def unit_of(world: World) -> str:
 def grade_rows(grade: Grade, world: World) -> list[tuple[str, ...]]:
     """Return a label, the figure (and then that on seen layouts, if any) and its meaning."""
     rows = []
+    objective = " within the time limit" if world.gamma == 1 else f", discounted by {world.gamma:g}"
     for key, (label, meaning) in _MEANINGS.items():
         form = percent if key.endswith("_rate") else number
         figures = [form(getattr(one, key)) for one in (grade, grade.seen) if one]
         if bounds := getattr(grade, f"{key}_bounds", None):
             figures, meaning = [interval(bounds)], "proven bounds"
-        elif getattr(grade, key) is None:
+        elif getattr(grade, key) is None or (
+            key == "truncation_rate" and not grade.truncation_rate
+        ):
             continue
         if key == "score":
             meaning += f"; 95% interval {interval(grade.score_interval)}"
-        rows.append((label, *figures, meaning.format(unit_of(world))))
+        rows.append((label, *figures, meaning.format(unit=unit_of(world), objective=objective)))
     return rows
 
 
@@ -71,22 +76,25 @@ def verdict(grade: Grade, world: World) -> str:
             f"{percent(grade.finish_rate)} of runners finish."
         )
     if grade.score is not None:
-        return f"It scores {number(grade.score)} on average over {grade.starts} episodes."
+        return f"It scores {number(grade.score)} on average over {grade.starts:,} episodes."
     finishes = (
         f" It finishes {percent(grade.finish_rate)} of the time."
         if grade.finish_rate is not None
         else ""
     )
     if grade.optimal_rate is None:
-        return f"There is no exact optimum to compare it with.{finishes}"
+        return f"There is no exact regret for it.{finishes}"
     count, unit = grade.starts, unit_of(world)
     if grade.optimal_rate == 1:
         where = (
             "" if count == 1 else f" {'on' if unit == 'layouts' else 'from'} all {count:,} {unit}"
         )
-        return f"Perfect: it plays optimally{where}." + finishes * (grade.finish_rate != 1)
-    if not grade.regret:  # Within the time limit, it could have done no better.
-        return f"It is not optimal, as it may never end.{finishes}"
+        finishes *= percent(grade.finish_rate) != "100%"
+        if (grade.truncation_rate or 0) < OFTEN:
+            return f"Perfect: it plays optimally{where}.{finishes}"
+        unlimited = " if there is no time limit" if world.gamma < 1 else ""
+        cut = f"the limit cuts off {percent(grade.truncation_rate)} of its episodes"
+        return f"It plays optimally{where}{unlimited}, but {cut}.{finishes}"
     short = f"{number(grade.regret)} short of the best possible {number(grade.optimum)}"
     if count == 1:
         return f"It is not optimal: it falls {short}.{finishes}"

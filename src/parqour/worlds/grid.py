@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from parqour.errors import InputError
-from parqour.worlds.maps import read_map
+from parqour.worlds.maps import MapText, read_map
 from parqour.worlds.schema import (
     ANY_CASE,
     Character,
@@ -39,6 +39,11 @@ class Cell(Model):
     leaving_reward: Reward | None = None  # and what it pays in place of the arrival's reward.
     noise: Noise = 0.0
 
+    @field_validator("ends", mode="before")
+    @classmethod
+    def _false_is_none(cls, ends: object) -> object:
+        return None if ends is False else ends  # TOML has no null.
+
     @model_validator(mode="after")
     def _has_one_role(self) -> Self:
         if sum(map(bool, (self.ends, self.wall, self.sends_to, self.leaves_to))) > 1:
@@ -53,6 +58,7 @@ class Cell(Model):
         return not (self.ends or self.wall or self.sends_to)
 
 
+_ROLES = frozenset(("ends", "wall", "sends_to", "leaves_to"))
 _PIT = Cell(reward=-100, ends="fail")
 DEFAULT_LEGEND = {
     ".": Cell(),
@@ -63,22 +69,35 @@ DEFAULT_LEGEND = {
     "X": _PIT,
     "H": _PIT,
 }
-LOST_GOAL = 'legend.G replaces the default whole, so G is no goal. Add ends = "goal" to it.'
 
 
 class Grid(WorldModel):
     """A map of cells that pay on arrival. `tables.grid` holds the rules of movement."""
 
     kind: Annotated[Literal["grid"], ANY_CASE] = "grid"
-    map: str
+    map: MapText
     floor_reward: Reward = -1.0
     start: Annotated[Literal["anywhere", "s"], ANY_CASE] | None = None
     edges: Annotated[Literal["walls", "torus", "rows"], ANY_CASE] = "walls"
     slip: Share = 0.0
     moves: Annotated[Literal["compass", "king", "king-or-stay"], ANY_CASE] = "compass"
     wind: tuple[Annotated[int, Field(ge=-100, le=100)], ...] = ()
+    walls_stop_wind: bool = True
     bump_reward: Reward | None = None
     legend: dict[Character, Cell] = {}
+
+    @field_validator("legend")
+    @classmethod
+    def _adjust_defaults(cls, legend: dict[str, Cell]) -> dict[str, Cell]:
+        """An entry that names no role changes only the keys that it gives."""
+        return {
+            mark: cell
+            if cell.model_fields_set & _ROLES
+            else DEFAULT_LEGEND.get(mark, cell).model_copy(
+                update=cell.model_dump(exclude_unset=True)
+            )
+            for mark, cell in legend.items()
+        }
 
     @property
     def characters(self) -> np.ndarray:
@@ -113,11 +132,6 @@ class Grid(WorldModel):
         walls = sum(self.map.count(mark) for mark, cell in self.cells.items() if cell.wall)
         return self.max_steps or max(100, 4 * (self.shape[0] * self.shape[1] - walls))
 
-    @property
-    def lost_its_goal(self) -> bool:
-        is_floor = "G" in self.cells and self.cells["G"].holds_agent
-        return is_floor and not any(cell.ends == "goal" for cell in self.cells.values())
-
     def reward_of(self, cell: Cell) -> float:
         return self.floor_reward if cell.reward is None else cell.reward
 
@@ -128,7 +142,7 @@ class Grid(WorldModel):
         if self.gamma == 1 and not any(cell.ends for cell in cells.values()):
             raise InputError(
                 "the map has no ending, so at gamma 1 its return has no limit. "
-                + (LOST_GOAL if self.lost_its_goal else "Draw a goal (G), or set gamma below 1.")
+                "Draw a goal (G), or set gamma below 1."
             )
         if not any(cell.holds_agent for cell in cells.values()):
             raise InputError("the map has no cell to start on. Draw some floor (.).")

@@ -1,17 +1,45 @@
 """A world that is somebody else's Gymnasium env."""
 
-from functools import cached_property
-from typing import Annotated, Literal
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from importlib import import_module
+from threading import RLock
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 from pydantic import Field, JsonValue
 
 from parqour.errors import InputError
 from parqour.worlds.schema import WorldModel
+from parqour.worlds.spaces import Observations
 
 PREFIX = "gym:"
 DEFAULT_TIME_LIMIT = 10_000  # For an env that is registered with none.
+Result = TypeVar("Result")
+_ENTROPY = RLock()
+
+
+def import_envs(module: str) -> str:
+    """Import a module that the user has named, so that it registers its envs."""
+    try:
+        return import_module(module).__name__
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{error}. Install it, or put it on PYTHONPATH.") from None
+
+
+class Interface(NamedTuple):
+    """What an env says of itself."""
+
+    id: str  # With its version, even if it was asked for with none.
+    observations: Observations
+    actions: int
+    first_action: int
+    time_limit: int
+    map_shape: tuple[int, ...]  # Rows and columns, if its states are the cells of a `desc`.
 
 
 class GymWorld(WorldModel):
@@ -20,42 +48,87 @@ class GymWorld(WorldModel):
     kind: Literal["gym"] = "gym"
     id: Annotated[str, Field(pattern=r"^[^:]+$")]
     options: dict[str, JsonValue] = {}
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0  # Of whatever the env draws as it is made.
 
     def make(self) -> gymnasium.Env:
+        """Return a new env, which the caller closes."""
         if "parqour/" in self.id:  # Its `world` option could name a file or a module.
             raise InputError("this is one of Parqour's own envs. Name its world instead.")
         try:
-            env = gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
-        except (gymnasium.error.Error, ImportError) as error:
+            with _seeded_entropy(self.seed):
+                return gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
+        except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound) as error:
             raise InputError(
-                f"{error} If the env is your own, name its module: gym:module:{self.id}."
-                if isinstance(
-                    error, gymnasium.error.NameNotFound | gymnasium.error.NamespaceNotFound
-                )
-                else str(error)
+                f"{error} Name the module that registers it: gym:MODULE:{self.id} for a world, "
+                "or --import MODULE for a run folder. In Python, import it first."
             ) from None
+        except (gymnasium.error.Error, ImportError) as error:
+            raise InputError(str(error)) from None
         except (TypeError, KeyError, ValueError) as error:
             raise InputError(f"options: the env refuses them: {error!s:.200}") from None
-        if not isinstance(env.action_space, spaces.Discrete):
-            raise InputError(
-                f"its actions are {env.action_space}, and Q-learning needs a Discrete set. "
-                "Choose another env, or wrap this one so that its actions are numbered."
-            )
-        if not env.observation_space.is_np_flattenable or _holds_text(env.observation_space):
-            raise InputError(
-                f"its observations are {env.observation_space!s:.200}, which are not a fixed set "
-                "of numbers. Wrap the env so that they are a Box or a Discrete."
-            )
-        return env
 
-    @cached_property
+    @property
+    def interface(self) -> Interface:
+        return _interface(self)
+
+    @property
     def time_limit(self) -> int:
-        spec = self.make().spec
-        return (spec and spec.max_episode_steps) or DEFAULT_TIME_LIMIT
+        return self.interface.time_limit
 
 
-def _holds_text(space: gymnasium.Space) -> bool:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        inner = space.values() if isinstance(space, spaces.Dict) else space
-        return any(map(_holds_text, inner))
-    return isinstance(space, spaces.Text)
+def for_each_env(function: Callable[[GymWorld], Result]) -> Callable[[GymWorld], Result]:
+    """Cache what is found out about an env, until its id is registered anew."""
+    found: dict[str, tuple[object, Result]] = {}
+
+    @wraps(function)
+    def cached(world: GymWorld) -> Result:
+        key, spec = world.model_dump_json(), gymnasium.registry.get(world.id)
+        if key not in found or spec is None or found[key][0] is not spec:
+            found[key] = spec, function(world)
+        return found[key][1]
+
+    return cached
+
+
+@for_each_env
+def _interface(world: GymWorld) -> Interface:
+    with world.make() as env:
+        actions, observations, spec = (
+            env.action_space,
+            Observations(env.observation_space),
+            env.spec,
+        )
+        map_shape = getattr(getattr(env.unwrapped, "desc", None), "shape", ())
+    if not isinstance(actions, spaces.Discrete):
+        raise InputError(
+            f"its actions are {actions}, and Q-learning needs a Discrete set. "
+            "Choose another env, or wrap this one so that its actions are numbered."
+        )
+    if not observations.usable:
+        raise InputError(
+            f"its observations are {observations.space!s:.200}, which are not a fixed set "
+            "of numbers. Wrap the env so that they are a Box or a Discrete."
+        )
+    limit = (spec and spec.max_episode_steps) or world.max_steps or DEFAULT_TIME_LIMIT
+    name = spec.id if spec else world.id
+    is_map = len(map_shape) == 2 and np.prod(map_shape) == observations.count
+    return Interface(
+        name, observations, int(actions.n), int(actions.start), limit, map_shape if is_map else ()
+    )
+
+
+@contextmanager
+def _seeded_entropy(seed: int) -> Iterator[None]:
+    """Seed the global generators, and NumPy's source for new ones, and then put all back."""
+    source: Any = np.random.bit_generator
+    with _ENTROPY:
+        before = random.getstate(), np.random.get_state(), source.randbits  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        source.randbits = random.Random(seed).getrandbits
+        try:
+            yield
+        finally:
+            random.setstate(before[0])
+            np.random.set_state(before[1])  # noqa: NPY002
+            source.randbits = before[2]

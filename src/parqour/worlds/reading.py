@@ -1,5 +1,7 @@
 """From a world's file to its model."""
 
+import json
+import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
@@ -38,11 +40,12 @@ def read_keys(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        encoding = _xml_encoding(path.read_bytes()) if suffix == ".xml" else "UTF-8"
+        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
         if suffix == ".toml":
             return {"name": path.stem} | tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise InputError("the file is not UTF-8 text. Save it as UTF-8.") from None
+    except (UnicodeError, LookupError):
+        raise InputError(f"the file is not {encoding} text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"this is not valid TOML: {error}. Mend that line.") from None
     except RecursionError:
@@ -52,18 +55,31 @@ def read_keys(path: Path) -> dict[str, Any]:
     return {"name": path.stem, "map": _without_comments(text)}
 
 
+def _xml_encoding(data: bytes) -> str:
+    """Return what the declaration names, or else what the first bytes show, as XML's rules say."""
+    declared = re.match(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.:-]+)""", data)
+    return declared[1].decode() if declared else json.detect_encoding(data).upper()
+
+
 def _without_comments(text: str) -> str:
     """Blank the comments above and below a bare map, so that its lines keep their numbers."""
     lines = text.splitlines()
     rows = [number for number, line in enumerate(lines) if line.strip() and not _is_wordy(line)]
     if not rows:
         return ""
-    width = len("".join(lines[rows[0]].split()))
     for number in (*range(rows[0]), *range(rows[-1] + 1, len(lines))):
-        # One unbroken word of the map's width is more likely a row with unknown characters.
-        if len(words := lines[number].split()) != 1 or len(words[0]) != width:
+        if not _is_shaped_like(lines[number], lines[rows[0]]):
             lines[number] = ""
     return "\n".join(lines)
+
+
+def _is_shaped_like(line: str, row: str) -> bool:
+    """Such a line is more likely a row with unknown characters than a comment."""
+    mine, theirs = ([len(word) for word in text.split()] for text in (line, row))
+    as_wide = sum(mine) == sum(theirs) or len(line.rstrip()) == len(row.rstrip())
+    spaced_out = len(mine) > 2 and max(mine) == max(theirs) == 1
+    has_words = any(map(str.isalnum, line))
+    return mine == theirs or (not has_words and (spaced_out or (as_wide and line.count("#") > 1)))
 
 
 def _is_wordy(line: str) -> bool:

@@ -18,9 +18,14 @@ from parqour.agents.history import History, record
 from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
 from parqour.states import Tree, fill, generator_state, set_generator
+from parqour.tables.mdp import masked_argmax
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(settings: DqnSettings) -> torch.device:
+    """The built-in networks are small, and no device has been measured faster on them."""
+    name: str = (
+        "cpu" if settings.device == "auto" and settings.network != "own" else settings.device
+    )
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name == "auto":
         name = next(device for device, here in present.items() if here)
@@ -34,18 +39,22 @@ def choose_device(name: str) -> torch.device:
 class DqnLearner:
     """Learns from a vector env with same-step autoreset.
 
-    It uses `info["shaping"]`, `info["active"]` and `snapshot` where the env offers them.
+    It uses `info["shaping"]`, `info["active"]`, `info["action_mask"]` and `snapshot` where the env
+    offers them.
     """
 
-    def __init__(self, env: VectorEnv, network: nn.Module, settings: DqnSettings) -> None:
+    def __init__(
+        self, env: VectorEnv, network: nn.Module, settings: DqnSettings, planes_first: bool = False
+    ) -> None:
         self.env, self.settings, self.history = env, settings, History()
-        self.device = choose_device(settings.device)
+        self.device = choose_device(settings)
         self.online = network.to(self.device)
         self.target = deepcopy(self.online).requires_grad_(False)
         self.optimiser = Adam(self.online)
         self.random = np.random.default_rng([settings.seed, 1])
-        self.observations, _ = env.reset(seed=settings.seed)
-        self.replay = Replay(settings.replay, self.observations, settings.prioritised)
+        self.observations, info = env.reset(seed=settings.seed)
+        self.mask = info.get("action_mask")
+        self.replay = Replay(settings.replay, self.observations, settings.prioritised, planes_first)
         self.steps, self.loss = 0, float("nan")
         self.diverged = False
         self.repeated = np.full(env.num_envs, NONE)
@@ -75,7 +84,7 @@ class DqnLearner:
         """Take one step in every env, and remember it."""
         q = q_values(self.online, self.observations)
         self.diverged |= not np.isfinite(q).all()
-        actions, explored = epsilon_greedy(q, self.epsilon, self.repeated, self.random)
+        actions, explored = epsilon_greedy(q, self.epsilon, self.repeated, self.random, self.mask)
         self.observations, reward, terminated, truncated, info = self.env.step(actions)
         ended = terminated | truncated
         again = explored & ~ended & (self.random.random(len(q)) < self.settings.persistence)
@@ -87,9 +96,12 @@ class DqnLearner:
         steps = np.empty(len(actions), STEP)
         steps["reward"] = (reward + info.get("shaping", 0)) * self.settings.reward_scale
         steps["action"], steps["usable"] = actions, active
-        steps["greedy"] = actions == q.argmax(axis=1)
+        steps["greedy"] = actions == masked_argmax(q, self.mask)
         steps["terminated"], steps["truncated"] = terminated, truncated & ~terminated
         self.replay.add(steps, self.observations, info.get("final_obs"))
+        self.mask = info.get("action_mask")
+        # An episode's last mask is in `final_info`, which holds the others' present ones too.
+        self.replay.add_masks(info.get("final_info", info).get("action_mask"))
         self.steps += int(active.sum())
         self._keep_score(reward, active, ended, info)
 
@@ -112,13 +124,15 @@ class DqnLearner:
         settings, priorities = self.settings, self.replay.priorities
         share = self.steps / settings.schedule_steps
         places = self.replay.choose(settings.batch, self.random)
+        *batch, mask = self.replay.transitions(places, settings.n_step, settings.gamma)
         observation, action, reward, discount, next_observation = (
-            as_tensor(array, self.device)
-            for array in self.replay.transitions(places, settings.n_step, settings.gamma)
+            as_tensor(array, self.device) for array in batch
         )
         with torch.no_grad():
             next_q = self.target(next_observation)
             chooser = self.online(next_observation) if settings.double else next_q
+            if mask is not None:
+                chooser = chooser.masked_fill(as_tensor(~mask, self.device), -torch.inf)
             target = td_target(reward, discount, chooser, next_q)
         q_taken = self._training_q(observation).gather(1, action[:, None]).squeeze(1)
         losses = td_loss(q_taken, target)
@@ -163,6 +177,7 @@ class DqnLearner:
         self.optimiser.restore(snapshot["optimiser"])
         self.replay.restore(snapshot["replay"])
         self.env.restore(snapshot["env"])  # type: ignore[attr-defined]
+        self.mask = self.env.slots.action_masks()  # type: ignore[attr-defined]
         set_generator(self.random, snapshot["random"])
         self.steps, self.loss = int(snapshot["steps"]), float(snapshot["loss"])
         fill(self._arrays(), snapshot)

@@ -22,6 +22,7 @@ class Transitions(NamedTuple):
     reward: np.ndarray  # The discounted sum over up to n steps.
     discount: np.ndarray
     next_observation: np.ndarray
+    next_mask: np.ndarray | None
 
 
 class Replay:
@@ -31,7 +32,11 @@ class Replay:
     """
 
     def __init__(
-        self, capacity: int, first_observations: np.ndarray, prioritised: bool = False
+        self,
+        capacity: int,
+        first_observations: np.ndarray,
+        prioritised: bool = False,
+        planes_first: bool = False,
     ) -> None:
         self.envs = len(first_observations)
         self.size = (-(-capacity // self.envs) + 1) * self.envs
@@ -40,8 +45,8 @@ class Replay:
                 f"replay: {capacity:,} transitions would take {needed / 2**30:,.1f} GB; "
                 f"the limit is {MAX_BYTES // 2**30} GB. Choose a smaller replay."
             )
-        # Observations keep the order that their axes have in memory, so that copies are plain.
-        self._axes = (0, *(1 + np.argsort(first_observations.strides[1:], kind="stable")[::-1]))
+        # Convolutions are quickest with the planes last in memory, so they are stored that way.
+        self._axes = (0, 2, 3, 1) if planes_first else tuple(range(first_observations.ndim))
         self._back = tuple(np.argsort(self._axes))
         first = first_observations.transpose(self._axes)
         self.observations = np.zeros((self.size, *first.shape[1:]), first.dtype)
@@ -50,6 +55,7 @@ class Replay:
         self.final: dict[int, np.ndarray] = {}
         self.priorities = Priorities(self.size) if prioritised else None
         self.added = 0
+        self.next_masks: np.ndarray | None = None  # bool [places, actions], once any is seen
 
     def __len__(self) -> int:
         return min(self.added, self.size - self.envs)
@@ -72,6 +78,14 @@ class Replay:
             changed = np.add.outer([head, oldest], np.arange(self.envs)).ravel()
             self.priorities.admit(changed, self.steps["usable"][changed])
 
+    def add_masks(self, masks: np.ndarray | None) -> None:
+        """Store which actions were permitted after each of the steps that were just added."""
+        if self.next_masks is None and masks is not None:
+            self.next_masks = np.ones((self.size, masks.shape[1]), bool)
+        if self.next_masks is not None:
+            head = (self.added - self.envs) % self.size
+            self.next_masks[head : head + self.envs] = True if masks is None else masks
+
     def choose(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Return `count` usable places: by priority, or else all equally likely."""
         if self.priorities is not None:
@@ -90,17 +104,19 @@ class Replay:
         before = self.observations.take(places, axis=0)
         action = self.steps["action"][places].astype(np.int64)
         before, after = before.transpose(self._back), after.transpose(self._back)
-        return Transitions(before, action, reward, discount, after)
+        mask = None if self.next_masks is None else self.next_masks[last]
+        return Transitions(before, action, reward, discount, after, mask)
 
     def snapshot(self) -> Tree:
         final = {
             "places": np.array(list(self.final), int),
             "final": np.array([*self.final.values()]),
         }
-        return self._arrays() | final | {"added": self.added}
+        masks = {} if self.next_masks is None else {"next_masks": self.next_masks}
+        return self._arrays() | final | masks | {"added": self.added}
 
     def restore(self, snapshot: Tree) -> None:
-        self.added = int(snapshot["added"])
+        self.added, self.next_masks = int(snapshot["added"]), snapshot.get("next_masks")
         fill(self._arrays(), snapshot)
         self.final = dict(zip(snapshot["places"].tolist(), snapshot["final"], strict=True))
 

@@ -4,6 +4,8 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
+from parqour.tables.mdp import masked_argmax
+
 NONE = -1
 
 
@@ -34,13 +36,18 @@ def duelling_q(value: Tensor, advantage: Tensor) -> Tensor:
 
 
 def epsilon_greedy(
-    q: np.ndarray, epsilon: float, repeated: np.ndarray, random: np.random.Generator
+    q: np.ndarray,
+    epsilon: float,
+    repeated: np.ndarray,
+    random: np.random.Generator,
+    mask: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose argmax_a Q(s, a), or with probability epsilon any action.
 
     Args:
         q: [envs, actions].
         repeated: [envs]. A random action to take again instead, or NONE.
+        mask: bool [envs, actions]. Those to choose among, if not all.
 
     Returns:
         The actions, and whether each is a random one; both [envs].
@@ -48,4 +55,7 @@ def epsilon_greedy(
     envs, actions = q.shape
     drawn = np.where(random.random(envs) < epsilon, random.integers(actions, size=envs), NONE)
     drawn = np.where(repeated == NONE, drawn, repeated)
-    return np.where(drawn == NONE, q.argmax(axis=1), drawn), drawn != NONE
+    if mask is not None:
+        forbidden = (drawn != NONE) & ~mask[np.arange(envs), drawn]
+        drawn = np.where(forbidden, masked_argmax(random.random(q.shape), mask), drawn)
+    return np.where(drawn == NONE, masked_argmax(q, mask), drawn), drawn != NONE

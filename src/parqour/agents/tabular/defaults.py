@@ -1,13 +1,20 @@
 """Tabular settings chosen from a table's size and the rewards that it can pay."""
 
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from parqour.agents.settings import TabularSettings, schedule_for
+from parqour.envs.foreign import ForeignSlots
+from parqour.errors import InputError
 from parqour.tables.mdp import Mdp
+from parqour.worlds.gym import GymWorld
+from parqour.worlds.schema import FAIL, RUNNING
+from parqour.worlds.spaces import MAX_STATES, random_action
 
 HAIR = 1e-9  # Enough of a discount to prefer the shorter of two equal routes, and no more.
+SURVEY_STEPS = 5_000
 
 
 def tabular_defaults(mdp: Mdp, given: TabularSettings) -> dict[str, Any]:
@@ -17,50 +24,117 @@ def tabular_defaults(mdp: Mdp, given: TabularSettings) -> dict[str, Any]:
     possible return, which makes a greedy agent try everything that might be better, and a table
     that has stopped changing is then optimal. With chance, alpha must fall to average it out.
     """
-    named = given.model_fields_set
-    pairs = int(mdp.choices.sum())
-    gamma = given.gamma if "gamma" in named else _discount(mdp)
-    defaults: dict[str, Any] = {"gamma": gamma}
-    defaults["initial_q"] = highest_return(mdp, gamma)
-    alpha = {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0}
+    pairs, sets_gamma = int(mdp.choices.sum()), "gamma" not in given.model_fields_set
+    gamma = _discount(mdp) if sets_gamma else given.gamma
+    bonus = _goal_bonus(mdp) if sets_gamma else 0.0
+    chosen = {"gamma": gamma, "goal_bonus": bonus, "initial_q": highest_return(mdp, gamma) + bonus}
     if mdp.deterministic and not len(mdp.outcomes.noise) and given.agent in ("q", "dyna-q"):
-        epsilon = {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_decay": 0.99}
         budget = {"steps": min(10**8 + 2 * pairs * mdp.states, 10**11), "until_settled": True}
-    else:
-        # SARSA learns the value of its own exploring, so it must do little of it.
-        chance = 0.02 if "sarsa" in given.agent else 0.4
-        end = 0.0 if named & {"epsilon_decay", "epsilon_end"} else chance
-        epsilon = {"epsilon": chance, "epsilon_end": end, "epsilon_decay": 1.0}
-        defaults["ties"] = "random"
-        if "alpha" not in named:
-            defaults["alpha_halving"] = 100.0
-        if given.agent == "q-lambda":  # A trace spreads false hope as fast as it is worn down.
-            defaults["initial_q"] = 0.0
-        effort = {"dyna-q": 1 + given.planning, "q-lambda": 4}.get(given.agent, 1)
-        budget = {"steps": min(3 * 10**7 + 20_000 * pairs, 10**10) // effort}
-    if not (given.steps or given.episodes):
-        defaults |= budget
-    rising = {"gamma_end": 1.0, "gamma_decay": 1.0}
+        epsilon = {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_decay": 0.99}
+        return _completed(given, chosen, epsilon, budget)
+    effort = {"dyna-q": 1 + given.planning, "q-lambda": 4}.get(given.agent, 1)
+    return _with_chance(given, chosen, min(3 * 10**7 + 20_000 * pairs, 10**10) // effort, 100.0)
+
+
+def stepping_defaults(world: GymWorld, given: TabularSettings) -> dict[str, Any]:
+    """As `tabular_defaults`, for an env with no table. A little random play shows its rewards."""
+    states = world.interface.observations.count
+    if states is None:
+        raise InputError(
+            f"{world.name}: a table needs discrete observations, {MAX_STATES:,} at most, and these "
+            f"are {world.interface.observations.space!s:.100}. Use --agent dqn."
+        )
+    rewards, visited, deterministic = _survey(world)
+    gamma = world.gamma if world.gamma < 1 else _horizon_discount(world.time_limit, states)
+    gamma = given.gamma if "gamma" in given.model_fields_set else gamma
+    # If no reward was met, one may be out of reach of random play, and hope will find it.
+    chosen = {"gamma": gamma, "initial_q": max(rewards.max(), 0.0) if rewards.any() else 1.0}
+    steps = int(np.clip(500 * visited * world.interface.actions, 300_000, 1_000_000))
+    if deterministic:
+        return _with_chance(given, chosen, steps // 2, 1_000.0)
+    return _with_chance(given, chosen, steps, 10.0)
+
+
+def _survey(world: GymWorld) -> tuple[np.ndarray, int, bool]:
+    """Return the rewards met, the count of states, and whether a pair always led to one outcome."""
+    interface, random = world.interface, np.random.default_rng(0)
+    outcomes: set[tuple[tuple[bytes, int], bytes, float, bool]] = set()
+    with closing(ForeignSlots(world, 1)) as slots:
+        ending = FAIL
+        for step in range(SURVEY_STEPS):
+            if ending != RUNNING or step % interface.time_limit == 0:
+                slots.start(np.arange(1), {})
+            action = random_action(interface.actions, slots.masks[0], random)
+            pair = slots.observe().tobytes(), action
+            reward, ending = slots.step_one(0, action)
+            outcomes.add((pair, slots.observe().tobytes(), reward, ending > RUNNING))
+    pairs, next_states, rewards, _ = zip(*outcomes, strict=True)
+    return np.array(rewards), len(set(next_states)), len(set(pairs)) == len(outcomes)
+
+
+def _with_chance(
+    given: TabularSettings, chosen: dict[str, Any], steps: int, halving: float
+) -> dict[str, Any]:
+    named = given.model_fields_set
+    # SARSA learns the value of its own exploring, so it must do little of it.
+    chance = 0.02 if "sarsa" in given.agent else 0.4
+    end = 0.0 if named & {"epsilon_decay", "epsilon_end"} else chance
+    chosen = chosen | {"ties": "random", "alpha_halving": 0.0 if "alpha" in named else halving}
+    if given.agent == "q-lambda":  # A trace spreads false hope as fast as it is worn down.
+        chosen["initial_q"] = 0.0
+    epsilon = {"epsilon": chance, "epsilon_end": end, "epsilon_decay": 1.0}
+    return _completed(given, chosen, epsilon, {"steps": steps})
+
+
+def _completed(
+    given: TabularSettings,
+    chosen: dict[str, Any],
+    epsilon: dict[str, float],
+    budget: dict[str, Any],
+) -> dict[str, Any]:
     return (
-        defaults
-        | schedule_for(given, "alpha", alpha)
+        chosen
+        | ({} if given.steps or given.episodes else budget)
+        | schedule_for(given, "alpha", {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0})
         | schedule_for(given, "epsilon", epsilon)
-        | schedule_for(given, "gamma", rising)
+        | schedule_for(given, "gamma", {"gamma_end": 1.0, "gamma_decay": 1.0})
     )
 
 
 def _discount(mdp: Mdp) -> float:
     """Return a discount just under the world's, so that sooner is better and no loop is free."""
-    rewards = mdp.outcomes.reward
-    if mdp.gamma < 1 or (rewards[mdp.goes_on] < 0).all():
+    if mdp.gamma < 1 or not _has_free_steps(mdp):
         return mdp.gamma * (1 - HAIR)
     if not mdp.deterministic:
-        return 0.9999
+        return _horizon_discount(mdp.max_steps, mdp.states)
     # Where steps are free, only the discount wears false hopes down. Take the strongest one that
     # cannot outweigh the smallest difference in reward over the longest route.
-    levels = np.unique(np.append(rewards, 0.0))
-    grain = np.diff(levels).min() / np.abs(levels).max() if len(levels) > 1 else 1.0
-    return 1 - max(HAIR, float(grain) / (2 * mdp.states))
+    grain = _grain(mdp) / (abs(mdp.outcomes.reward).max() or 1)
+    return 1 - max(HAIR, grain / (2 * mdp.states))
+
+
+def _horizon_discount(time_limit: int, states: int) -> float:
+    """Look as far ahead as an episode lasts. Any further, and pacing about looks free."""
+    return 1 - 1 / max(2, min(time_limit, max(100, 4 * states)))
+
+
+def _goal_bonus(mdp: Mdp) -> float:
+    """Finishing may collect 0 in all, as a free loop does, and no discount tells those apart."""
+    rewards = mdp.outcomes.reward
+    can_tie = (rewards[mdp.reaches_goal] <= 0).any() or (rewards[mdp.goes_on] < 0).any()
+    if not (mdp.deterministic and can_tie and _has_free_steps(mdp)):
+        return 0.0
+    return _grain(mdp) * (0.5 if mdp.gamma == 1 else HAIR)
+
+
+def _has_free_steps(mdp: Mdp) -> bool:
+    return bool((mdp.outcomes.reward[mdp.goes_on] >= 0).any())
+
+
+def _grain(mdp: Mdp) -> float:
+    """Return the smallest difference between two rewards, or between one and 0."""
+    levels = np.unique(np.append(mdp.outcomes.reward, 0.0))
+    return float(np.diff(levels).min()) if len(levels) > 1 else 1.0
 
 
 def highest_return(mdp: Mdp, gamma: float) -> float:

@@ -1,5 +1,6 @@
 """A tabular learner: its memory, and the generator that drives the compiled loop."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -7,16 +8,19 @@ import numpy as np
 
 from parqour.agents.history import History
 from parqour.agents.settings import TabularAgent, TabularSettings
-from parqour.agents.tabular.loop import (
+from parqour.agents.tabular.loop import Task, learn, learn_q_with_four_actions
+from parqour.agents.tabular.memory import (
     BETWEEN_EPISODES,
     CURSOR,
+    DOUBLE_Q,
+    DYNA_Q,
+    MODEL,
+    Q_LAMBDA,
+    TRAIL,
     Memory,
+    Q,
     Recipe,
-    Task,
-    learn,
-    learn_q_with_four_actions,
 )
-from parqour.agents.tabular.methods import DYNA_Q, Q_LAMBDA, Q, make_extras
 from parqour.sim.dice import seeded
 from parqour.states import Tree, fill
 from parqour.tables.mdp import Mdp
@@ -25,17 +29,16 @@ ENDLESS = 2**62
 MAX_STRIDE = 5_000_000  # Steps between yields: a few hundredths of a second.
 
 
-class TabularLearner:
-    def __init__(self, mdp: Mdp, settings: TabularSettings) -> None:
+class TabularLearner(ABC):
+    """Each state has `choices[state]` of the `actions`, and episodes have so many `starts`."""
+
+    device = "cpu"
+    stride: int  # The most steps between yields.
+
+    def __init__(
+        self, choices: np.ndarray, actions: int, starts: int, settings: TabularSettings
+    ) -> None:
         self.settings, self.history = settings, History()
-        cumulative = np.cumsum(mdp.start_chances)
-        # Unsigned indices spare each look-up the test for one that counts from the end.
-        unsigned = {
-            name: getattr(mdp.outcomes, name).view(np.uint32) for name in ("first", "next_state")
-        }
-        self.task = Task(
-            mdp.outcomes._replace(**unsigned), mdp.choices, mdp.starts, cumulative, mdp.max_steps
-        )
         method = get_args(TabularAgent).index(settings.agent)
         chosen: dict[str, Any] = dict(
             settings, method=method, random_ties=settings.ties == "random"
@@ -45,22 +48,29 @@ class TabularLearner:
         cursor["state"], cursor["era"] = BETWEEN_EPISODES, 1
         for name in ("alpha", "gamma", "epsilon"):
             cursor[name] = chosen[name]
-        q = np.where(mdp.available, settings.initial_q, 0.0)
+        q = np.where(np.arange(actions) < choices[:, None], settings.initial_q, 0.0)
+        modelled = len(q) * (method == DYNA_Q)
         self.memory = Memory(
             q=q,
-            leaders=np.zeros(mdp.states, np.uint8),
-            visits=np.zeros(mdp.available.shape),
-            calm_in=np.zeros(len(mdp.starts), np.int64),
+            choices=choices.copy(),
+            leaders=np.zeros(len(q), np.uint8),
+            visits=np.zeros(q.shape),
+            calm_in=np.zeros(starts, np.int64),
             cursor=cursor,
             random=seeded(settings.seed),
             rows=self.history.rows,
             tally=self.history.tally,
-            extras=make_extras(method, q),
+            twins=np.stack([q, q]) if method == DOUBLE_Q else np.zeros((0, 0, 0)),
+            trail=np.zeros(TRAIL * (method == Q_LAMBDA), np.int64),
+            model=np.zeros((modelled, actions), MODEL),
+            tried=np.zeros(modelled, np.int32),
+            known=np.zeros(modelled, np.int32),
+            used=np.zeros(1, np.int64),
         )
-        common = method == Q and mdp.actions == 4 and not (mdp.choices % 4).any()
-        self._learn = learn_q_with_four_actions if common else learn
-        self._stride = MAX_STRIDE // {DYNA_Q: 1 + settings.planning, Q_LAMBDA: 20}.get(method, 1)
-        self._learn(self.task, self.recipe, self.memory, 0, 0)  # Compiles before any clock starts.
+
+    @abstractmethod
+    def train_until(self, step: int, episode: int) -> None:
+        """Train until either count is reached."""
 
     @property
     def steps(self) -> int:
@@ -80,21 +90,45 @@ class TabularLearner:
         while (
             self.steps < last_step and self.history.episodes < last_episode and not self._settled()
         ):
-            stride = min(max(self.steps // 2, first_stride), self._stride)
-            pause = min(last_step, self.steps + stride)
-            self._learn(self.task, self.recipe, self.memory, pause, last_episode)
+            stride = min(max(self.steps // 2, first_stride), self.stride)
+            self.train_until(min(last_step, self.steps + stride), last_episode)
             yield
 
     def _settled(self) -> bool:
         settled_starts = self.memory.cursor["settled_starts"][0]
-        return self.settings.until_settled and settled_starts == len(self.task.starts)
+        return self.settings.until_settled and settled_starts == len(self.memory.calm_in)
 
     def weights(self) -> dict[str, np.ndarray]:
         return {"q": self.memory.q.copy()}
 
     def snapshot(self) -> Tree:
-        arrays = self.memory._asdict()
-        return arrays.pop("extras")._asdict() | arrays
+        return self._arrays()
 
     def restore(self, snapshot: Tree) -> None:
-        fill(self.snapshot(), snapshot)
+        fill(self._arrays(), snapshot)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {name: array for name, array in self.memory._asdict().items() if name != "choices"}
+
+    def close(self) -> None:  # noqa: B027
+        """Release the env, if there is one."""
+
+
+class CompiledLearner(TabularLearner):
+    """Draws its steps from an MDP, inside the compiled loop."""
+
+    def __init__(self, mdp: Mdp, settings: TabularSettings) -> None:
+        super().__init__(mdp.choices, mdp.actions, len(mdp.starts), settings)
+        # Unsigned indices spare each look-up the test for one that counts from the end.
+        unsigned = {
+            name: getattr(mdp.outcomes, name).view(np.uint32) for name in ("first", "next_state")
+        }
+        outcomes, method = mdp.outcomes._replace(**unsigned), self.recipe.method
+        self.task = Task(outcomes, mdp.starts, np.cumsum(mdp.start_chances), mdp.max_steps)
+        common = method == Q and mdp.actions == 4 and not (mdp.choices % 4).any()
+        self._learn = learn_q_with_four_actions if common else learn
+        self.stride = MAX_STRIDE // {DYNA_Q: 1 + settings.planning, Q_LAMBDA: 20}.get(method, 1)
+        self.train_until(0, 0)  # Compiles before any clock starts.
+
+    def train_until(self, step: int, episode: int) -> None:
+        self._learn(self.task, self.recipe, self.memory, step, episode)

@@ -1,77 +1,51 @@
-"""The episode loop of tabular learning."""
+"""The loop of tabular learning: choose an action, take it, learn from it, and end the episode."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from parqour.agents.history import COUNT, record
-from parqour.agents.tabular.methods import (
+from parqour.agents.tabular.memory import (
+    BETWEEN_EPISODES,
     DOUBLE_Q,
-    DYNA_Q,
     EXPECTED_SARSA,
     Q_LAMBDA,
     SARSA,
-    Extras,
+    UNCHOSEN,
+    Memory,
     Q,
-    double_value,
-    expected_value,
-    plan,
-    remember,
-    spread_back,
+    Recipe,
+    Transition,
 )
-from parqour.agents.tabular.rules import epsilon_greedy, greedy, greedy_at_random, td_update
+from parqour.agents.tabular.rules import epsilon_greedy, greedy, greedy_at_random
+from parqour.agents.tabular.updates import (
+    double_q,
+    dyna_q,
+    expected_sarsa,
+    q_lambda,
+    q_learning,
+    sarsa,
+)
 from parqour.compiled import Record, inlined, kernel
-from parqour.sim.dice import roll
 from parqour.tables.mdp import Outcomes, sample, sample_reward, sample_start
 from parqour.worlds.schema import GOAL, RUNNING
-
-BETWEEN_EPISODES = UNCHOSEN = -1
-
-# Where training has got to, so that it can pause in the middle of an episode.
-CURSOR = np.dtype(
-    [(name, "i8") for name in ("steps", "state", "start", "length", "collisions", "calm")]
-    + [(name, "i8") for name in ("era", "settled_starts", "next_action")]
-    + [(name, "f8") for name in ("total_reward", "alpha", "gamma", "epsilon")]
-)
 
 
 class Task(NamedTuple):
     outcomes: Outcomes
-    choices: np.ndarray
     starts: np.ndarray
     cumulative: np.ndarray
     max_steps: int
 
 
-class Recipe(NamedTuple):
-    """The settings that the loop reads, by their names in TabularSettings."""
+class Agent(NamedTuple):
+    """The learner within one episode. If it is not 0, every state has `width` actions."""
 
     method: int
-    trace_decay: float
-    planning: int
-    alpha_end: float
-    alpha_decay: float
-    alpha_halving: float
-    gamma_end: float
-    gamma_decay: float
-    epsilon_end: float
-    epsilon_decay: float
-    random_ties: bool
-    until_settled: bool
-
-
-class Memory(NamedTuple):
-    """All that a tabular learner writes."""
-
-    q: np.ndarray  # [states, actions]
-    leaders: np.ndarray  # uint8 [states]: argmax_a Q, kept up by learn_q_with_four_actions alone
-    visits: np.ndarray  # [states, actions]
-    calm_in: np.ndarray  # int64 [starts]: the last era in which an episode from there was calm
-    cursor: np.ndarray  # CURSOR [1]
-    random: np.ndarray
-    rows: np.ndarray
-    tally: np.ndarray
-    extras: Extras
+    width: int
+    alpha: float
+    gamma: float
+    epsilon: float
 
 
 @kernel
@@ -96,75 +70,29 @@ def _learn(
     last_step: int,
     last_episode: int,
     method: int,
-    fixed: int,
+    width: int,
 ) -> None:
-    outcomes, q, random, at = task.outcomes, memory.q, memory.random, memory.cursor[0]
-    width, extras, ties = fixed or q.shape[1], memory.extras, recipe.random_ties
+    outcomes, random, at = task.outcomes, memory.random, memory.cursor[0]
+    stride = width or memory.q.shape[1]
     while at.steps < last_step and memory.tally[COUNT] < last_episode:
         if at.state == BETWEEN_EPISODES:
             at.start = sample_start(task.starts, task.cumulative, random)
-            at.state, at.length, at.collisions = task.starts[at.start], 0, 0
-            at.total_reward, at.calm, at.next_action = 0.0, True, UNCHOSEN
+            begin_episode(memory, method, task.starts[at.start])
+        agent = Agent(method, width, at.alpha, at.gamma, at.epsilon)
         state: Any = np.uint32(at.state)
-        alpha, gamma, epsilon = at.alpha, at.gamma, at.epsilon
         total_reward, collisions, changed, explored = at.total_reward, 0, False, False
         taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
         ending = RUNNING
         while ending == RUNNING and taken < room:
-            choices = fixed or task.choices[state]
-            if method == SARSA and at.next_action != UNCHOSEN:
-                action, by_chance = at.next_action, epsilon > 0
-            else:
-                best = _best(memory, state, choices, ties, fixed)
-                action, by_chance = epsilon_greedy(best, choices, epsilon, random)
-            outcome = sample(outcomes, state * width + action, random)
+            action, by_chance = choose_action(agent, recipe, memory, state)
+            outcome = sample(outcomes, state * stride + action, random)
             reward, ending = sample_reward(outcomes, outcome, random), outcomes.ending[outcome]
-            after = outcomes.next_state[outcome]
-
-            rate = alpha
-            if recipe.alpha_halving:
-                halving, visits = recipe.alpha_halving, memory.visits[state, action]
-                rate = max(recipe.alpha_end, alpha * halving / (halving + visits))
-                memory.visits[state, action] += 1
-            twin = int(roll(random) < 0.5) if method == DOUBLE_Q else 0
-            discount = next_value = 0.0
-            if ending == RUNNING:
-                discount, onward = gamma, fixed or task.choices[after]
-                if method == SARSA:
-                    best = _best(memory, after, onward, ties, fixed)
-                    at.next_action = epsilon_greedy(best, onward, epsilon, random)[0]
-                    next_value = q[after, at.next_action]
-                elif method == EXPECTED_SARSA:
-                    next_value = expected_value(q, after, onward, epsilon)
-                elif method == DOUBLE_Q:
-                    next_value = double_value(extras.twins, twin, after, onward, random)
-                else:
-                    next_value = q[after, _best(memory, after, onward, False, fixed)]
-
-            table = extras.twins[twin] if method == DOUBLE_Q else q
-            before = table[state, action]
-            if method == Q_LAMBDA and (
-                at.length + taken == 0 or before < greedy(q, state, choices)[1]
-            ):
-                extras.used[0] = 0  # Watkins's rule: a trace stops at an action that is not greedy.
-            updated = table[state, action] = td_update(before, reward, discount, next_value, rate)
-            changed |= updated != before
-            if fixed:
-                memory.leaders[state] = greedy(q, state, fixed)[0]
-            elif method == DOUBLE_Q:
-                q[state, action] = (updated + extras.twins[1 - twin, state, action]) / 2
-            elif method == Q_LAMBDA:
-                fading = gamma * recipe.trace_decay
-                spread_back(q, extras, state * width + action, updated - before, fading)
-            elif method == DYNA_Q:
-                remember(extras, state, action, reward, after, ending == RUNNING)
-                for _ in range(recipe.planning):
-                    changed |= plan(q, task.choices, extras, rate, gamma, random)
-
+            next_state = outcomes.next_state[outcome]
+            changed |= update(agent, recipe, memory, state, action, reward, next_state, ending)
             explored |= by_chance
             total_reward += reward
             collisions += outcomes.collisions[outcome]
-            state, taken = after, taken + 1
+            state, taken = next_state, taken + 1
 
         at.state, at.total_reward = state, total_reward
         at.steps += taken
@@ -174,39 +102,99 @@ def _learn(
         if changed:
             at.era, at.settled_starts = at.era + 1, 0
         if ending != RUNNING or at.length == task.max_steps:
-            _end_episode(recipe, memory, at, ending)
+            _count_if_calm(recipe, memory, at)
+            end_episode(recipe, memory, ending)
             if recipe.until_settled and at.settled_starts == len(task.starts):
                 return
 
 
 @inlined
-def _best(memory: Memory, state: int, choices: int, random_ties: bool, fixed: int) -> int:
-    if random_ties:
-        return greedy_at_random(memory.q, state, choices, memory.random)
-    # With the argmax kept ready, a step need not wait for it.
-    return memory.leaders[state] if fixed else greedy(memory.q, state, choices)[0]
+def choose_action(agent: Agent, recipe: Recipe, memory: Memory, state: int) -> tuple[int, bool]:
+    """Return an epsilon-greedy action, and whether it may be a random one."""
+    if agent.method == SARSA and memory.cursor[0].next_action != UNCHOSEN:
+        return memory.cursor[0].next_action, agent.epsilon > 0
+    choices = agent.width or memory.choices[state]
+    if recipe.random_ties:
+        best = greedy_at_random(memory.q, state, choices, memory.random)
+    else:  # With the argmax kept ready, a step need not wait for it.
+        best = memory.leaders[state] if agent.width else greedy(memory.q, state, choices)[0]
+    return epsilon_greedy(best, choices, agent.epsilon, memory.random)
 
 
 @inlined
-def _end_episode(recipe: Recipe, memory: Memory, at: Record, ending: int) -> None:
-    """Record the episode and move the schedules on.
+def update(
+    agent: Agent,
+    recipe: Recipe,
+    memory: Memory,
+    state: int,
+    action: int,
+    reward: float,
+    next_state: int,
+    ending: int,
+) -> bool:
+    """Learn from one step by the agent's method. Return whether any value changed."""
+    q, alpha, gamma = memory.q, agent.alpha, agent.gamma
+    if recipe.alpha_halving:
+        halving, visits = recipe.alpha_halving, memory.visits[state, action]
+        alpha = max(recipe.alpha_end, alpha * halving / (halving + visits))
+        memory.visits[state, action] += 1
+    if ending == GOAL:
+        reward += recipe.goal_bonus
+    step = Transition(state, action, reward, next_state, ending != RUNNING)
+    choices = agent.width or memory.choices[next_state]
+    if agent.method == Q:
+        changed = q_learning(q, step, choices, alpha, gamma)
+        if agent.width:
+            memory.leaders[state] = greedy(q, state, agent.width)[0]
+        return changed
+    if agent.method == SARSA:
+        at = memory.cursor[0]
+        at.next_action = UNCHOSEN
+        if not step.terminated:
+            at.next_action = choose_action(agent, recipe, memory, next_state)[0]
+        return sarsa(q, step, at.next_action, alpha, gamma)
+    if agent.method == EXPECTED_SARSA:
+        return expected_sarsa(q, step, choices, agent.epsilon, alpha, gamma)
+    if agent.method == DOUBLE_Q:
+        return double_q(memory, step, choices, alpha, gamma)
+    if agent.method == Q_LAMBDA:
+        return q_lambda(memory, step, choices, recipe.trace_decay, alpha, gamma)
+    return dyna_q(memory, step, choices, recipe.planning, alpha, gamma)
 
-    An era lasts while the table does not change. It has settled once every start has had a calm
-    episode, one that was greedy throughout, in the same era.
-    """
+
+@inlined
+def begin_episode(memory: Memory, method: int, state: int) -> None:
+    at = memory.cursor[0]
+    at.state, at.length, at.collisions = state, 0, 0
+    at.total_reward, at.calm, at.next_action = 0.0, True, UNCHOSEN
+    if method == Q_LAMBDA:
+        memory.used[0] = 0
+
+
+@inlined
+def end_episode(recipe: Recipe, memory: Memory, ending: int) -> None:
+    """Record the episode and move the schedules on."""
+    at = memory.cursor[0]
     figures = (at.total_reward, at.length, ending == GOAL, at.collisions, at.epsilon, np.nan)
     record(memory.rows, memory.tally, at.steps, *figures)
+    at.state = BETWEEN_EPISODES
+    at.alpha = _decayed(at.alpha, recipe.alpha_end, recipe.alpha_decay)
+    at.epsilon = _decayed(at.epsilon, recipe.epsilon_end, recipe.epsilon_decay)
+    if recipe.gamma_decay < 1:
+        at.gamma = 1 - _decayed(1 - at.gamma, 1 - recipe.gamma_end, recipe.gamma_decay)
+
+
+@inlined
+def _count_if_calm(recipe: Recipe, memory: Memory, at: Record) -> None:
+    """An era lasts while the table does not change. It has settled once every start has had a calm
+    episode, one that was greedy throughout, in the same era.
+    """
     if recipe.until_settled and at.calm and memory.calm_in[at.start] != at.era:
         memory.calm_in[at.start] = at.era
         at.settled_starts += 1
-    at.state = BETWEEN_EPISODES
-    at.alpha = _fall(at.alpha, recipe.alpha_end, recipe.alpha_decay)
-    at.epsilon = _fall(at.epsilon, recipe.epsilon_end, recipe.epsilon_decay)
-    if recipe.gamma_decay < 1:
-        at.gamma = 1 - _fall(1 - at.gamma, 1 - recipe.gamma_end, recipe.gamma_decay)
 
 
 @inlined
-def _fall(value: float, end: float, decay: float) -> float:
+def _decayed(value: float, end: float, decay: float) -> float:
     # Stopping at a tiny value keeps clear of subnormal numbers, which are slow.
     return max(min(end, value), value * decay if value > 1e-30 else 0.0)

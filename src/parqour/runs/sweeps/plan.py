@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence, Sized
 from itertools import product
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from parqour.agents.choosing import choose_settings
 from parqour.agents.settings import Settings
-from parqour.catalog import load
+from parqour.catalog import has_table, load
 from parqour.errors import InputError, blame
 from parqour.worlds.reading import World
 from parqour.worlds.schema import Model
@@ -25,10 +26,30 @@ class Case(Model):
     values: dict[str, Any]
     changes: dict[str, Any]  # To the world.
     settings: dict[str, Any]
+    compiled: bool  # Whether it trains without the interpreter, so that threads can share it out.
+
+    @property
+    def dynamics(self) -> dict[str, Any]:
+        """The changes that alter what happens, and not only what it is worth or how it is seen."""
+        return {
+            key: value for key, value in self.changes.items() if not _keeps_dynamics(key, value)
+        }
 
     @property
     def label(self) -> str:
         return ", ".join(f"{name}={value}" for name, value in self.values.items())
+
+
+def _keeps_dynamics(key: str, value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(_keeps_dynamics(f"{key}.{name}", inner) for name, inner in value.items())
+    first, last = key.split(".")[0], key.split(".")[-1]
+    objective = "reward" in key or last in ("gamma", "max_steps", "noise", "checkpoint")
+    return (
+        objective
+        or first in ("view", "observation", "name", "title")
+        or last in ("colour", "opacity")
+    )
 
 
 class Job(Model):
@@ -36,6 +57,7 @@ class Job(Model):
     world: dict[str, Any]  # Unvaried.
     case: Case
     seeds: tuple[int, ...]
+    env_spec: Any = None  # A worker has not imported whatever registered the user's env.
 
 
 class Plan(Model):
@@ -47,13 +69,14 @@ class Plan(Model):
         case = self.cases[index]
         settings = case.settings
         brief = settings.get("until_settled") or (settings["steps"] or 0) < 10**7
-        size = QUICK_SEEDS if settings["agent"] != "dqn" and brief else 1
+        size = QUICK_SEEDS if case.compiled and brief else 1
         seeds = range(settings["seed"], settings["seed"] + self.seeds)
         return [
             Job(
                 name=f"{index}-{first}",
                 world=self.world,
                 case=case,
+                env_spec=gymnasium.registry.get(case.changes.get("id", self.world.get("id", ""))),
                 seeds=tuple(seeds[first : first + size]),
             )
             for first in range(0, self.seeds, size)
@@ -90,6 +113,9 @@ def make_plan(
             name.replace("-", "_"): v for name, v in values.items() if not name.startswith(WORLD)
         }
         with blame(", ".join(f"{name}={value}" for name, value in values.items()) or "sweep"):
-            settings = choose_settings(load(world, changes), {**named, **own})
-        cases.append(Case(values=values, changes=changes, settings=settings.model_dump()))
+            settings = choose_settings(varied := load(world, changes), {**named, **own})
+        compiled = settings.agent != "dqn" and has_table(varied)
+        cases.append(
+            Case(values=values, changes=changes, settings=settings.model_dump(), compiled=compiled)
+        )
     return Plan(world=world.model_dump(mode="json"), cases=tuple(cases), seeds=seeds)

@@ -63,8 +63,8 @@ def _results(jobs: Sequence[Job], workers: int | None, ray: str | None) -> Done:
         from parqour.runs.sweeps.cluster import on_cluster
 
         return on_cluster(jobs, ray)
-    # Compiled loops let go of the interpreter, so threads do for tables. Networks get processes.
-    networks = [job.case.settings["threads"] for job in jobs if job.case.settings["agent"] == "dqn"]
+    # Compiled loops let go of the interpreter, so threads do for tables. The rest get processes.
+    networks = [job.case.settings.get("threads", 1) for job in jobs if not job.case.compiled]
     workers = min(len(jobs), workers or max(1, joblib.cpu_count() // max(networks, default=1)))
     backend = "loky" if networks else "threading"
     parallel = joblib.Parallel(workers, backend, return_as="generator_unordered", batch_size=1)

@@ -11,7 +11,7 @@ from parqour.sim.layouts.moving import Small, add_spinners
 from parqour.sim.layouts.plan import Plan
 from parqour.sim.layouts.registry import section_type
 from parqour.sim.layouts.tracks import read_path
-from parqour.worlds.maps import read_map
+from parqour.worlds.maps import MapText, read_map
 from parqour.worlds.schema import ANY_CASE, Character, Model, Word
 
 
@@ -37,7 +37,7 @@ class Mover(Model):
 
 
 @section_type
-def drawn(plan: Plan, dice: Dice, map: str, movers: dict[Character, Mover] = {}) -> None:  # noqa: B006
+def drawn(plan: Plan, dice: Dice, map: MapText, movers: dict[Character, Mover] = {}) -> None:  # noqa: B006
     """A map with one character a column of blocks, or a mover."""
     columns = plan.stock.course.columns
     marks = read_map(map, [*columns, *movers])

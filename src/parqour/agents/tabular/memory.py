@@ -1,0 +1,65 @@
+"""All that a tabular learner reads and writes, in the forms that compiled code takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+Q, SARSA, EXPECTED_SARSA, DOUBLE_Q, Q_LAMBDA, DYNA_Q = range(6)  # In TabularAgent's order.
+BETWEEN_EPISODES = UNCHOSEN = -1
+TRAIL = 512  # The most steps that a trace reaches back.
+
+# Where training has got to, so that it can pause in the middle of an episode.
+CURSOR = np.dtype(
+    [(name, "i8") for name in ("steps", "state", "start", "length", "collisions", "calm")]
+    + [(name, "i8") for name in ("era", "settled_starts", "next_action")]
+    + [(name, "f8") for name in ("total_reward", "alpha", "gamma", "epsilon")]
+)
+# What Dyna-Q remembers of the last time that it tried an action.
+MODEL = np.dtype(
+    [("reward", "f8"), ("after", "i4"), ("action", "i2"), ("goes_on", "?")], align=True
+)
+
+
+class Recipe(NamedTuple):
+    """The settings that the loop reads, by their names in TabularSettings."""
+
+    method: int
+    trace_decay: float
+    planning: int
+    alpha_end: float
+    alpha_decay: float
+    alpha_halving: float
+    gamma_end: float
+    gamma_decay: float
+    epsilon_end: float
+    epsilon_decay: float
+    goal_bonus: float
+    random_ties: bool
+    until_settled: bool
+
+
+class Transition(NamedTuple):
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    terminated: bool  # A time limit does not count.
+
+
+class Memory(NamedTuple):
+    q: np.ndarray  # [states, actions]
+    choices: np.ndarray  # int32 [states]: a state's actions are its first so many
+    leaders: np.ndarray  # uint8 [states]: argmax_a Q, kept up by learn_q_with_four_actions alone
+    visits: np.ndarray  # [states, actions]
+    calm_in: np.ndarray  # int64 [starts]: the last era in which an episode from there was calm
+    cursor: np.ndarray  # CURSOR [1]
+    random: np.ndarray
+    rows: np.ndarray  # This and `tally` are the History's.
+    tally: np.ndarray
+    # Each of the rest is empty but for one method.
+    twins: np.ndarray  # double-q: [2, states, actions], whose mean is Q
+    trail: np.ndarray  # q-lambda: int64 [TRAIL], the pairs with a trace, latest first
+    model: np.ndarray  # dyna-q: MODEL [states, actions], in the order tried
+    tried: np.ndarray  # dyna-q: int32 [states], how many actions each has in `model`
+    known: np.ndarray  # dyna-q: int32 [states], the states visited, in order
+    used: np.ndarray  # int64 [1]: how much of `trail` or `known` is filled

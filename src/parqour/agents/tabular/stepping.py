@@ -1,0 +1,130 @@
+"""Tabular learning through an env's own `step`, by the same compiled rules as in an MDP."""
+
+import numpy as np
+
+from parqour.agents.settings import TabularSettings
+from parqour.agents.tabular.learner import TabularLearner
+from parqour.agents.tabular.loop import Agent, begin_episode, choose_action, end_episode, update
+from parqour.agents.tabular.memory import BETWEEN_EPISODES, Memory, Recipe
+from parqour.compiled import kernel
+from parqour.envs.foreign import ForeignSlots
+from parqour.errors import InputError
+from parqour.states import Tree, fill
+from parqour.worlds.gym import GymWorld
+from parqour.worlds.schema import RUNNING
+
+SLOT = np.zeros(1, np.int64)
+
+
+class SteppingLearner(TabularLearner):
+    """The rules choose among a state's first actions, so those that its mask permits go first."""
+
+    stride = 5_000
+
+    def __init__(self, world: GymWorld, settings: TabularSettings) -> None:
+        self._interface = interface = world.interface
+        states, actions = interface.observations.count or 0, interface.actions
+        super().__init__(np.full(states, actions, np.int32), actions, 1, settings)
+        self.order = np.tile(np.arange(actions), (states, 1))  # Each column's action in the env.
+        self.permitted = np.zeros((states, actions), bool)  # Ever, by the env's numbers.
+        self._masks: dict[int, bytes] = {}
+        self.slots = ForeignSlots(world, 1)
+        self.slots.seed(np.random.default_rng(settings.seed))
+
+    def train_until(self, step: int, episode: int) -> None:
+        recipe, memory, at = self.recipe, self.memory, self.memory.cursor[0]
+        for _ in range(step - self.steps):
+            if at["state"] == BETWEEN_EPISODES:
+                if self.history.episodes >= episode:
+                    return
+                self.slots.start(SLOT, {})
+                _begin(recipe, memory, self._observe())
+            action = int(self.order[at["state"], at["next_action"]])
+            reward, ending = self.slots.step_one(0, action)
+            cut_off = ending < RUNNING or at["length"] + 1 >= self.slots.time_limit
+            next_state = self._observe() if ending <= RUNNING else int(at["state"])
+            _advance(recipe, memory, reward, next_state, max(ending, RUNNING), bool(cut_off))
+
+    def _observe(self) -> int:
+        try:
+            state = self._interface.observations.number(self.slots.latest[0])
+        except ValueError as error:
+            raise InputError(f"the env's observation {error}. Correct its space.") from None
+        mask = self.slots.masks[0]
+        key = b"" if mask is None else mask.tobytes()
+        if self._masks.get(state) != key:
+            self._masks[state] = key
+            self._put_first(state, np.ones(self._interface.actions, bool) if mask is None else mask)
+        return state
+
+    def _put_first(self, state: int, mask: np.ndarray) -> None:
+        memory, at = self.memory, self.memory.cursor[0]
+        self.permitted[state] |= mask
+        memory.choices[state] = mask.sum()
+        wanted = np.argsort(~mask, kind="stable")
+        source = np.argsort(self.order[state])[wanted]  # The column that each comes from.
+        if (source == np.arange(len(mask))).all():
+            return
+        self.order[state], target = wanted, np.argsort(source)
+        for table in (memory.q, memory.visits, *memory.twins):
+            table[state] = table[state, source]
+        if len(memory.model):
+            memory.model["action"][state] = target[memory.model["action"][state]]
+        traced = memory.trail // len(mask) == state
+        memory.trail[traced] = state * len(mask) + target[memory.trail[traced] % len(mask)]
+        if at["state"] == state:
+            at["next_action"] = target[at["next_action"]]
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """An action that the mask never permitted in a visited state is worth -inf."""
+        q = np.take_along_axis(self.memory.q, self.order.argsort(axis=1), axis=1)
+        q[self.permitted.any(axis=1, keepdims=True) & ~self.permitted] = -np.inf
+        return {"q": q}
+
+    def snapshot(self) -> Tree:
+        return self._arrays() | {"env": self.slots.snapshot() | self._own_arrays()}
+
+    def restore(self, snapshot: Tree) -> None:
+        fill(self._arrays(), snapshot | {"calm_in": self.memory.calm_in})
+        at = self.memory.cursor[0]
+        if "env" in snapshot:  # A run that began on the env's `P` has none.
+            fill(self._own_arrays(), snapshot["env"])
+            self.slots.restore(snapshot["env"])
+        if at["state"] != BETWEEN_EPISODES:
+            # The env is elsewhere if it ignores its seed.
+            same = "env" in snapshot and self._observe() == at["state"]
+            if not (same and at["next_action"] < self.memory.choices[at["state"]]):
+                at["state"] = BETWEEN_EPISODES
+
+    def _own_arrays(self) -> dict[str, np.ndarray]:
+        return {"order": self.order, "permitted": self.permitted, "choices": self.memory.choices}
+
+    def close(self) -> None:
+        self.slots.close()
+
+
+@kernel
+def _begin(recipe: Recipe, memory: Memory, state: int) -> None:
+    """Begin an episode, and leave its first action in the cursor."""
+    at = memory.cursor[0]
+    begin_episode(memory, recipe.method, state)
+    agent = Agent(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
+    at.next_action = choose_action(agent, recipe, memory, state)[0]
+
+
+@kernel
+def _advance(
+    recipe: Recipe, memory: Memory, reward: float, next_state: int, ending: int, cut_off: bool
+) -> None:
+    """Learn from the cursor's action, and put the next one in its place."""
+    at = memory.cursor[0]
+    agent = Agent(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
+    update(agent, recipe, memory, at.state, at.next_action, reward, next_state, ending)
+    at.state = next_state
+    at.steps += 1
+    at.length += 1
+    at.total_reward += reward
+    if ending != RUNNING or cut_off:
+        end_episode(recipe, memory, ending)
+    else:
+        at.next_action = choose_action(agent, recipe, memory, next_state)[0]

@@ -1,0 +1,135 @@
+"""The tabular algorithms, one function each. Each learns from one transition.
+
+All return whether they changed a value.
+"""
+
+import numpy as np
+
+from parqour.agents.tabular.memory import Memory, Transition
+from parqour.agents.tabular.rules import greedy, greedy_at_random, td_update
+from parqour.compiled import inlined, kernel
+from parqour.sim.dice import roll
+
+FAINT = 1e-6  # A trace weaker than this is dropped.
+
+
+@inlined
+def q_learning(q: np.ndarray, step: Transition, choices: int, alpha: float, gamma: float) -> bool:
+    """Q(s, a) += alpha [r + gamma max_a' Q(s', a') - Q(s, a)] (Watkins, 1989).
+
+    `q` is [states, actions], and s' has `choices` actions.
+    """
+    next_value = 0.0 if step.terminated else greedy(q, step.next_state, choices)[1]
+    return _move_towards(q, step, next_value, alpha, gamma)
+
+
+@inlined
+def sarsa(q: np.ndarray, step: Transition, next_action: int, alpha: float, gamma: float) -> bool:
+    """Q(s, a) += alpha [r + gamma Q(s', a') - Q(s, a)] (Rummery and Niranjan, 1994)."""
+    next_value = 0.0 if step.terminated else q[step.next_state, next_action]
+    return _move_towards(q, step, next_value, alpha, gamma)
+
+
+@inlined
+def expected_sarsa(
+    q: np.ndarray, step: Transition, choices: int, epsilon: float, alpha: float, gamma: float
+) -> bool:
+    """Learn from (1 - epsilon) max Q(s', .) + epsilon mean Q(s', .) (van Seijen et al., 2009)."""
+    next_value = total = 0.0
+    if not step.terminated:
+        for action in range(choices):
+            total += q[step.next_state, action]
+        best = greedy(q, step.next_state, choices)[1]
+        next_value = (1 - epsilon) * best + epsilon * total / choices
+    return _move_towards(q, step, next_value, alpha, gamma)
+
+
+@inlined
+def double_q(memory: Memory, step: Transition, choices: int, alpha: float, gamma: float) -> bool:
+    """Update table A or B, towards r + gamma B(s', argmax_a' A(s', a')) (van Hasselt, 2010)."""
+    twin = int(roll(memory.random) < 0.5)
+    mine, other, next_value = memory.twins[twin], memory.twins[1 - twin], 0.0
+    if not step.terminated:
+        best = greedy_at_random(mine, step.next_state, choices, memory.random)
+        next_value = other[step.next_state, best]
+    changed = _move_towards(mine, step, next_value, alpha, gamma)
+    pair = step.state, step.action
+    memory.q[pair] = (mine[pair] + other[pair]) / 2
+    return changed
+
+
+@inlined
+def q_lambda(
+    memory: Memory, step: Transition, choices: int, trace_decay: float, alpha: float, gamma: float
+) -> bool:
+    """Q-learning, whose change also reaches earlier pairs by a replacing trace (Watkins, 1989)."""
+    q, before = memory.q, memory.q[step.state, step.action]
+    if before < greedy(q, step.state, memory.choices[step.state])[1]:
+        memory.used[0] = 0  # A trace stops at an action that is not greedy.
+    changed = q_learning(q, step, choices, alpha, gamma)
+    change = q[step.state, step.action] - before
+    _spread_back(memory, step.state * q.shape[1] + step.action, change, gamma * trace_decay)
+    return changed
+
+
+@inlined
+def dyna_q(
+    memory: Memory, step: Transition, choices: int, planning: int, alpha: float, gamma: float
+) -> bool:
+    """Q-learning on the real step, and then on `planning` remembered ones (Sutton, 1990)."""
+    changed = q_learning(memory.q, step, choices, alpha, gamma)
+    _remember(memory, step)
+    for _ in range(planning):
+        past = _recall(memory)
+        changed |= q_learning(memory.q, past, memory.choices[past.next_state], alpha, gamma)
+    return changed
+
+
+@inlined
+def _move_towards(
+    q: np.ndarray, step: Transition, next_value: float, alpha: float, gamma: float
+) -> bool:
+    before = q[step.state, step.action]
+    after = q[step.state, step.action] = td_update(before, step.reward, gamma, next_value, alpha)
+    return after != before
+
+
+@kernel
+def _spread_back(memory: Memory, pair: int, change: float, fading: float) -> None:
+    """Add `change` * fading^age to each earlier pair on the trail, and put `pair` at its head.
+
+    A pair that comes again has its trace replaced. `fading` is gamma lambda.
+    """
+    q, trail, trace, kept = memory.q, memory.trail, 1.0, 1
+    newer, trail[0] = trail[0], pair
+    for age in range(1, min(memory.used[0] + 1, len(trail))):
+        trace *= fading
+        if trace < FAINT:
+            break
+        trail[age], newer = (-1 if newer == pair else newer), trail[age]
+        if trail[age] >= 0:
+            q[divmod(trail[age], q.shape[1])] += change * trace
+        kept += 1
+    memory.used[0] = kept
+
+
+@inlined
+def _remember(memory: Memory, step: Transition) -> None:
+    tried, model, place = memory.tried[step.state], memory.model[step.state], 0
+    if tried == 0:
+        memory.known[memory.used[0]] = step.state
+        memory.used[0] += 1
+    while place < tried and model[place].action != step.action:
+        place += 1
+    memory.tried[step.state] = max(tried, place + 1)
+    entry = model[place]
+    entry.action, entry.reward = step.action, step.reward
+    entry.after, entry.goes_on = step.next_state, not step.terminated
+
+
+@inlined
+def _recall(memory: Memory) -> Transition:
+    """Return what last followed a random tried action in a random visited state."""
+    state = memory.known[int(roll(memory.random) * memory.used[0])]
+    entry = memory.model[state, int(roll(memory.random) * memory.tried[state])]
+    return Transition(state, entry.action, entry.reward, entry.after, not entry.goes_on)

@@ -1,0 +1,27 @@
+"""Bringing an older `run.json` up to the present format, with its meaning unchanged."""
+
+from copy import deepcopy
+from typing import Any
+
+from parqour.runs.folder import FORMAT, run_id
+
+
+def migrated(keys: dict[str, Any]) -> dict[str, Any]:
+    for migrate in (_from_format_1,)[keys["format"] - 1 :]:
+        keys = migrate(deepcopy(keys))
+    return keys | {"format": FORMAT}
+
+
+def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
+    """In format 1 every space in a map was dropped, walls paid nothing and wind blew past them."""
+    world = keys["world"]
+    keys["id"] = run_id(world, keys["settings"])
+    for drawn in (world, *world.get("section", ())):
+        if "map" in drawn:
+            drawn["map"] = "\n".join("".join(row.split()) for row in drawn["map"].splitlines())
+    if world["kind"] == "grid":
+        world["walls_stop_wind"] = not world["wind"]
+        for cell in world["legend"].values():
+            if cell["wall"]:
+                cell["reward"] = None
+    return keys
