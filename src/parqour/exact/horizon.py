@@ -23,29 +23,34 @@ class Timed(NamedTuple):
     plan: np.ndarray
 
 
-def limit_is_harmless(mdp: Mdp, v: np.ndarray, policy: np.ndarray) -> bool:
+def limit_is_harmless(mdp: Mdp, q: np.ndarray, best: Chain) -> bool:
     """Try to prove quickly that V* at the starts is also the optimum within `max_steps`.
 
-    That is so if `policy`, a best one, ends in time, and no policy gains by being cut off.
+    That is so if a `best` policy for Q* = `q` ends in time, and none gains by being cut off.
     """
-    if not Chain(mdp, policy).ends_within(mdp.max_steps, mdp.starts).all():
+    if mdp.deterministic and mdp.max_steps >= np.count_nonzero(mdp.choices):
+        in_time = np.isfinite(q[mdp.starts].max(axis=1))  # A route that ends repeats no state.
+    else:
+        in_time = best.ends_within(mdp.max_steps, mdp.starts)
+    if not in_time.all():
         return False
-    values, timeout = v[mdp.choices > 0], mdp.timeout_reward
-    if values.min() >= timeout:
+    timeout = mdp.timeout_reward
+    if mdp.deterministic:
+        # With `subsidy` added to each step, no walk pays over U. So one of max_steps pays at most
+        # U - subsidy * max_steps.
+        margin, walks = q[mdp.starts].max(axis=1) - timeout, np.zeros(mdp.states)
+        subsidy = 2 * max(0.0, -margin.min()) / mdp.max_steps
+        settled = _best_walks(mdp.outcomes, mdp.actions, subsidy, walks)
+        if settled and (walks[mdp.starts] - subsidy * mdp.max_steps <= margin).all():
+            return True
+    values = q[reachable(mdp, mdp.starts, mdp.available)].max(axis=1)
+    if values.min() >= timeout:  # Whatever is cut off was worth having.
         return True
-    if not mdp.deterministic:
-        # If every step costs something, no policy that is any good can last long.
-        cost = -mdp.outcomes.reward[mdp.goes_on].max(initial=-np.inf)
-        at_stake = max(values.max(), 0) - values.min() + 2 * abs(timeout)
-        at_stake += mdp.outcomes.reward[~mdp.goes_on].max(initial=0)
-        return cost > 0 and is_far(mdp.max_steps, 1 + at_stake / cost)
-    # With `subsidy` added to each step, no walk pays over U. So one of max_steps pays at most
-    # U - subsidy * max_steps.
-    margin = v[mdp.starts] - timeout
-    subsidy = 2 * max(0.0, -margin.min()) / mdp.max_steps
-    walks = np.zeros(mdp.states)
-    settled = _best_walks(mdp.outcomes, mdp.actions, subsidy, walks)
-    return settled and bool((walks[mdp.starts] - subsidy * mdp.max_steps <= margin).all())
+    # If every step costs something, no policy that is any good can last long.
+    cost = -mdp.outcomes.reward[mdp.goes_on].max(initial=-np.inf)
+    at_stake = max(values.max(), 0) - values.min() + 2 * abs(timeout)
+    at_stake += mdp.outcomes.reward[~mdp.goes_on].max(initial=0)
+    return cost > 0 and is_far(mdp.max_steps, 1 + at_stake / cost)
 
 
 @kernel
@@ -98,8 +103,11 @@ def _induct(
     """Write V_steps into `values[0, :, 0]`. Return the sweeps made, or 0 past `affordable`."""
     now, later, actions = values[0], values[1], reward.shape[1]
     can_end = False
-    for outcome in range(len(outcomes.ending)):
-        can_end |= outcomes.ending[outcome] != RUNNING
+    for state in states:
+        for outcome in range(
+            outcomes.first[state * actions], outcomes.first[(state + 1) * actions]
+        ):
+            can_end |= outcomes.ending[outcome] != RUNNING
     for done in range(1, min(steps, affordable) + 1):
         low, high, settled = np.inf, -np.inf, True
         for state in states:

@@ -22,7 +22,7 @@ class Unbounded(Exception):
 
 
 class Best(NamedTuple):
-    policy: np.ndarray  # int [states]
+    chain: Chain  # Under a best policy.
     q: np.ndarray  # [states, actions]; -inf for an action that is ruled out
     gaps: np.ndarray  # [states, actions]: V(s) - Q(s, a), and exactly 0 for a best action
 
@@ -63,7 +63,7 @@ def iterate(mdp: Mdp, reward: np.ndarray, gamma: float, allowed: np.ndarray) -> 
             break
     q, gaps = np.full(allowed.shape, -np.inf), np.full(allowed.shape, np.inf)
     _compare(*problem, tolerance, sums, q, gaps)
-    return Best(policy, q, gaps)
+    return Best(chain, q, gaps)
 
 
 @inlined

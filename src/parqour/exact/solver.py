@@ -67,11 +67,11 @@ class Solution:
         """The solution within `max_steps`, where that may differ from the one with no limit."""
         if self.gamma < 1:
             return None
-        if self.best is not None and (v := self.v) is not None:
-            if limit_is_harmless(self.mdp, v, self.best.policy):
+        if self.best is not None:
+            if limit_is_harmless(self.mdp, self.best.q, self.best.chain):
                 return None
             # Of equally good policies, the quickest may end in time where the first did not.
-            if limit_is_harmless(self.mdp, v, self.unlimited):
+            if limit_is_harmless(self.mdp, self.best.q, Chain(self.mdp, self.unlimited)):
                 return None
         return backward_induction(self.mdp, self.unlimited)
 
@@ -139,7 +139,9 @@ class Solution:
         if self.timed is not None and len(self.timed.plan):
             yield without_clock(mdp, self.timed.plan)
         for haste in () if mdp.deterministic else (0.25, 0.5, 1, 2, 4):
-            yield iterate(mdp, mdp.rewards, max(0, 1 - haste / mdp.max_steps), mdp.available).policy
+            yield iterate(
+                mdp, mdp.rewards, max(0, 1 - haste / mdp.max_steps), mdp.available
+            ).chain.policy
 
     @cached_property
     def policy(self) -> np.ndarray | None:
@@ -148,7 +150,9 @@ class Solution:
             return None
         effort = -self.mdp.available.astype(float)
         quickest = iterate(self.mdp, effort, 1.0, self.best.gaps == 0)
-        return np.where(np.isfinite(quickest.q).any(axis=1), quickest.policy, self.best.policy)
+        return np.where(
+            np.isfinite(quickest.q).any(axis=1), quickest.chain.policy, self.best.chain.policy
+        )
 
     @property
     def unlimited(self) -> np.ndarray:
