@@ -12,8 +12,8 @@ from measuring import one_core, report, seconds
 import parqour
 from parqour.malmo import malmo_python as malmo
 from parqour.malmo.scripts import standing_in
-from parqour.missions.export import export
-from parqour.views.films import film_of
+from parqour.missions.exporting.course import export
+from parqour.views.watching import video_of
 
 ENVS, SEEDS = 1024, range(9)
 
@@ -80,7 +80,7 @@ def mission_start(seed):
 
 
 def frame_rate(seed):
-    film = film_of("gauntlet", layout=seed)
+    film = video_of("gauntlet", layout=seed)
     next(film)
     frames = []
     taken = seconds(lambda: frames.extend(1 for _ in film))

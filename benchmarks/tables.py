@@ -13,18 +13,19 @@ from measuring import SEEDS, one_core, report, seconds
 from scipy.sparse import csr_matrix
 
 import parqour
-from parqour.agents.choosing import choose_settings
+from parqour.agents.registry import choose_settings
 from parqour.agents.tabular.learner import CompiledLearner
-from parqour.catalog import from_keys, table_of
+from parqour.catalog import from_keys
 from parqour.exact.solver import Solution
+from parqour.kinds import kind_of
 
 WORLD = parqour.load("pitfall-grid")
 ALPHA, GAMMA, EPSILON = 0.4, 0.98, 0.01
 
 
 def parqour_updates(seed, steps=50_000_000):
-    settings = choose_settings(WORLD, {"preset": "classic", "steps": steps, "seed": seed})
-    learner = CompiledLearner(table_of(WORLD), settings)
+    settings = choose_settings(kind_of(WORLD), {"preset": "classic", "steps": steps, "seed": seed})
+    learner = CompiledLearner(kind_of(WORLD).mdp(), settings)
     return steps / seconds(lambda: list(learner.run()))
 
 
@@ -37,7 +38,7 @@ def as_arrays(mdp):
 
 def numpy_updates(seed, steps=200_000):
     """The same loop, as it is usually written."""
-    mdp, random = table_of(WORLD), np.random.default_rng(seed)
+    mdp, random = kind_of(WORLD).mdp(), np.random.default_rng(seed)
     (after, rewards, ends), q = as_arrays(mdp), np.zeros(mdp.available.shape)
 
     def learn():
@@ -85,7 +86,7 @@ class LightGrid(gymnasium.Env):
 
 
 def bettermdptools_updates(seed):
-    env = LightGrid(table_of(WORLD), seed)
+    env = LightGrid(kind_of(WORLD).mdp(), seed)
     recipe = {
         "init_alpha": ALPHA,
         "min_alpha": ALPHA,
@@ -100,7 +101,7 @@ def bettermdptools_updates(seed):
 def slippery(seed, size=100):
     cells = np.random.default_rng(seed).choice(list(".#X"), (size, size), p=(0.89, 0.1, 0.01))
     cells[-3:, -3:], cells[-1, -1] = ".", "G"
-    return table_of(from_keys({"map": "\n".join(map("".join, cells)), "slip": 0.2, "gamma": 0.99}))
+    return kind_of(from_keys({"map": [*map("".join, cells)], "slip": 0.2, "gamma": 0.99})).mdp()
 
 
 def solve_with_bettermdptools(mdp):

@@ -18,11 +18,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
 import parqour
-from parqour.agents.choosing import choose_settings
 from parqour.agents.dqn.network import q_values
-from parqour.runs.contests import by_sight, contest
-from parqour.runs.learners import kept_learner
-from parqour.runs.rollouts import batches_of
+from parqour.agents.registry import choose_settings
+from parqour.episodes.course import batches_of, observing, results_of
+from parqour.kinds import kind_of
+from parqour.training.snapshots import new_learner
 
 WORLD, TARGET, LAYOUTS = parqour.load("river-run"), 0.95, 500
 PATIENCE = 40  # Seconds of training, after which a contestant is stopped.
@@ -42,7 +42,7 @@ class Stopwatch:
         # A few layouts are enough to show that a policy is nowhere near.
         for count in (60, LAYOUTS):
             batch = next(batches_of(WORLD, range(count)))
-            if (finished := contest(batch, [by_sight(self.policy)]).finished.mean()) < 0.85:
+            if (finished := results_of(batch, [observing(self.policy)]).finished.mean()) < 0.85:
                 break
         self.best, self.spent, self.due = (
             max(self.best, finished),
@@ -54,8 +54,10 @@ class Stopwatch:
 
 
 def ours(seed, **settings):
-    with kept_learner(WORLD, choose_settings(WORLD, {"seed": seed, **settings})) as keeper:
-        learner = keeper.learner
+    with new_learner(
+        kind_of(WORLD), choose_settings(kind_of(WORLD), {"seed": seed, **settings})
+    ) as snapshots:
+        learner = snapshots.learner
         watch = Stopwatch(lambda seen: q_values(learner.online, seen).argmax(axis=1))
         all(watch.goes_on() for _ in learner.run())
     return watch

@@ -7,11 +7,11 @@ from plain_rules import PlainCourse
 from random_worlds import random_course, random_grid
 
 import parqour
-from parqour.agents.choosing import choose_settings
-from parqour.agents.dqn.sweep import distinct_pairs, sweep, sweep_gradient
+from parqour.agents.dqn.cheapest_paths import cheapest_paths_gradient, distinct_pairs, sweep
+from parqour.agents.registry import choose_settings
 from parqour.agents.tabular.learner import CompiledLearner
-from parqour.catalog import table_of
 from parqour.draw.course import CAMERAS, still
+from parqour.kinds import kind_of
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
 from parqour.worlds.schema import RUNNING
@@ -49,7 +49,7 @@ def test_the_solution_has_no_bellman_residual_and_no_policy_beats_it(seed):
 def test_the_table_and_the_env_agree(seed):
     random = np.random.default_rng(seed)
     world, layout = (random_course(random), seed) if seed % 2 else (random_grid(random), None)
-    mdp, env = table_of(world, layout), gymnasium.make("parqour/World-v0", world=world)
+    mdp, env = kind_of(world).mdp(layout), gymnasium.make("parqour/World-v0", world=world)
     for episode in range(5):
         seen, _ = env.reset(seed=episode, options={"layout": layout})
         state, done = (0 if seed % 2 else seen), False
@@ -96,7 +96,7 @@ def test_no_learner_values_a_pair_beyond_any_return(agent):
     for seed in range(8):
         world = random_grid(np.random.default_rng(seed))
         named = {"agent": agent, "steps": 2000, "gamma": 0.5, "alpha": 0.1, "initial_q": 0}
-        learner = CompiledLearner(table_of(world), choose_settings(world, named))
+        learner = CompiledLearner(kind_of(world).mdp(), choose_settings(kind_of(world), named))
         for _ in learner.run():
             assert abs(learner.memory.q).max() <= 100 / (1 - 0.5)
 
@@ -110,5 +110,5 @@ def test_the_sweeps_gradient_is_its_slope(rows, columns):
     weights = random.normal(size=ways.shape).astype(np.float32)
     nudge = (3e-4 * random.normal(size=prices.shape)).astype(np.float32)
     change = sweep(prices + nudge, cells, near)[0] - sweep(prices - nudge, cells, near)[0]
-    slope = (sweep_gradient(weights, prices, cells, to_go) * nudge).sum()
+    slope = (cheapest_paths_gradient(weights, prices, cells, to_go) * nudge).sum()
     assert (weights * change).sum() / 2 == pytest.approx(slope, rel=0.02, abs=2e-6)

@@ -1,7 +1,7 @@
 """The functions that `import parqour` offers. Each command is one of these, and some printing."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -9,22 +9,24 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from parqour.agents.choosing import choose_settings
-from parqour.catalog import WorldLike, as_course, load
+from parqour.agents.registry import choose_settings
+from parqour.analysis import findings
+from parqour.analysis.optimum import Solved
+from parqour.catalog import WorldLike, load
+from parqour.episodes.policy import Policy
 from parqour.errors import IncompleteWarning, InputError, describe
-from parqour.exact.grade import Grade
-from parqour.runs import checking, grading, training
-from parqour.runs.assessing import assess
-from parqour.runs.entries import EntryLike, line_up
-from parqour.runs.monitors import Monitor
-from parqour.runs.races import Standing, league
-from parqour.runs.rollouts import Policy
+from parqour.evaluation.grading import grade_policy, grade_trained
+from parqour.exact.metrics import Grade
+from parqour.kinds import kind_of
+from parqour.races.entries import EntryLike, line_up
+from parqour.races.league import Standing, league
 from parqour.runs.run import Run, load_run
-from parqour.runs.solving import Solved
+from parqour.training import session
+from parqour.training.monitors import Monitor
 
 if TYPE_CHECKING:
     from parqour.envs.race import RaceEnv
-    from parqour.runs.sweeps.results import Sweep
+    from parqour.sweeps.results import Sweep
 
 __all__ = ["load", "load_run"]
 Place: TypeAlias = str | PathLike[str]
@@ -35,9 +37,9 @@ def solve(world: WorldLike, *, layout: int | None = None, gamma: float | None = 
     return Solved(load(world), layout, gamma)
 
 
-def check(world: WorldLike, *, layout: int | None = None) -> checking.Checked:
+def check(world: WorldLike, *, layout: int | None = None) -> findings.Checked:
     """Return the `findings` and `notes` on a world's rewards and map."""
-    return checking.check(load(world), layout)
+    return findings.check(load(world), layout)
 
 
 def train(
@@ -53,9 +55,9 @@ def train(
 
     `network` is a built-in network's name, or your own `torch.nn.Module`.
     """
-    world, own = load(world), None if isinstance(network, str) else network
-    chosen = choose_settings(world, settings | {"network": network if own is None else "own"})
-    run = training.train(world, chosen, _path(out), own, monitors)
+    kind, own = kind_of(load(world)), None if isinstance(network, str) else network
+    chosen = choose_settings(kind, settings | {"network": network if own is None else "own"})
+    run = session.train(kind, chosen, _path(out), own, monitors)
     if pictures:
         with _optional("report"):
             report(run)
@@ -72,7 +74,7 @@ def resume(
     monitors: Sequence[Monitor] = (),
 ) -> Run:
     """Carry on an interrupted run, or train any run for `steps` more steps."""
-    resumed = training.resume(Path(run).expanduser(), steps, device, network, monitors)
+    resumed = session.resume(Path(run).expanduser(), steps, device, network, monitors)
     if pictures:
         with _optional("report"):
             report(resumed)
@@ -89,9 +91,9 @@ def grade(
     """Grade a function from a batch of observations to actions, a Q-table or a Run."""
     layouts = layouts if layout is None else [layout]
     if isinstance(policy, Run):
-        return assess(policy.agent(), load(world), layouts)
+        return grade_trained(policy.agent(), policy.settings, load(world), layouts)
     is_ours = isinstance(getattr(policy, "__self__", None), Run)
-    return grading.grade(load(world), policy, layouts, fixed=is_ours)
+    return grade_policy(kind_of(load(world)), policy, layouts, fixed=is_ours)
 
 
 def report(run: Run | Place, out: Place | None = None) -> Path:
@@ -106,10 +108,10 @@ def watch(subject: Run | WorldLike, out: Place | None = None, **options: Any) ->
 
     The options are `world`, `layout`, `start`, `camera`, `stages` and `size`.
     """
-    from parqour.views.films import film_of
-    from parqour.views.video import present
+    from parqour.views.video_output import present
+    from parqour.views.watching import video_of
 
-    present(lambda: film_of(subject, **options), _path(out))
+    present(lambda: video_of(subject, **options), _path(out))
 
 
 def sweep(
@@ -120,16 +122,16 @@ def sweep(
     out: Place | None = None,
     jobs: int | None = None,
     ray: str | None = None,
-    progress: Any = None,
+    progress: Callable[[int, int], None] | None = None,
     **settings: Any,
 ) -> "Sweep":
     """Train every combination in `vary` on `seeds` seeds, and grade each run."""
-    from parqour.runs.sweeps.plan import make_plan
-    from parqour.runs.sweeps.running import run_sweep
+    from parqour.sweeps.cases import make_design
+    from parqour.sweeps.running import run_sweep
     from parqour.views.sweep_curves import write_sweep_curves
 
-    plan = make_plan(load(world), vary, seeds, settings)
-    done = run_sweep(plan, _path(out), jobs, ray, progress)
+    design = make_design(load(world), vary, seeds, settings)
+    done = run_sweep(design, _path(out), jobs, ray, progress)
     with _optional("picture"):
         write_sweep_curves(done)
     return done
@@ -144,7 +146,7 @@ def race(
     seed: int = 0,
 ) -> list[Standing]:
     """Race runs, policies, "optimal" or "random" on layouts from 0 up. Return the league table."""
-    course, lined_up = line_up(as_course(load(world), "race"), entries, seed)
+    course, lined_up = line_up(kind_of(load(world)).as_course("race"), entries, seed)
     return league(course, lined_up, runners, range(races), seed)
 
 
@@ -152,7 +154,7 @@ def race_env(world: WorldLike, runners: int = 8, **options: Any) -> "RaceEnv":
     """Return a PettingZoo ParallelEnv."""
     from parqour.envs.race import RaceEnv
 
-    return RaceEnv(as_course(load(world), "race"), runners, **options)
+    return RaceEnv(kind_of(load(world)).as_course("race"), runners, **options)
 
 
 @contextmanager

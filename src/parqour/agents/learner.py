@@ -1,17 +1,17 @@
-"""What `runs` needs of a learner."""
+"""What training needs of a learner."""
 
 from collections.abc import Iterator
 from typing import Protocol
 
-import numpy as np
-
 from parqour.agents.history import History
 from parqour.agents.settings import Settings
+from parqour.arrays import Weights
 from parqour.states import Tree
 
 
 class Learner(Protocol):
     history: History
+    loss: float  # The latest, or NaN.
 
     @property
     def settings(self) -> Settings: ...
@@ -31,8 +31,8 @@ class Learner(Protocol):
     def run(self) -> Iterator[None]:
         """Train to the end of the budget, yielding often."""
 
-    def weights(self) -> dict[str, np.ndarray]:
-        """Return a copy of all that the greedy policy needs."""
+    def weights(self) -> Weights:
+        """Return a copy of all that its policy needs."""
 
     def snapshot(self) -> Tree:
         """Return all that `restore` needs to carry on just as this learner would."""

@@ -9,7 +9,7 @@ from parqour.cli.printing import emit, say
 from parqour.cli.printing import out as stdout
 
 if TYPE_CHECKING:
-    from parqour.runs.checking import Checked
+    from parqour.analysis.findings import Checked
 
 
 def command(
@@ -23,7 +23,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find faults in a world's rewards and map. Exits with 1 if there are any."""
-    from parqour.runs.checking import Checked, Finding, check
+    from parqour.analysis.findings import Checked, Finding, check
     from parqour.sim.layouts.factory import NoWayError
 
     try:
@@ -35,12 +35,14 @@ def command(
             None,
         )
     if out is not None:
-        from parqour.views.plans import write_plan
+        from parqour.views.top_down import write_top_down
 
         layout = checked.findings[0].layout if checked.findings else layout
         shown = [finding for finding in checked.findings if finding.layout == layout]
         title = f"{world.heading}: {', '.join(finding.kind for finding in shown) or 'no findings'}"
-        write_plan(world, out, layout, [cell for finding in shown for cell in finding.cells], title)
+        write_top_down(
+            world, out, layout, [cell for finding in shown for cell in finding.cells], title
+        )
     if as_json:
         emit(checked.model_dump())
     else:

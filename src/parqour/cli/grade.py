@@ -30,10 +30,9 @@ def command(
     """Grade a stored policy against the exact optimum."""
     import numpy as np
 
-    from parqour.catalog import is_generated
-    from parqour.runs.assessing import assess
-    from parqour.runs.places import atlas_of
-    from parqour.runs.q_tables import read_q_table
+    from parqour.evaluation.grading import grade_trained
+    from parqour.evaluation.q_tables import read_q_table
+    from parqour.kinds import kind_of
     from parqour.worlds.grid import Grid
 
     numbers = None if layouts is None else range(*two_numbers(layouts, ":", "--layouts", "0:100"))
@@ -47,7 +46,9 @@ def command(
         stored = parqour.load_run(run)
         world, agent = open_world(name or stored.world, changes), stored.agent()
         with blame(run):
-            grade = assess(agent, world if name or changes else None, numbers)
+            grade = grade_trained(
+                agent, stored.settings, world if name or changes else None, numbers
+            )
             q = agent.q_table() if out and isinstance(world, Grid) else np.zeros(0)
     if out is not None:
         from parqour.views.q_map import write_q_map
@@ -59,9 +60,10 @@ def command(
         emit(grade.model_dump())
         return
     print_grade(grade, world)
-    if grade.wrong and is_generated(world):
+    kind = kind_of(world)
+    if grade.wrong and kind.generated:
         say(f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}.")
-    elif grade.wrong and grade.starts > 1 and world.kind != "course":
-        say(f"Not optimal from, worst first: {atlas_of(world).list(grade.wrong, 40)}.")
+    elif grade.wrong and grade.starts > 1 and not kind.has_layouts:
+        say(f"Not optimal from, worst first: {kind.labels().list(grade.wrong, 40)}.")
     for note in grade.notes:
         say(note, "yellow")

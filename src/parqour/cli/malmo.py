@@ -28,7 +28,7 @@ def run(
 ) -> None:
     """Run a script unchanged, against a stand-in for MalmoPython."""
     from parqour.malmo.scripts import run_script, standing_in
-    from parqour.missions.rules import TICK_MS
+    from parqour.missions.reading.handlers import TICK_MS
 
     began = perf_counter()
     with blame(script), standing_in(seed) as clock:
@@ -62,11 +62,11 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a layout of a course as a Malmo mission."""
-    from parqour.catalog import as_course
-    from parqour.missions.export import export
+    from parqour.kinds import kind_of
+    from parqour.missions.exporting.course import export
 
     check_output(out, "a mission", (".xml",))
-    exported = export(as_course(open_world(name, changes), "export"), layout or 0)
+    exported = export(kind_of(open_world(name, changes)).as_course("export"), layout or 0)
     write_text(out, sealed(exported.xml))
     if as_json:
         emit({"mission": str(out), "omissions": exported.omissions})

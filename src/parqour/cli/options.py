@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from parqour.agents.settings import FAMILIES, DqnSettings, Settings, TabularSettings
+from parqour.agents.registry import FAMILIES, agents
+from parqour.agents.settings import Settings, default_in_words
 from parqour.errors import InputError
 from parqour.worlds.gym import import_envs
 from parqour.worlds.reading import World, read_value
@@ -49,7 +50,6 @@ Imports = Annotated[
         help="First import the module that registers the run's Gymnasium env.",
     ),
 ]
-_PANELS = {Settings: "Settings", TabularSettings: "Tabular settings", DqnSettings: "DQN settings"}
 
 
 def open_world(name: str | World, changes: list[str] | None, actions: str | None = None) -> World:
@@ -83,15 +83,17 @@ def two_numbers(text: str, between: str, flag: str, example: str) -> tuple[int, 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command that takes `**settings` one flag for each setting. Unset ones are None."""
     flags: dict[str, inspect.Parameter] = {}
-    for model, panel in _PANELS.items():
+    panels = {Settings: "Settings"} | {one.settings: f"{one.title} settings" for one in FAMILIES}
+    for model, panel in panels.items():
         for name, field in model.model_fields.items():
             kind, choices = _plain_type(field.annotation)
             # Choices go in the help, as a wide column of them would cut flags' names short.
-            listed = ", ".join(FAMILIES if name == "agent" else choices)
+            listed = ", ".join(agents() if name == "agent" else choices)
             about = f"{field.description} One of: {listed}." if listed else field.description
             metavar = "NAME" if listed else None
-            section = "Settings" if name == "agent" else panel
-            option = typer.Option(help=about, metavar=metavar, rich_help_panel=section)
+            if default := default_in_words(field):
+                about = f"{about} Default: {default}."
+            option = typer.Option(help=about, metavar=metavar, rich_help_panel=panel)
             flag = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
             flags.setdefault(name, flag.replace(annotation=Annotated[kind | None, option]))
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]

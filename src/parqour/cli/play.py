@@ -22,14 +22,14 @@ def command(
     actions: Actions = None,
 ) -> None:
     """Run a course yourself, with the keyboard."""
-    from parqour.catalog import as_course
-    from parqour.runs.entries import line_up
+    from parqour.kinds import kind_of
+    from parqour.races.entries import line_up
     from parqour.views.play import play
-    from parqour.views.video import window
+    from parqour.views.video_output import window
 
     if runners and not against:
         raise InputError("--runners goes with --against. Say whom to race.")
-    course = as_course(open_world(name, changes, actions), "play")
+    course = kind_of(open_world(name, changes, actions)).as_course("play")
     course, rivals = line_up(course, against, seed=0) if against else (course, [])
     with window("film the optimal runner with `parqour watch WORLD --out FILE.mp4`") as screen:
         results = play(screen, course, layout or 0, rivals, (runners or 8) if rivals else 1, camera)

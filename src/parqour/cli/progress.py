@@ -13,7 +13,7 @@ from parqour.cli.printing import err, say
 
 if TYPE_CHECKING:
     from parqour.agents.learner import Learner
-    from parqour.runs.monitors import Monitor
+    from parqour.training.monitors import Monitor
 
 LOG_SECONDS = 10  # Between lines, where stderr is not a terminal.
 

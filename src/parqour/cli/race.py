@@ -31,22 +31,22 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Race entries against one another, and print a league table."""
-    from parqour.catalog import as_course
     from parqour.draw.course import SIZE
-    from parqour.runs.entries import line_up
-    from parqour.runs.races import NO_OPTIMUM, league
-    from parqour.views.course_films import race_film
-    from parqour.views.video import check_video, save
-    from parqour.views.words import interval, number, percent
+    from parqour.formatting import interval, number, percent
+    from parqour.kinds import kind_of
+    from parqour.races.entries import line_up
+    from parqour.races.league import NO_OPTIMUM, league
+    from parqour.videos.course import race_video
+    from parqour.views.video_output import check_video, save
 
     shot = (camera, read_size(size) or SIZE, seed)
     if out is not None:
         check_video(out)
-    course, lined_up = line_up(as_course(open_world(name, changes), "race"), entries, seed)
+    course, lined_up = line_up(kind_of(open_world(name, changes)).as_course("race"), entries, seed)
     with bar("Racing"):
         standings = league(course, lined_up, runners, range(races), seed)
         if out is not None:
-            save(race_film(course, layout or 0, lined_up, runners, *shot), out)
+            save(race_video(course, layout or 0, lined_up, runners, *shot), out)
     if as_json:
         rows = [standing.model_dump() for standing in standings]
         emit({"rows": rows, "runners": runners, "races": races, "notes": [NO_OPTIMUM]})

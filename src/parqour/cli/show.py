@@ -32,17 +32,18 @@ def command(
     actions: Actions = None,
 ) -> None:
     """Print a world's map and rewards, or draw it."""
-    from parqour.catalog import check_layout, locate
+    from parqour.catalog import locate
+    from parqour.kinds import kind_of
 
     def show() -> None:
         world = open_world(name, changes, actions)
-        check_layout(world, layout)
+        kind_of(world).check_layout(layout)
         if live or out is None:
             _print_world(world, layout)
         if out is not None:
-            from parqour.views.portraits import write_portrait
+            from parqour.views.world_pictures import write_world_picture
 
-            write_portrait(world, layout, camera, out)
+            write_world_picture(world, layout, camera, out)
             say(f"Wrote {out}.")
 
     if not live:
@@ -64,9 +65,9 @@ def command(
 
 
 def _print_world(world: "World", layout: int | None) -> None:
-    from parqour.views.listing import listing
+    from parqour.kinds import kind_of
 
-    listed = listing(world, layout)
+    listed = kind_of(world).listing(layout)
     say(f"{world.heading}: {listed.summary}", "bold")
     say()
     fits = 2 * listed.marks.shape[1] <= stdout.width and listed.marks.size <= COLOURED_CELLS

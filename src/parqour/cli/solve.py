@@ -26,9 +26,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the exact optimum and a best route."""
-    from parqour.catalog import is_generated
-    from parqour.tables.course import TooManyStatesError
-    from parqour.views.words import counted
+    from parqour.formatting import counted
+    from parqour.mdps.course import TooManyStatesError
     from parqour.worlds.schema import GOAL
 
     world = open_world(name, changes, actions)
@@ -48,7 +47,7 @@ def command(
         emit(figures | bounds | {"route": route, "notes": solved.notes})
         return
     starts = len(solved.mdp.starts)
-    where = f", layout {layout or 0}" if is_generated(world) else ""
+    where = f", layout {layout or 0}" if solved.kind.generated else ""
     say(
         f"{world.heading}{where}: {counted(solved.states, 'state')}, gamma {solved.gamma:g}", "bold"
     )
@@ -71,7 +70,7 @@ def command(
         tail = ", ..." if len(runs) > SHOWN else ""
         if not (tail or solved.path.ending):
             tail = ", and time is up" if len(route) == solved.mdp.max_steps else ", and round again"
-        start = solved.atlas.name(solved.path.states[0])
+        start = solved.labels.name(solved.path.states[0])
         say(f"{kind} from {start}, {counted(len(route), 'step')}: {', '.join(words)}{tail}")
         if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.ending != GOAL:
             say("This route reaches no goal. `parqour check` can tell you why.", "yellow")

@@ -10,9 +10,9 @@ from parqour.cli.printing import emit, err, say, table
 from parqour.cli.progress import training_bar
 
 if TYPE_CHECKING:
-    from parqour.exact.grade import Grade
-    from parqour.runs.monitors import Monitor
+    from parqour.exact.metrics import Grade
     from parqour.runs.run import Run
+    from parqour.training.monitors import Monitor
     from parqour.worlds.reading import World
 
 
@@ -27,7 +27,7 @@ def print_grade(grade: "Grade", world: "World") -> None:
 
 
 def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
-    from parqour.runs.signals import Interrupted
+    from parqour.training.signals import Interrupted
     from parqour.views import words
 
     try:

@@ -65,7 +65,7 @@ def command(
     if as_json:
         emit({"rows": sweep.rows, "sweep": str(sweep.path), "failures": sweep.failures})
     else:
-        from parqour.views.words import counted
+        from parqour.formatting import counted
 
         _print_rows(sweep.rows)
         say()
@@ -85,7 +85,7 @@ def _values(text: str) -> list[Any]:
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:
-    from parqour.views.words import interval, number, percent
+    from parqour.formatting import interval, number, percent
 
     first = "regret" if any(row["regret"] is not None for row in rows) else "score"
     own_world = any(row["graded_on"] == "varied" for row in rows)

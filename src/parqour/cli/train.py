@@ -26,11 +26,12 @@ def command(
     **settings: Any,
 ) -> None:
     """Train an agent, grade it and write a run folder. Defaults depend on the world."""
-    from parqour.agents.choosing import choose_settings
-    from parqour.runs.checking import check
+    from parqour.agents.registry import choose_settings
+    from parqour.analysis.findings import check
+    from parqour.kinds import kind_of
 
     world = open_world(name, changes, actions)
-    chosen = choose_settings(world, settings)
+    chosen = choose_settings(kind_of(world), settings)
     checked = check(world, chosen.layout, chosen, layouts=3)
     print_checked(checked, err if as_json else stdout)
     train_and_tell(

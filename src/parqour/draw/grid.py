@@ -6,7 +6,7 @@ import numpy as np
 
 from parqour.draw.faces import rgba
 from parqour.draw.runner import COLOURS
-from parqour.tables.grid import per_cell
+from parqour.mdps.grid import per_cell
 from parqour.worlds.grid import Grid
 
 FLOOR, WALL, GOAL, FAIL = "#f6f3ec", "#4a4766", "#2fb872", "#e5484d"

@@ -11,7 +11,7 @@ def register() -> None:
     for name, arguments in {"World": {}, **ids}.items():
         gymnasium.register(
             f"parqour/{name}-v0",
-            entry_point="parqour.envs.making:make_env",
-            vector_entry_point="parqour.envs.making:make_vector_env",
+            entry_point="parqour.env_factory:make_env",
+            vector_entry_point="parqour.env_factory:make_vector_env",
             kwargs=arguments,
         )

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import Env, Space
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -29,7 +30,7 @@ class Slots(ABC):
     runners = 1  # So many neighbouring slots make one race, and start together.
     time_limit: int
     observation_space: Space
-    action_space: Space
+    action_space: Discrete
     reset_options: tuple[str, ...] = ()
     timeout_reward = 0.0  # What is paid when the time limit cuts an episode off.
 

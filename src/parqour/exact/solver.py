@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from parqour.exact.chain import Chain
-from parqour.exact.horizon import Timed, backward_induction, limit_is_harmless, without_clock
-from parqour.exact.iteration import Best, Unbounded, iterate
-from parqour.tables.mdp import Mdp
-from parqour.tables.paths import reachable
+from parqour.exact.finite_horizon import Timed, backward_induction, limit_is_harmless, without_clock
+from parqour.exact.policy_iteration import Best, Unbounded, iterate
+from parqour.mdps.mdp import Mdp
+from parqour.mdps.reachability import reachable
 
 OPTIMAL_WITHIN = 1e-9
 UNBOUNDED = (
@@ -162,7 +162,7 @@ class Solution:
         return policy
 
     @property
-    def showcase(self) -> np.ndarray:
+    def best_stationary(self) -> np.ndarray:
         """int [states]: the best policy found for the world's objective that needs no clock."""
         return self.unlimited if self.timed is None else self._without_clock[0]
 
@@ -171,7 +171,7 @@ class Solution:
         if self.gamma == 1:
             return self.optimum
         return mean_or_none(
-            Chain(self.mdp, self.showcase).episode_returns(), self.mdp.start_chances
+            Chain(self.mdp, self.best_stationary).episode_returns(), self.mdp.start_chances
         )
 
 

@@ -10,15 +10,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from parqour.catalog import table_of
+from parqour.episodes.course import Driver
 from parqour.errors import InputError
+from parqour.kinds.course import CourseKind
 from parqour.malmo import malmo_python
 from parqour.malmo.scripts import standing_in
-from parqour.missions import export
-from parqour.missions.document import Node, add, parse, serialise
-from parqour.missions.table import mission_table
-from parqour.runs.contests import Driver, driver_for
-from parqour.runs.grading import actions_in
+from parqour.missions.exporting import course as export
+from parqour.missions.reading.document import Node, add, parse, serialise
+from parqour.missions.tabulating.mdp import mission_mdp
 from parqour.runs.run import Run
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
@@ -57,24 +56,27 @@ def drive(
     run: Run, world: World | None = None, layout: int | None = None, stand_in: bool = False
 ) -> Outcome:
     """Use a real Malmo if one is installed, unless `stand_in` says not to."""
-    scene, policy = run.agent().moved_to(world, layout)
-    if isinstance(scene, Course) and scene.observation == "planes":
+    kind, policy = run.agent().moved_to(world, layout)
+    scene, ticks = kind.world, 0
+    if isinstance(kind, CourseKind) and (scene := kind.world).observation == "planes":
         layout = (run.settings.layout or 0) if layout is None else layout
         exported = export.export(scene, layout)
-        xml, limit = exported.xml, Factory(scene).time_limit
+        xml, ticks = exported.xml, export.TICKS_PER_STEP
         pilot = _course_pilot(
-            scene, layout, exported, driver_for(scene, layout, policy), callable(policy)
+            scene, layout, exported, kind.driver(policy, layout), callable(policy)
         )
     elif isinstance(scene, Mission):
-        xml, limit = _with_stats(scene), table_of(scene, layout).max_steps
-        pilot = _mission_pilot(scene, actions_in(scene, table_of(scene), policy))
+        kind.check_layout(layout)
+        xml = _with_stats(scene)
+        pilot = _mission_pilot(scene, kind.actions_of(policy))
     else:
         raise InputError(
             f"{run.path}: Malmo can play only a mission, or a course that is seen as planes."
         )
     with _malmo(stand_in, 0) as malmo:
-        ticks = export.TICKS_PER_STEP if isinstance(scene, Course) else 0
-        return Outcome(*_play(malmo, xml, pilot, ticks, limit), stand_in=malmo is malmo_python)
+        return Outcome(
+            *_play(malmo, xml, pilot, ticks, kind.time_limit), stand_in=malmo is malmo_python
+        )
 
 
 def _play(
@@ -160,7 +162,7 @@ def _course_pilot(
                 if 0 <= cell[0] < length and 0 <= cell[1] < width and not crossed[cell]:
                     known[cell] = levels[:, row, column]
             batch.sight = batch.sight._replace(words=describe_palette(batch.rules))
-        action = course.actions[driver(batch, np.arange(1))[0]]
+        action = course.actions[np.ravel(driver(batch, np.arange(1)))[0]]
         return [
             export.COMMANDS[command] for command in course.commands_of(action) if command != "wait"
         ]
@@ -170,7 +172,7 @@ def _course_pilot(
 
 def _mission_pilot(mission: Mission, policy: np.ndarray) -> Pilot:
     """Follow the table, which also knows what has been collected, while the position agrees."""
-    mdp, positions, _ = mission_table(mission)
+    mdp, positions, _ = mission_mdp(mission)
     state = 0
 
     def pilot(seen: dict[str, Any]) -> list[str]:

@@ -27,10 +27,10 @@ from parqour.malmo.messages import (
 from parqour.malmo.senses import MAY_BE_EMPTY, Moment, as_json, read_senses
 from parqour.malmo.spec import MissionSpec
 from parqour.malmo.video import Video
-from parqour.missions.commands import Command, accept
-from parqour.missions.document import NAMESPACE, add
-from parqour.missions.episode import DIED, Episode, Payment
-from parqour.missions.reading import Setup, read_setup
+from parqour.missions.reading.document import NAMESPACE, add
+from parqour.missions.reading.setup import Setup, read_setup
+from parqour.missions.simulating.commands import Command, accept
+from parqour.missions.simulating.episode import DIED, Episode, Payment
 
 
 @contextmanager

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from parqour.missions.body import EYE, FULL_HEALTH, Body
-from parqour.missions.document import Node
-from parqour.missions.drawing import Item
-from parqour.missions.materials import Material
-from parqour.missions.reading import Setup
-from parqour.missions.terrain import Terrain
+from parqour.missions.reading.document import Node
+from parqour.missions.reading.drawing import Item
+from parqour.missions.reading.materials import Material
+from parqour.missions.reading.setup import Setup
+from parqour.missions.simulating.body import EYE, FULL_HEALTH, Body
+from parqour.missions.simulating.terrain import Terrain
 
 MAX_GRID_CELLS = 1_000_000
 SIGHT, ARMS_REACH = 50, 4.5

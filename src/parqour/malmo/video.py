@@ -11,9 +11,9 @@ from parqour.draw.renderer import Renderer
 from parqour.draw.runner import Pose, figure
 from parqour.malmo.messages import MissionErrorCode, MissionException, TimestampedVideoFrame
 from parqour.malmo.senses import Moment
-from parqour.missions.body import EYE
-from parqour.missions.document import Node
 from parqour.missions.pictures import REACH, faces_round
+from parqour.missions.reading.document import Node
+from parqour.missions.simulating.body import EYE
 
 DEGREES, BEHIND = 70, 4  # Minecraft's field of view, and how far off its third-person camera is.
 _renderer = lru_cache(2)(Renderer)

@@ -8,11 +8,11 @@ import numpy as np
 
 from parqour.draw.faces import BLOCK, CUBE, GLOWING, Faces, boxes, exposed, faces, joined, rgba
 from parqour.errors import InputError
-from parqour.missions.drawing import Item
-from parqour.missions.exploring import arena
-from parqour.missions.rules import Wanted
-from parqour.missions.table import setup_of
-from parqour.missions.terrain import Terrain
+from parqour.missions.reading.drawing import Item
+from parqour.missions.reading.handlers import Wanted
+from parqour.missions.simulating.terrain import Terrain
+from parqour.missions.tabulating.mdp import setup_of
+from parqour.missions.tabulating.search import arena
 from parqour.worlds.mission import Mission
 
 REACH, STRIDE = 28, 8  # Blocks drawn round the agent, and how far it goes before they are redone.
@@ -66,7 +66,7 @@ def _seen_from_above(mission: Mission) -> tuple[np.ndarray, np.ndarray]:
     return tops, (depth < 2) & np.array([one.solid for one in terrain.materials])[tops]
 
 
-def mission_plan(mission: Mission) -> np.ndarray:
+def mission_top_down(mission: Mission) -> np.ndarray:
     tops, walls = _seen_from_above(mission)
     colours = _colours(setup_of(mission).stage.still)[:, :3]
     colours[0] = 0.2
@@ -122,7 +122,7 @@ def describe_mission(
         f"a Malmo mission; the top left cell is x={west}, z={north}",
         key,
         marks,
-        mission_plan(mission),
+        mission_top_down(mission),
     )
 
 

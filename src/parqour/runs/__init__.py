@@ -1,1 +1,1 @@
-"""Training, grading and the run folder."""
+"""The run folder: its files, its format and the Run that opens it."""

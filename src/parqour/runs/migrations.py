@@ -16,6 +16,8 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
     """In format 1 every space in a map was dropped, walls paid nothing and wind blew past them."""
     world = keys["world"]
     keys["id"] = run_id(world, keys["settings"])
+    if "initial_q" in keys["settings"]:
+        keys["settings"]["goal_bonus"] = 0.0
     for drawn in (world, *world.get("section", ())):
         if "map" in drawn:
             drawn["map"] = "\n".join("".join(row.split()) for row in drawn["map"].splitlines())

@@ -8,16 +8,22 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from parqour.agents.settings import DqnSettings, TabularSettings, stored_settings
+from parqour.agents.policy import TrainedPolicy
+from parqour.agents.registry import family_of, stored_settings
+from parqour.agents.settings import Settings
+from parqour.arrays import Floats, Ints
 from parqour.errors import InputError, blame
-from parqour.exact.grade import Grade
+from parqour.exact.metrics import Grade
+from parqour.kinds import kind_of
+from parqour.kinds.base import WorldKind
 from parqour.runs import folder
 from parqour.runs.migrations import migrated
-from parqour.runs.policies import Agent
 from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import Model, validate
+from parqour.worlds.spaces import Batchable
 
 STAGES = ("early", "middle")
 EVALUATIONS = "evaluations.csv"
@@ -59,7 +65,11 @@ class Run:
             return build_world(self.record.world)
 
     @cached_property
-    def settings(self) -> TabularSettings | DqnSettings:
+    def kind(self) -> WorldKind[World]:
+        return kind_of(self.world)
+
+    @cached_property
+    def settings(self) -> Settings:
         with blame(self.path / folder.MANIFEST):
             return stored_settings(self.record.settings)
 
@@ -82,34 +92,36 @@ class Run:
         """Training time alone."""
         return self.record.seconds
 
-    def agent(self, stage: str = "final") -> Agent:
+    def agent(self, stage: str = "final") -> TrainedPolicy:
         weights = folder.read_weights(self.path, policy_file(stage), self.record.files)
-        return Agent(self.world, self.settings, weights, self.network)
+        return family_of(self.settings.agent).policy(
+            self.kind, self.settings, weights, self.network
+        )
 
     @cached_property
-    def _final(self) -> Agent:
+    def _final(self) -> TrainedPolicy:
         return self.agent()
 
-    def policy(self, observations: Any, action_mask: Any = None) -> np.ndarray:
+    def policy(self, observations: Batchable, action_mask: ArrayLike | None = None) -> Ints:
         """Return the greedy action for each of a batch of the env's own observations."""
         return self._final(observations, action_mask)
 
     @property
-    def q(self) -> np.ndarray:
+    def q(self) -> Floats:
         """The learned Q-values, [states, actions], for a world whose observation is the state."""
         return self._final.q_table()
 
     @property
-    def metrics(self) -> dict[str, np.ndarray]:
+    def metrics(self) -> dict[str, Floats]:
         """The columns of `metrics.csv`: means for each bin of episodes."""
         return self._columns(folder.METRICS)
 
     @property
-    def evaluations(self) -> dict[str, np.ndarray]:
+    def evaluations(self) -> dict[str, Floats]:
         """How a network's greedy policy scored at intervals; empty for a table."""
         return self._columns(EVALUATIONS) if EVALUATIONS in self.record.files else {}
 
-    def _columns(self, name: str) -> dict[str, np.ndarray]:
+    def _columns(self, name: str) -> dict[str, Floats]:
         lines = folder.read_file(self.path, name, self.record.files).decode().splitlines()
         columns = zip(*csv.reader(lines), strict=True)
         return {key: np.array([float(cell or "nan") for cell in cells]) for key, *cells in columns}

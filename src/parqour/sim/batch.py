@@ -7,13 +7,13 @@ import numpy as np
 
 from parqour.compiled import compiled, kernel
 from parqour.errors import InputError
-from parqour.sim.crowd import draw_lots
+from parqour.sim.crowd import draw_priorities
 from parqour.sim.dice import seeded
 from parqour.sim.keys import from_key, to_key
 from parqour.sim.layouts.factory import Blueprints, Factory
 from parqour.sim.observe import (
     PLANES,
-    Sight,
+    Views,
     add_details,
     add_rivals,
     crop,
@@ -53,7 +53,7 @@ class Batch:
         shape = (slots, view.behind + factory.length + view.ahead, factory.width + 2 * view.side)
         glass = len(self.rules.palette)
         framed = np.full(shape, glass, np.min_scalar_type(glass))
-        self.sight = Sight(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
+        self.sight = Views(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
         self.layouts = factory.empty_layouts(slots)
         numbers, phases = np.zeros((2, slots), np.int64)
         self.state = State(
@@ -144,7 +144,7 @@ def check_actions(actions: object, wanted: int, choices: int, first: int = 0) ->
 def _start(
     rules: Rules,
     layouts: Layout,
-    sight: Sight,
+    sight: Views,
     state: State,
     slots: np.ndarray,
     blueprints: Blueprints,
@@ -161,7 +161,7 @@ def _start(
         state.numbers[slot], state.phases[slot] = blueprints.numbers[index], 0
         frame(sight, slot, layout.ground)
         index_pieces(rules, layout)
-        draw_lots(state.runners[slot], state.random[slot : slot + 1])
+        draw_priorities(state.runners[slot], state.random[slot : slot + 1])
         room &= reset(rules, layout, state.runners[slot])
     return room
 
@@ -177,13 +177,13 @@ def _step_alone(rules: Rules, layouts: Layout, state: State, actions: np.ndarray
 def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
     for slot in range(len(actions)):
         layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
-        draw_lots(runners, state.random[slot : slot + 1])
+        draw_priorities(runners, state.random[slot : slot + 1])
         state.phases[slot] = step(rules, layout, phase, runners, actions[slot], len(runners))
 
 
 @compiled
 def _observe(
-    rules: Rules, layouts: Layout, sight: Sight, state: State, seats: np.ndarray, out: np.ndarray
+    rules: Rules, layouts: Layout, sight: Views, state: State, seats: np.ndarray, out: np.ndarray
 ) -> None:
     kinds = np.empty((min(len(seats), GROUP), out.shape[2]), sight.framed.dtype)
     scratch = np.empty(rules.palette.shape[1], np.uint8)
@@ -196,7 +196,7 @@ def _observe(
 def _observe_group(
     rules: Rules,
     layouts: Layout,
-    sight: Sight,
+    sight: Views,
     state: State,
     seats: np.ndarray,
     kinds: np.ndarray,

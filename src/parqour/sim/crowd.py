@@ -9,7 +9,7 @@ from parqour.worlds.schema import RUNNING
 
 
 @inlined
-def draw_lots(runners: np.ndarray, random: np.ndarray) -> None:
+def draw_priorities(runners: np.ndarray, random: np.ndarray) -> None:
     """Shuffle the order in which runners win a contest."""
     for turn in range(len(runners)):
         other = int(roll(random) * (turn + 1))

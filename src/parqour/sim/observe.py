@@ -23,7 +23,7 @@ FEW = 8  # So many numbers fit in one of a processor's vector registers.
 UNSAFE, LEVEL, RAISED = 85, 170, 255
 
 
-class Sight(NamedTuple):
+class Views(NamedTuple):
     """How far a runner sees, and what still columns look like."""
 
     words: np.ndarray  # int64 [level of the feet, kinds of column and then glass]
@@ -74,14 +74,14 @@ def describe_palette(rules: Rules) -> np.ndarray:
 
 
 @inlined
-def frame(sight: Sight, slot: int, ground: np.ndarray) -> None:
+def frame(sight: Views, slot: int, ground: np.ndarray) -> None:
     """Copy a slot's new ground into `sight.framed`."""
     for z in range(len(ground)):
         _copy(ground[z], 0, sight.framed[slot, sight.behind + z], sight.side, ground.shape[1])
 
 
 @inlined
-def crop(sight: Sight, slot: int, runner: Record, kinds: np.ndarray) -> None:
+def crop(sight: Views, slot: int, runner: Record, kinds: np.ndarray) -> None:
     """Write the kinds of column in view to `kinds` [rows * columns], north and west first."""
     columns = 2 * sight.side + 1
     for row in range(sight.behind + 1 + sight.ahead):
@@ -92,7 +92,7 @@ def crop(sight: Sight, slot: int, runner: Record, kinds: np.ndarray) -> None:
 def add_details(
     rules: Rules,
     layout: Layout,
-    sight: Sight,
+    sight: Views,
     phase: int,
     runner: Record,
     scratch: np.ndarray,
@@ -147,7 +147,7 @@ def look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def add_rivals(sight: Sight, runners: np.ndarray, number: int, out: np.ndarray) -> None:
+def add_rivals(sight: Views, runners: np.ndarray, number: int, out: np.ndarray) -> None:
     """Add the others who are still on the course to the view of runner `number`."""
     for other in range(len(runners)):
         row = runners[other].z - runners[number].z + sight.behind

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from parqour.agents.registry import family_of
 from parqour.runs.run import Run
 from parqour.views.style import AGENT, BEST, FAINT, INK, SEEN, figure_at
 
@@ -21,34 +22,32 @@ _TITLES = {
 def smooth(values: np.ndarray, reach: int) -> np.ndarray:
     """Return, at each value, the straight line that best fits the nearest 2 * reach + 1.
 
+    This is Savitzky and Golay's filter (1964), of order 1.
     In the middle that is their mean. At an end, a mean would pull a rising curve flat.
     """
     if not reach:
         return values
-    size, index = 2 * reach + 1, np.arange(2 * reach + 1)
-    first, last = (
-        np.polyval(np.polyfit(index, end, 1), index) for end in (values[:size], values[-size:])
-    )
-    middle = np.convolve(values, np.full(size, 1 / size), "valid")
-    return np.concatenate([first[:reach], middle, last[-reach:]]).clip(values.min(), values.max())
+    from scipy.signal import savgol_filter
+
+    return savgol_filter(values, 2 * reach + 1, 1).clip(values.min(), values.max())
 
 
 def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
     """`optimal_return` is what optimal play collects in an episode, undiscounted like the curve."""
-    metrics, deep = run.metrics, run.settings.agent == "dqn"
-    names = list(_TITLES) if deep else ["return", "steps"]
-    if run.grade.finish_rate is None and deep:
-        names.remove("finish_rate")
-    clock = "step" if deep else "episode"
-    with figure_at(path, 11, 6.4 if deep else 3.8) as figure:
+    metrics, family = run.metrics, family_of(run.settings.agent)
+    names = [n for n in family.curves if n != "finish_rate" or run.grade.finish_rate is not None]
+    clock, many = family.clock, len(names) + bool(run.evaluations) > 2
+    with figure_at(path, 11, 6.4 if many else 3.8) as figure:
         figure.suptitle(f"{run.world.heading}: training", x=0.01, ha="left")
-        panels = list(figure.subplots(*((2, 3) if deep else (1, 2)), squeeze=False).flat)
+        panels = list(figure.subplots(*((2, 3) if many else (1, 2)), squeeze=False).flat)
         for name, axes in zip(names, panels, strict=False):
             _draw_metric(axes, name, metrics[clock], metrics[name], clock)
             if run.record.first_finish and name in ("return", "finish_rate"):
                 episode = run.record.first_finish[0]
                 label = f"first finish: episode {episode:,}"
-                axes.axvline(run.record.first_finish[deep], color=INK, ls=":", lw=1.2, label=label)
+                axes.axvline(
+                    run.record.first_finish[clock == "step"], color=INK, ls=":", lw=1.2, label=label
+                )
         if optimal_return is not None:
             label = f"optimum within the time limit: {optimal_return:,.4g}"
             if (gamma := run.world.gamma) < 1:

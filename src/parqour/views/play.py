@@ -10,16 +10,17 @@ from parqour.draw.pixels import batch_class
 from parqour.draw.renderer import Renderer
 from parqour.draw.runner import COLOURS
 from parqour.draw.scenery import Scenery
+from parqour.episodes.course import places_in
 from parqour.exact.solver import Solution
-from parqour.runs.contests import Tape, places_in
-from parqour.runs.races import Entry
+from parqour.formatting import number
+from parqour.mdps.course import slot_mdp
+from parqour.races.entries import Entry
 from parqour.sim.layouts.factory import Factory
-from parqour.tables.course import slot_table
-from parqour.views.captions import Line, captioned
-from parqour.views.course_films import Take, short, standings
-from parqour.views.motion import Follower
-from parqour.views.video import FRAMES_PER_STEP, Film, Window
-from parqour.views.words import number
+from parqour.videos import FRAMES_PER_STEP, Video
+from parqour.videos.captions import Line, captioned
+from parqour.videos.course import Clip, Recording, short, standings
+from parqour.videos.motion import Follower
+from parqour.views.video_output import Window
 from parqour.worlds.course import COMMANDS, Course
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
@@ -53,9 +54,9 @@ class Game:
         self.course, self.layout, self.camera = course, layout, camera
         self.batch = batch_class(course).of(Factory(course), [layout], runners)
         self.rivals = [rivals[seat % len(rivals)] for seat in range(runners - 1)]
-        self.take = Take(course, Scenery(self.batch, 0), Tape([self.batch.seats.copy()], []))
+        self.take = Clip(course, Scenery(self.batch, 0), Recording([self.batch.seats.copy()], []))
         self.keys = bindings(course, aim(camera, self.take.scenery, (0, 0, 0)).axes)
-        solution = Solution(slot_table(self.batch, 0).mdp)
+        solution = Solution(slot_mdp(self.batch, 0).mdp)
         self.optimum = float(solution.start_values[0])
         self.score = 0.0
         self._renderer, self._follower = Renderer(*SIZE), Follower(camera == "first-person")
@@ -67,7 +68,7 @@ class Game:
             or self.take.steps >= self.batch.factory.time_limit
         )
 
-    def press(self, key: str) -> Film:
+    def press(self, key: str) -> Video:
         """Take the key's action, if it has one, and yield the frames of that step."""
         key = next((arrow for arrow, (_, letter) in ARROWS.items() if letter == key), key)
         if self.over or key not in self.keys:
@@ -75,11 +76,11 @@ class Game:
         batch, actions = self.batch, np.full(len(self.batch.seats), self.keys[key])
         for seat, rival in enumerate(self.rivals, start=1):
             if batch.seats["ending"][seat] == RUNNING:
-                actions[seat] = rival.driver(batch, np.array([seat]))[0]
+                actions[seat] = np.ravel(rival.driver(batch, np.array([seat])))[0]
         batch.step(actions)
         self.score += self.course.gamma**self.take.steps * batch.seats["reward"][0]
-        self.take.tape.runners.append(batch.seats.copy())
-        self.take.tape.actions.append(actions)
+        self.take.recording.runners.append(batch.seats.copy())
+        self.take.recording.actions.append(actions)
         for frame in range(1, FRAMES_PER_STEP):
             yield self.frame(self.take.steps - 1 + frame / FRAMES_PER_STEP)
 

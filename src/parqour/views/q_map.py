@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from parqour.draw.faces import rgba
 from parqour.draw.grid import cell_colours
-from parqour.exact.grade import Grade
-from parqour.tables.grid import per_cell
-from parqour.views.plans import draw_plan, label_cells, mark_cells, size_for
+from parqour.exact.metrics import Grade
+from parqour.formatting import counted
+from parqour.mdps.grid import per_cell
 from parqour.views.style import FAINT, INK, figure_at
-from parqour.views.words import counted
+from parqour.views.top_down import draw_top_down, label_cells, mark_cells, size_for
 from parqour.worlds.grid import Grid
 
 NUMBERS_UP_TO, ARROWS_UP_TO = 14, 60  # Cells across or down.
@@ -38,7 +38,7 @@ def write_q_map(grid: Grid, q: np.ndarray, grade: Grade, path: Path, scale: bool
     width, height, cell = size_for(grid.shape, 1.0)
     with figure_at(path, width + 0.9 * (not numbers), height) as figure:
         axes = figure.subplots()
-        draw_plan(axes, cell_colours(grid))
+        draw_top_down(axes, cell_colours(grid))
         label_cells(axes, grid, cell, lambda mark: not grid.cells[mark].holds_agent)
         if numbers:
             _draw_numbers(axes, q, ways, cell)

@@ -10,24 +10,22 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
-from parqour.catalog import has_table, is_generated, table_of
 from parqour.errors import IncompleteWarning, InputError, describe
-from parqour.exact.grade import WRONG_STORED
+from parqour.evaluation.grading import grade_policy
+from parqour.evaluation.mistakes import Comparison, compare
+from parqour.exact.metrics import WRONG_STORED
 from parqour.exact.solver import Solution
 from parqour.files import write_text
+from parqour.formatting import number
 from parqour.outputs import check_output
 from parqour.runs import folder
-from parqour.runs.grading import grade
-from parqour.runs.mistakes import Comparison, compare
 from parqour.runs.run import Run
 from parqour.views import words
 from parqour.views.curves import write_curves
-from parqour.views.films import film_of
-from parqour.views.plans import has_plan
 from parqour.views.q_map import write_q_map
 from parqour.views.routes import write_routes
-from parqour.views.video import save
-from parqour.worlds.course import Course
+from parqour.views.video_output import save
+from parqour.views.watching import video_of
 from parqour.worlds.grid import Grid
 
 SHOWN = 4  # Layouts or starts in each comparison.
@@ -45,8 +43,8 @@ def write_report(run: Run, out: Path | None = None) -> Path:
     with folder.locked(run.path):
         worst, writers = _policy_pictures(run)
         writers["curves.png"] = partial(write_curves, run, _optimal_return(run))
-        if has_plan(world) and graded.steps is not None:
-            writers["replay.mp4"] = lambda path: save(film_of(run), path)
+        if run.kind.has_map and graded.steps is not None:
+            writers["replay.mp4"] = lambda path: save(video_of(run), path)
         pictures, missing = {}, {}
         for name, write in writers.items():
             try:
@@ -66,7 +64,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
             pictures=pictures,
             race=bool(graded.runners),
             worst=worst,
-            number=words.number,
+            number=number,
             settings=_settings(run),
             versions=run.record.versions,
         )
@@ -77,40 +75,40 @@ def write_report(run: Run, out: Path | None = None) -> Path:
 
 
 def _optimal_return(run: Run) -> float | None:
-    world = run.world
-    if not has_table(world) or run.grade.optimum is None:
+    kind, world = run.kind, run.world
+    if not kind.has_mdp or run.grade.optimum is None:
         return None
-    if is_generated(world) and run.settings.layout is None:
+    if kind.generated and run.settings.layout is None:
         if world.gamma == 1:
             return (run.grade.seen or run.grade).optimum
-        returns = [Solution(table_of(world, layout)).episode_return() for layout in range(50)]
+        returns = [Solution(kind.mdp(layout)).episode_return() for layout in range(50)]
         return float(np.mean(np.array(returns, float)))
-    return Solution(table_of(world, run.settings.layout)).episode_return()
+    return Solution(kind.mdp(run.settings.layout)).episode_return()
 
 
 def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Path], None]]]:
     """Return how the worst starts or layouts went, and a writer for each picture of the policy."""
-    if not has_table(run.world) or run.grade.steps is None:
+    if not run.kind.has_mdp or run.grade.steps is None:
         return [], {}
-    world, policy = run.agent().moved_to(None)
+    (kind, policy), world = run.agent().moved_to(None), run.world
     wrong, layout = run.grade.wrong[:SHOWN], run.settings.layout
-    if isinstance(world, Course):
-        first = range(SHOWN) if world.generated and layout is None else [layout or 0]
-        worst = compare(world, policy, wrong, ()) if wrong else []
+    if kind.has_layouts:
+        first = range(SHOWN) if kind.generated and layout is None else [layout or 0]
+        worst = compare(kind, policy, wrong, ()) if wrong else []
         title = "routes, running alone" if run.grade.runners else "routes"
-        shown = {"routes.png": (title, compare(world, policy, first, ()))}
+        shown = {"routes.png": (title, compare(kind, policy, first, ()))}
         if worst and len(first) > 1:
             shown["worst.png"] = ("the layouts that went worst", worst)
         return worst, {name: partial(write_routes, world, *one) for name, one in shown.items()}
-    compared = compare(world, policy, None, wrong)
+    compared = compare(kind, policy, None, wrong)
     worst = compared if wrong else []
     if isinstance(world, Grid):
         # A stored grade lists only the worst of the wrong cells.
-        whole = grade(world, policy) if len(run.grade.wrong) == WRONG_STORED else run.grade
+        whole = grade_policy(kind, policy) if len(run.grade.wrong) == WRONG_STORED else run.grade
         write = partial(write_q_map, world, run.q, whole)
         return worst, {"q.png": write, "q-scaled.png": partial(write, scale=True)}
     routes = partial(write_routes, world, "route", compared)
-    return worst, {"routes.png": routes} if has_plan(world) else {}
+    return worst, {"routes.png": routes} if kind.has_map else {}
 
 
 def _settings(run: Run) -> list[tuple[str, Any, str | None]]:

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 from matplotlib.lines import Line2D
 
-from parqour.runs.mistakes import Comparison
-from parqour.views.plans import draw_plan, plan_of
+from parqour.evaluation.mistakes import Comparison
+from parqour.kinds import kind_of
 from parqour.views.style import AGENT, INK, figure_at
+from parqour.views.top_down import draw_top_down
 from parqour.worlds.reading import World
 
 
 def write_routes(world: World, title: str, comparisons: Sequence[Comparison], path: Path) -> None:
-    plans = [plan_of(world, comparison.layout) for comparison in comparisons]
+    plans = [kind_of(world).top_down(comparison.layout) for comparison in comparisons]
     rows, columns = plans[0].shape[:2]
     width = max(6, min(11, 2.75 * len(plans)))
     height = np.clip(width / max(2, len(plans)) * rows / columns, 1.5, 6.5) + 1.3
@@ -22,7 +23,7 @@ def write_routes(world: World, title: str, comparisons: Sequence[Comparison], pa
         panels = figure.subplots(1, len(plans), squeeze=False)[0]
         for axes, plan, one in zip(panels, plans, comparisons, strict=True):
             route, best_route = np.asarray(one.route), np.asarray(one.best_route)
-            draw_plan(axes, 0.3 + 0.7 * plan, ticks=False)
+            draw_top_down(axes, 0.3 + 0.7 * plan, ticks=False)
             axes.plot(*(best_route.T[::-1] + 0.16), color=INK, lw=1.5, ls=(0, (2.5, 1.2)))
             axes.plot(*(route.T[::-1] - 0.16), color=AGENT, lw=2.2, solid_joinstyle="round")
             if one.slip is not None:

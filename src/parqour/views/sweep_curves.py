@@ -7,17 +7,17 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullFormatter
 
-from parqour.runs.intervals import mean_interval
-from parqour.runs.sweeps.results import Sweep
-from parqour.runs.sweeps.worker import Trial
+from parqour.formatting import counted, number
+from parqour.intervals import mean_interval
+from parqour.sweeps.results import Sweep
+from parqour.sweeps.worker import Trial
 from parqour.views.style import INK, figure_at
-from parqour.views.words import counted, number
 
 MOST_CURVES = 8  # With more settings, each varied name gets a row, averaged over the others.
 
 
 def write_sweep_curves(sweep: Sweep) -> None:
-    cases = sweep.plan.cases
+    cases = sweep.design.cases
     rows = [{case.label or "defaults": [index] for index, case in enumerate(cases)}]
     if len(cases) > MOST_CURVES and len(cases[0].values) > 1:
         rows = [_groups(sweep, name) for name in cases[0].values]
@@ -26,10 +26,10 @@ def write_sweep_curves(sweep: Sweep) -> None:
     optima = [row["optimum"] for row in sweep.rows]
     shared = all(row["graded_on"] != "varied" for row in sweep.rows)
     with figure_at(sweep.path / "curves.png", 11, 0.4 + 3.5 * len(rows)) as figure:
-        world = sweep.plan.world
+        world = sweep.design.world
         title = (
             f"{world['title'] or world['name']}: means and 95% "
-            f"intervals over {counted(sweep.plan.seeds, 'seed')}"
+            f"intervals over {counted(sweep.design.seeds, 'seed')}"
         )
         figure.suptitle(title, x=0.01, ha="left")
         for groups, (left, right) in zip(
@@ -61,7 +61,7 @@ def write_sweep_curves(sweep: Sweep) -> None:
 
 def _groups(sweep: Sweep, name: str) -> dict[str, list[int]]:
     groups: dict[str, list[int]] = {}
-    for index, case in enumerate(sweep.plan.cases):
+    for index, case in enumerate(sweep.design.cases):
         groups.setdefault(f"{name}={case.values[name]}", []).append(index)
     return groups
 

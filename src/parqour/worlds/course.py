@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -25,6 +25,15 @@ DEFAULT_ACTIONS = {name: (name,) for name in COMMANDS} | {
     "leap": ("jump", "south"),
     "dash": ("south", "south"),
 }
+
+
+class CourseOptions(NamedTuple):
+    """Which episodes a learner plays. Only a course has any choice."""
+
+    layout: int | None = None
+    train_layouts: int | None = None
+    runners: int = 1
+    shaping: bool = False
 
 
 class Action(Model):

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import Space, spaces
+from numpy.typing import NDArray
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+Batchable: TypeAlias = Sequence[Any] | NDArray[np.generic]
 MAX_STATES = 2_000_000
 
 
@@ -80,9 +82,9 @@ class Observations:
             number = number * size + int(value) - lowest
         return number
 
-    def batch(self, observations: Sequence[Any]) -> Any:
+    def batch(self, observations: Batchable) -> Batchable:
         """Stack arrays and numbers. Tuples and dictionaries stay as they are, in a list."""
-        return np.array(observations) if isinstance(self.space, _ARRAYS) else list(observations)
+        return np.asarray(observations) if isinstance(self.space, _ARRAYS) else list(observations)
 
 
 def _at(observation: Any, path: tuple[Any, ...]) -> Any:

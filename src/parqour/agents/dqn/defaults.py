@@ -3,68 +3,80 @@
 from math import inf
 from typing import Any
 
-from parqour.agents.settings import DqnSettings, schedule_for
-from parqour.catalog import has_table, is_generated, table_of
+from parqour.agents.dqn.settings import DqnSettings
+from parqour.agents.settings import Values, schedule_for
 from parqour.errors import InputError
+from parqour.kinds.base import WorldKind
+from parqour.mdps.mdp import Mdp
 from parqour.sim.layouts.factory import Factory
-from parqour.tables.mdp import Mdp
 from parqour.worlds.course import Course
-from parqour.worlds.grid import Grid
-from parqour.worlds.reading import World
 
 MAX_PICTURE_CELLS = 40_000
 
 
-def dqn_defaults(world: World, given: DqnSettings) -> dict[str, Any]:
-    """Return values for the settings that `given` does not name."""
-    _check_fit(world, given)
-    named = given.model_fields_set
-    if isinstance(world, Course):
-        defaults = _for_course(world, given)
+def dqn_defaults(kind: WorldKind, given: Values) -> Values:
+    _check_fit(kind, given)
+    if kind.has_layouts:
+        defaults = _COMMON | _for_course(kind.as_course("train"), given)
     else:
-        defaults = _for_table(table_of(world)) if has_table(world) else dict(_FOR_ANY_ENV)
+        defaults = _COMMON | (_for_mdp(kind.mdp()) if kind.has_mdp else _FOR_ANY_ENV)
 
-    steps = given.steps or defaults["steps"]
-    if given.episodes:
+    steps: int = given.get("steps", defaults["steps"])
+    episodes: int = given.get("episodes", 0)
+    if episodes:
         del defaults["steps"]
-        steps = given.steps or min(steps, 40 * given.episodes)
-    envs = given.envs
-    if "envs" not in named:
-        envs = min(defaults.get("envs", envs), max(1, steps // 100), given.episodes or envs)
-        envs = defaults["envs"] = -(-envs // given.runners) * given.runners
+        steps = given.get("steps", min(steps, 40 * episodes))
+    if "envs" not in given:
+        runners = given.get("runners", DqnSettings.model_fields["runners"].default)
+        envs = min(defaults["envs"], max(1, steps // 100), episodes or steps)
+        envs = defaults["envs"] = -(-envs // runners) * runners
         defaults["update_every"] = min(defaults.get("update_every", envs), envs)
+    defaults.setdefault("update_every", _COMMON["envs"])
     # A value is passed back one copy at a time, so even a short run needs many.
     paced = max(steps, defaults.pop("paced_for", 0))
-    often = min(defaults.get("target_every", given.target_every), paced // 100)
-    defaults["target_every"] = max(1, often)
-    start = given.epsilon if "epsilon" in named else defaults.get("epsilon", 1.0)
-    end = given.epsilon_end if "epsilon_end" in named else defaults.get("epsilon_end", 0.02)
+    defaults["target_every"] = max(1, min(defaults["target_every"], paced // 100))
+    start, end = (given.get(name, defaults[name]) for name in ("epsilon", "epsilon_end"))
     # Epsilon reaches its end after a fifth of the run.
     decay = min(1.0, max(end, 1e-3) / max(start, 1e-3)) ** (5 / paced)
     epsilon = {"epsilon": start, "epsilon_end": end, "epsilon_decay": decay}
-    if "learning_rate" in named:
-        defaults["learning_rate_end"] = given.learning_rate
+    if "learning_rate" in given:
+        defaults["learning_rate_end"] = given["learning_rate"]
+    gamma, warmup = min(kind.world.gamma, 0.99), min(1000, steps // 10)
     return (
-        {"gamma": min(world.gamma, 0.99), "schedule_steps": steps, "warmup": min(1000, steps // 10)}
+        {"gamma": gamma, "schedule_steps": steps, "warmup": warmup}
         | defaults
         | schedule_for(given, "epsilon", epsilon)
     )
 
 
-def _check_fit(world: World, given: DqnSettings) -> None:
-    if given.network == "lookahead" and getattr(world, "observation", None) != "planes":
+def _check_fit(kind: WorldKind, given: Values) -> None:
+    if given.get("network") == "lookahead" and not (
+        kind.has_layouts and kind.as_course("look ahead").observation == "planes"
+    ):
         raise InputError("network: lookahead needs a course that is seen as planes. Use plain.")
-    if not isinstance(world, Course) and (given.shaping or given.runners > 1):
+    if not kind.has_layouts and (given.get("shaping") or given.get("runners", 1) > 1):
         raise InputError("shaping and runners are for courses. Leave them out.")
-    if isinstance(world, Grid) and world.shape[0] * world.shape[1] > MAX_PICTURE_CELLS:
+    if (planes := kind.map_planes()) is not None and planes[..., 0].size > MAX_PICTURE_CELLS:
         raise InputError(
             f"the DQN draws the whole map for each state, so its limit is {MAX_PICTURE_CELLS:,} "
             "cells. Use --agent q."
         )
-    if given.train_layouts and (not is_generated(world) or given.layout is not None):
+    if "train_layouts" in given and (not kind.generated or "layout" in given):
         raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")
 
 
+_COMMON: dict[str, Any] = {
+    "envs": 64,
+    "learning_rate": 2e-3,
+    "learning_rate_end": 1e-4,
+    "target_every": 3_200,
+    "epsilon": 1.0,
+    "epsilon_end": 0.02,
+    "persistence": 0.0,
+    "network": "plain",
+    "head_share": 1.0,
+    "shaping": False,
+}
 _FOR_ANY_ENV = {
     "steps": 150_000,
     "envs": 16,
@@ -90,7 +102,7 @@ _EXPLORING = {
 }
 
 
-def _for_table(mdp: Mdp) -> dict[str, Any]:
+def _for_mdp(mdp: Mdp) -> dict[str, Any]:
     largest = float(abs(mdp.outcomes.reward).max())
     return {
         "steps": min(250_000 + 500 * mdp.states, 1_000_000),
@@ -101,24 +113,23 @@ def _for_table(mdp: Mdp) -> dict[str, Any]:
     }
 
 
-def _for_course(course: Course, given: DqnSettings) -> dict[str, Any]:
+def _for_course(course: Course, given: Values) -> dict[str, Any]:
     rules = Factory(course).rules
-    shaping = given.shaping or "shaping" not in given.model_fields_set
+    shaping = given.get("shaping", True)
     largest = max(
         abs(rules.blocks["reward"]).max(), abs(rules.checkpoints["reward"]).max(initial=0)
     )
-    network = "lookahead" if course.observation == "planes" else "plain"
-    network = given.network if "network" in given.model_fields_set else network
+    network = given.get("network", "lookahead" if course.observation == "planes" else "plain")
     jumps = any("jump" in course.commands_of(action) for action in course.actions)
     only_walks = not jumps and rules.period == 1
     # The look-ahead can price a walk. All else is left to the head, and to exploring.
-    kind = _LOOKING_AHEAD if only_walks and network == "lookahead" else _EXPLORING
+    recipe = _LOOKING_AHEAD if only_walks and network == "lookahead" else _EXPLORING
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the prizes.
-    scale = kind["reward_scale"] / abs(course.command_reward or inf) if shaping else 0
+    scale = recipe["reward_scale"] / abs(course.command_reward or inf) if shaping else 0
     steps = 150_000
-    if course.generated and given.layout is None:
+    if course.generated and "layout" not in given:
         steps = 300_000 if only_walks else 1_500_000
-    return kind | {
+    return recipe | {
         "network": network,
         "shaping": shaping,
         "reward_scale": scale or 10 / float(largest or 10),

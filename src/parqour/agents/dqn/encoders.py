@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parqour.tables.grid import per_cell
-from parqour.worlds.grid import Grid
+from parqour.arrays import Floats
 
 
 class Convolutions(nn.Module):
@@ -35,17 +34,10 @@ class GridPicture(nn.Module):
 
     map: Tensor
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, planes: Floats) -> None:
+        """`planes` is [rows, columns, planes], and one for the agent goes before them."""
         super().__init__()
-        rewards = per_cell(grid, grid.reward_of)
-        planes = [
-            np.zeros(grid.shape),  # The agent.
-            per_cell(grid, lambda cell: cell.wall),
-            per_cell(grid, lambda cell: cell.ends == "goal"),
-            per_cell(grid, lambda cell: cell.ends == "fail"),
-            (rewards - np.median(rewards)) / (np.ptp(rewards) or 1),
-        ]
-        picture = torch.tensor(np.stack(planes, axis=-1) * 255, dtype=torch.float32)
+        picture = torch.tensor(np.pad(planes, ((0, 0), (0, 0), (1, 0))) * 255, dtype=torch.float32)
         self.register_buffer("map", picture, persistent=False)
         self.convolutions = Convolutions(picture.shape, planes_last=True)
         self.features = self.convolutions.features
@@ -59,7 +51,7 @@ class GridPicture(nn.Module):
         return self.convolutions(pictures).index_select(0, which)
 
 
-class Numbered(nn.Module):
+class StateEmbedding(nn.Module):
     """For a state's number."""
 
     def __init__(self, first: int, count: int, features: int) -> None:
@@ -71,7 +63,7 @@ class Numbered(nn.Module):
         return self.embedding(states - self.first)
 
 
-class Numbers(nn.Module):
+class Flatten(nn.Module):
     """For any other array."""
 
     def __init__(self, features: int) -> None:

@@ -12,13 +12,13 @@ from torch import nn
 from parqour.agents.dqn.adam import Adam
 from parqour.agents.dqn.network import as_tensor, q_values, set_weights, weights_of
 from parqour.agents.dqn.replay import STEP, Replay
-from parqour.agents.dqn.schedules import decayed, straight_line
+from parqour.agents.dqn.schedules import exponential_schedule, linear_schedule
+from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.dqn.targets import NONE, epsilon_greedy, td_loss, td_target
 from parqour.agents.history import History, record
-from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
+from parqour.mdps.mdp import masked_argmax
 from parqour.states import Tree, fill, generator_state, set_generator
-from parqour.tables.mdp import masked_argmax
 
 
 def choose_device(settings: DqnSettings) -> torch.device:
@@ -63,7 +63,9 @@ class DqnLearner:
     @property
     def epsilon(self) -> float:
         settings = self.settings
-        return decayed(settings.epsilon, settings.epsilon_end, settings.epsilon_decay, self.steps)
+        return exponential_schedule(
+            settings.epsilon, settings.epsilon_end, settings.epsilon_decay, self.steps
+        )
 
     def run(self) -> Iterator[None]:
         settings = self.settings
@@ -137,13 +139,13 @@ class DqnLearner:
         q_taken = self._training_q(observation).gather(1, action[:, None]).squeeze(1)
         losses = td_loss(q_taken, target)
         if priorities is not None:
-            weights = priorities.weights(places, correction=straight_line(0.4, 1.0, share))
+            weights = priorities.weights(places, correction=linear_schedule(0.4, 1.0, share))
             losses = losses * as_tensor(weights, self.device)
             priorities.learn(places, (target - q_taken).detach().cpu().numpy())
 
         loss = losses.mean()
         self.optimiser.descend(
-            loss, straight_line(settings.learning_rate, settings.learning_rate_end, share)
+            loss, linear_schedule(settings.learning_rate, settings.learning_rate_end, share)
         )
         self.loss = loss.item()
         self.diverged |= not np.isfinite(self.loss)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parqour.agents.dqn.sweep import distinct_pairs, sweep, sweep_gradient
+from parqour.agents.dqn.cheapest_paths import cheapest_paths_gradient, distinct_pairs, sweep
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
 GAIN = 10  # On the prices' logarithms, so that they learn faster than the rest.
@@ -38,13 +38,13 @@ class LookAhead(nn.Module):
         looks = torch.from_numpy(pairs.view(np.uint8)).to(planes.device)
         forward, keep, sideways = (GAIN * self.prices(looks / 64)).clamp(-9, 9).split([2, 1, 1], 1)
         prices = torch.cat([UNIT * forward.sinh(), (keep + 4).sigmoid(), UNIT * sideways.exp()], 1)
-        ways = _Sweep.apply(prices.cpu(), cells, self.near).to(planes.device)
+        ways = _CheapestPaths.apply(prices.cpu(), cells, self.near).to(planes.device)
         best = ways[:, :3].min(dim=1, keepdim=True).values
         # Differences between the ways decide the action, and the small ones matter most.
         return 3 * nn.functional.softsign(4 * (ways - best)), -best
 
 
-class _Sweep(torch.autograd.Function):
+class _CheapestPaths(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, prices: Tensor, cells: np.ndarray, near: int) -> Tensor:
         ways, to_go = sweep(prices.detach().numpy(), cells, near)
@@ -54,4 +54,4 @@ class _Sweep(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         gradient = gradients[0].contiguous().numpy().reshape(len(gradients[0]), -1, 3)
-        return torch.from_numpy(sweep_gradient(gradient, *context.swept)), None, None
+        return torch.from_numpy(cheapest_paths_gradient(gradient, *context.swept)), None, None

@@ -7,16 +7,15 @@ import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
-from parqour.agents.dqn.encoders import Convolutions, GridPicture, Numbered, Numbers
+from parqour.agents.dqn.cheapest_paths import AHEAD
+from parqour.agents.dqn.encoders import Convolutions, Flatten, GridPicture, StateEmbedding
 from parqour.agents.dqn.lookahead import LookAhead
-from parqour.agents.dqn.sweep import AHEAD
+from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.dqn.targets import duelling_q
-from parqour.agents.settings import DqnSettings
 from parqour.errors import InputError
+from parqour.kinds.base import WorldKind
 from parqour.sim.observe import PLANES
 from parqour.worlds.course import COMMANDS, Course, View
-from parqour.worlds.grid import Grid
-from parqour.worlds.reading import World
 
 CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
 LEAN = 0.6  # How much of a way's extra cost is charged to the actions that set off on it.
@@ -90,7 +89,7 @@ def _ways_taken(course: Course) -> Tensor:
     return taken
 
 
-class Borrowed(nn.Module):
+class UserNetwork(nn.Module):
     """A user's own module. Pictures reach it as floats from 0 to 1, and state numbers as int64."""
 
     updates: Tensor
@@ -124,7 +123,7 @@ class Borrowed(nn.Module):
 
 
 def build_network(
-    world: World, space: Space, actions: int, settings: DqnSettings, own: nn.Module | None = None
+    kind: WorldKind, settings: DqnSettings, own: nn.Module | None = None
 ) -> nn.Module:
     """Return a network whose first weights depend on the seed alone, or wrap the user's `own`."""
     if (own is None) == (settings.network == "own"):
@@ -133,26 +132,25 @@ def build_network(
             if own is None
             else "this run has a built-in network. Leave network= out."
         )
+    space, actions = kind.learner_spaces[0], int(kind.learner_spaces[1].n)
     if own is not None:
-        borrowed = Borrowed(own, actions)
-        borrowed.check(space)
-        return borrowed
+        wrapped = UserNetwork(own, actions)
+        wrapped.check(space)
+        return wrapped
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
-        if isinstance(world, Course) and settings.network == "lookahead":
-            return CourseNetwork(world, settings).eval()
-        encoder: GridPicture | Numbered | Convolutions | Numbers
+        if settings.network == "lookahead":
+            return CourseNetwork(kind.as_course("look ahead"), settings).eval()
+        encoder: GridPicture | StateEmbedding | Convolutions | Flatten
         shape = space.shape or ()
-        if isinstance(world, Grid):
-            encoder = GridPicture(world)
+        if (planes := kind.map_planes()) is not None:
+            encoder = GridPicture(planes)
         elif isinstance(space, spaces.Discrete):
-            encoder = Numbered(int(space.start), int(space.n), settings.hidden)
+            encoder = StateEmbedding(int(space.start), int(space.n), settings.hidden)
         elif len(shape) == 3 and space.dtype == np.uint8:
-            encoder = Convolutions(
-                shape, planes_last=not isinstance(world, Course) and shape[2] <= 4
-            )
+            encoder = Convolutions(shape, planes_last=not kind.observes_planes and shape[2] <= 4)
         else:
-            encoder = Numbers(math.prod(shape))
+            encoder = Flatten(math.prod(shape))
         return nn.Sequential(encoder, Head(encoder.features, actions, settings)).eval()
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
-from parqour.tables.mdp import masked_argmax
+from parqour.mdps.mdp import masked_argmax
 
 NONE = -1
 

@@ -5,96 +5,107 @@ from typing import Any
 
 import numpy as np
 
-from parqour.agents.settings import TabularSettings, schedule_for
-from parqour.envs.foreign import ForeignSlots
+from parqour.agents.settings import Values, schedule_for
+from parqour.agents.tabular.settings import TabularSettings
+from parqour.arrays import Floats
+from parqour.envs.base import Slots
 from parqour.errors import InputError
-from parqour.tables.mdp import Mdp
-from parqour.worlds.gym import GymWorld
+from parqour.kinds.base import WorldKind
+from parqour.mdps.mdp import Mdp
 from parqour.worlds.schema import FAIL, RUNNING
-from parqour.worlds.spaces import MAX_STATES, random_action
+from parqour.worlds.spaces import random_action
 
-HAIR = 1e-9  # Enough of a discount to prefer the shorter of two equal routes, and no more.
+TIE_BREAK_DISCOUNT = (
+    1e-9  # Enough of a discount to prefer the shorter of two equal routes, and no more.
+)
 SURVEY_STEPS = 5_000
+_PLANNING = TabularSettings.model_fields["planning"].default
 
 
-def tabular_defaults(mdp: Mdp, given: TabularSettings) -> dict[str, Any]:
-    """Return values for the settings that `given` does not name.
+def tabular_defaults(kind: WorldKind, given: Values) -> Values:
+    if kind.generated and "layout" not in given:
+        raise InputError(
+            f"{kind.world.name} has a new layout every episode, and a Q-table can learn only one. "
+            "Name it with --layout N, or use --agent dqn."
+        )
+    return _for_mdp(kind.mdp(given.get("layout")), given) if kind.has_mdp else _for_env(kind, given)
+
+
+def _for_mdp(mdp: Mdp, given: Values) -> dict[str, Any]:
+    """Choose by whether there is chance.
 
     With no chance in the world, one visit tells all, so alpha is 1. Values start above any
     possible return, which makes a greedy agent try everything that might be better, and a table
     that has stopped changing is then optimal. With chance, alpha must fall to average it out.
     """
-    pairs, sets_gamma = int(mdp.choices.sum()), "gamma" not in given.model_fields_set
-    gamma = _discount(mdp) if sets_gamma else given.gamma
+    pairs, sets_gamma = int(mdp.choices.sum()), "gamma" not in given
+    gamma = _discount(mdp) if sets_gamma else given["gamma"]
     bonus = _goal_bonus(mdp) if sets_gamma else 0.0
     chosen = {"gamma": gamma, "goal_bonus": bonus, "initial_q": highest_return(mdp, gamma) + bonus}
-    if mdp.deterministic and not len(mdp.outcomes.noise) and given.agent in ("q", "dyna-q"):
+    if mdp.deterministic and not len(mdp.outcomes.noise) and given["agent"] in ("q", "dyna-q"):
         budget = {"steps": min(10**8 + 2 * pairs * mdp.states, 10**11), "until_settled": True}
         epsilon = {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_decay": 0.99}
         return _completed(given, chosen, epsilon, budget)
-    effort = {"dyna-q": 1 + given.planning, "q-lambda": 4}.get(given.agent, 1)
+    effort = {"dyna-q": 1 + given.get("planning", _PLANNING), "q-lambda": 4}.get(given["agent"], 1)
     return _with_chance(given, chosen, min(3 * 10**7 + 20_000 * pairs, 10**10) // effort, 100.0)
 
 
-def stepping_defaults(world: GymWorld, given: TabularSettings) -> dict[str, Any]:
-    """As `tabular_defaults`, for an env with no table. A little random play shows its rewards."""
-    states = world.interface.observations.count
-    if states is None:
-        raise InputError(
-            f"{world.name}: a table needs discrete observations, {MAX_STATES:,} at most, and these "
-            f"are {world.interface.observations.space!s:.100}. Use --agent dqn."
-        )
-    rewards, visited, deterministic = _survey(world)
-    gamma = world.gamma if world.gamma < 1 else _horizon_discount(world.time_limit, states)
-    gamma = given.gamma if "gamma" in given.model_fields_set else gamma
+def _for_env(kind: WorldKind, given: Values) -> dict[str, Any]:
+    """With no MDP to read, a little random play shows the rewards."""
+    (states, actions, *_), gamma = kind.q_axes(), kind.world.gamma
+    with closing(kind.slots(1)) as slots:
+        rewards, visited, deterministic = _survey(slots)
+    gamma = gamma if gamma < 1 else _horizon_discount(kind.time_limit, states)
+    gamma = given.get("gamma", gamma)
     # If no reward was met, one may be out of reach of random play, and hope will find it.
     chosen = {"gamma": gamma, "initial_q": max(rewards.max(), 0.0) if rewards.any() else 1.0}
-    steps = int(np.clip(500 * visited * world.interface.actions, 300_000, 1_000_000))
+    steps = int(np.clip(500 * visited * actions, 300_000, 1_000_000))
     if deterministic:
         return _with_chance(given, chosen, steps // 2, 1_000.0)
     return _with_chance(given, chosen, steps, 10.0)
 
 
-def _survey(world: GymWorld) -> tuple[np.ndarray, int, bool]:
+def _survey(slots: Slots) -> tuple[Floats, int, bool]:
     """Return the rewards met, the count of states, and whether a pair always led to one outcome."""
-    interface, random = world.interface, np.random.default_rng(0)
+    random, ending = np.random.default_rng(0), FAIL
     outcomes: set[tuple[tuple[bytes, int], bytes, float, bool]] = set()
-    with closing(ForeignSlots(world, 1)) as slots:
-        ending = FAIL
-        for step in range(SURVEY_STEPS):
-            if ending != RUNNING or step % interface.time_limit == 0:
-                slots.start(np.arange(1), {})
-            action = random_action(interface.actions, slots.masks[0], random)
-            pair = slots.observe().tobytes(), action
-            reward, ending = slots.step_one(0, action)
-            outcomes.add((pair, slots.observe().tobytes(), reward, ending > RUNNING))
+    for step in range(SURVEY_STEPS):
+        if ending != RUNNING or step % slots.time_limit == 0:
+            slots.start(np.arange(1), {})
+        masks = slots.action_masks()
+        action = random_action(
+            int(slots.action_space.n), None if masks is None else masks[0], random
+        )
+        pair = slots.observe().tobytes(), action
+        (reward,), (ending,), _ = slots.step([action])
+        outcomes.add((pair, slots.observe().tobytes(), reward, ending > RUNNING))
     pairs, next_states, rewards, _ = zip(*outcomes, strict=True)
     return np.array(rewards), len(set(next_states)), len(set(pairs)) == len(outcomes)
 
 
 def _with_chance(
-    given: TabularSettings, chosen: dict[str, Any], steps: int, halving: float
+    given: Values, chosen: dict[str, Any], steps: int, halving: float
 ) -> dict[str, Any]:
-    named = given.model_fields_set
     # SARSA learns the value of its own exploring, so it must do little of it.
-    chance = 0.02 if "sarsa" in given.agent else 0.4
-    end = 0.0 if named & {"epsilon_decay", "epsilon_end"} else chance
-    chosen = chosen | {"ties": "random", "alpha_halving": 0.0 if "alpha" in named else halving}
-    if given.agent == "q-lambda":  # A trace spreads false hope as fast as it is worn down.
+    chance = 0.02 if "sarsa" in given["agent"] else 0.4
+    end = 0.0 if given.keys() & {"epsilon_decay", "epsilon_end"} else chance
+    chosen = chosen | {"ties": "random", "alpha_halving": 0.0 if "alpha" in given else halving}
+    if given["agent"] == "q-lambda":  # A trace spreads false hope as fast as it is worn down.
         chosen["initial_q"] = 0.0
     epsilon = {"epsilon": chance, "epsilon_end": end, "epsilon_decay": 1.0}
     return _completed(given, chosen, epsilon, {"steps": steps})
 
 
 def _completed(
-    given: TabularSettings,
+    given: Values,
     chosen: dict[str, Any],
     epsilon: dict[str, float],
     budget: dict[str, Any],
 ) -> dict[str, Any]:
     return (
-        chosen
-        | ({} if given.steps or given.episodes else budget)
+        {"alpha_halving": 0.0, "goal_bonus": 0.0, "ties": "first", "until_settled": False}
+        | chosen
+        | ({} if given.keys() & {"steps", "episodes"} else budget)
         | schedule_for(given, "alpha", {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0})
         | schedule_for(given, "epsilon", epsilon)
         | schedule_for(given, "gamma", {"gamma_end": 1.0, "gamma_decay": 1.0})
@@ -104,13 +115,13 @@ def _completed(
 def _discount(mdp: Mdp) -> float:
     """Return a discount just under the world's, so that sooner is better and no loop is free."""
     if mdp.gamma < 1 or not _has_free_steps(mdp):
-        return mdp.gamma * (1 - HAIR)
+        return mdp.gamma * (1 - TIE_BREAK_DISCOUNT)
     if not mdp.deterministic:
         return _horizon_discount(mdp.max_steps, mdp.states)
     # Where steps are free, only the discount wears false hopes down. Take the strongest one that
     # cannot outweigh the smallest difference in reward over the longest route.
     grain = _grain(mdp) / (abs(mdp.outcomes.reward).max() or 1)
-    return 1 - max(HAIR, grain / (2 * mdp.states))
+    return 1 - max(TIE_BREAK_DISCOUNT, grain / (2 * mdp.states))
 
 
 def _horizon_discount(time_limit: int, states: int) -> float:
@@ -124,7 +135,7 @@ def _goal_bonus(mdp: Mdp) -> float:
     can_tie = (rewards[mdp.reaches_goal] <= 0).any() or (rewards[mdp.goes_on] < 0).any()
     if not (mdp.deterministic and can_tie and _has_free_steps(mdp)):
         return 0.0
-    return _grain(mdp) * (0.5 if mdp.gamma == 1 else HAIR)
+    return _grain(mdp) * (0.5 if mdp.gamma == 1 else TIE_BREAK_DISCOUNT)
 
 
 def _has_free_steps(mdp: Mdp) -> bool:
@@ -142,8 +153,8 @@ def highest_return(mdp: Mdp, gamma: float) -> float:
     rewards, outcomes = mdp.outcomes.reward, mdp.outcomes
     last = rewards[~mdp.goes_on].max(initial=0.0)
     step = rewards[mdp.goes_on].max(initial=0.0)
-    if mdp.prize_total is not None:
-        return mdp.prize_total
+    if mdp.reward_bound is not None:
+        return mdp.reward_bound
     forever = step / (1 - gamma) if gamma < 1 else np.inf
     if mdp.gamma < 1 and gamma < 1:
         return float(max(last, forever))

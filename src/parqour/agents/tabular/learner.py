@@ -7,7 +7,6 @@ from typing import Any, get_args
 import numpy as np
 
 from parqour.agents.history import History
-from parqour.agents.settings import TabularAgent, TabularSettings
 from parqour.agents.tabular.loop import Task, learn, learn_q_with_four_actions
 from parqour.agents.tabular.memory import (
     BETWEEN_EPISODES,
@@ -21,9 +20,10 @@ from parqour.agents.tabular.memory import (
     Q,
     Recipe,
 )
+from parqour.agents.tabular.settings import TabularAgent, TabularSettings
+from parqour.mdps.mdp import Mdp
 from parqour.sim.dice import seeded
 from parqour.states import Tree, fill
-from parqour.tables.mdp import Mdp
 
 ENDLESS = 2**62
 MAX_STRIDE = 5_000_000  # Steps between yields: a few hundredths of a second.
@@ -32,7 +32,7 @@ MAX_STRIDE = 5_000_000  # Steps between yields: a few hundredths of a second.
 class TabularLearner(ABC):
     """Each state has `choices[state]` of the `actions`, and episodes have so many `starts`."""
 
-    device = "cpu"
+    device, loss = "cpu", np.nan
     stride: int  # The most steps between yields.
 
     def __init__(
@@ -109,9 +109,6 @@ class TabularLearner(ABC):
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: array for name, array in self.memory._asdict().items() if name != "choices"}
-
-    def close(self) -> None:  # noqa: B027
-        """Release the env, if there is one."""
 
 
 class CompiledLearner(TabularLearner):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parqour.agents.history import COUNT, record
+from parqour.agents.tabular.action_selection import epsilon_greedy, greedy, greedy_at_random
 from parqour.agents.tabular.memory import (
     BETWEEN_EPISODES,
     DOUBLE_Q,
@@ -17,7 +18,6 @@ from parqour.agents.tabular.memory import (
     Recipe,
     Transition,
 )
-from parqour.agents.tabular.rules import epsilon_greedy, greedy, greedy_at_random
 from parqour.agents.tabular.updates import (
     double_q,
     dyna_q,
@@ -27,7 +27,7 @@ from parqour.agents.tabular.updates import (
     sarsa,
 )
 from parqour.compiled import Record, inlined, kernel
-from parqour.tables.mdp import Outcomes, sample, sample_reward, sample_start
+from parqour.mdps.mdp import Outcomes, sample, sample_reward, sample_start
 from parqour.worlds.schema import GOAL, RUNNING
 
 

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from parqour.agents.settings import TabularSettings
 from parqour.agents.tabular.learner import TabularLearner
 from parqour.agents.tabular.loop import Agent, begin_episode, choose_action, end_episode, update
 from parqour.agents.tabular.memory import BETWEEN_EPISODES, Memory, Recipe
+from parqour.agents.tabular.settings import TabularSettings
 from parqour.compiled import kernel
+from parqour.envs.base import Slots
 from parqour.envs.foreign import ForeignSlots
 from parqour.errors import InputError
+from parqour.kinds.base import QAxes
 from parqour.states import Tree, fill
-from parqour.worlds.gym import GymWorld
 from parqour.worlds.schema import RUNNING
 
 SLOT = np.zeros(1, np.int64)
@@ -21,14 +22,13 @@ class SteppingLearner(TabularLearner):
 
     stride = 5_000
 
-    def __init__(self, world: GymWorld, settings: TabularSettings) -> None:
-        self._interface = interface = world.interface
-        states, actions = interface.observations.count or 0, interface.actions
+    def __init__(self, slots: Slots, axes: QAxes, settings: TabularSettings) -> None:
+        assert isinstance(slots, ForeignSlots)
+        self.slots, self.axes, (states, actions, *_) = slots, axes, axes
         super().__init__(np.full(states, actions, np.int32), actions, 1, settings)
         self.order = np.tile(np.arange(actions), (states, 1))  # Each column's action in the env.
         self.permitted = np.zeros((states, actions), bool)  # Ever, by the env's numbers.
         self._masks: dict[int, bytes] = {}
-        self.slots = ForeignSlots(world, 1)
         self.slots.seed(np.random.default_rng(settings.seed))
 
     def train_until(self, step: int, episode: int) -> None:
@@ -47,14 +47,14 @@ class SteppingLearner(TabularLearner):
 
     def _observe(self) -> int:
         try:
-            state = self._interface.observations.number(self.slots.latest[0])
+            state = self.axes.state_of(self.slots.latest[0])
         except ValueError as error:
             raise InputError(f"the env's observation {error}. Correct its space.") from None
         mask = self.slots.masks[0]
         key = b"" if mask is None else mask.tobytes()
         if self._masks.get(state) != key:
             self._masks[state] = key
-            self._put_first(state, np.ones(self._interface.actions, bool) if mask is None else mask)
+            self._put_first(state, np.ones(self.axes.actions, bool) if mask is None else mask)
         return state
 
     def _put_first(self, state: int, mask: np.ndarray) -> None:
@@ -98,9 +98,6 @@ class SteppingLearner(TabularLearner):
 
     def _own_arrays(self) -> dict[str, np.ndarray]:
         return {"order": self.order, "permitted": self.permitted, "choices": self.memory.choices}
-
-    def close(self) -> None:
-        self.slots.close()
 
 
 @kernel

@@ -1,16 +1,29 @@
 """The tabular algorithms, one function each. Each learns from one transition.
 
-All return whether they changed a value.
+All six return whether they changed a value.
 """
 
 import numpy as np
 
+from parqour.agents.tabular.action_selection import greedy, greedy_at_random
 from parqour.agents.tabular.memory import Memory, Transition
-from parqour.agents.tabular.rules import greedy, greedy_at_random, td_update
 from parqour.compiled import inlined, kernel
 from parqour.sim.dice import roll
 
 FAINT = 1e-6  # A trace weaker than this is dropped.
+
+
+@inlined
+def td_update(
+    value: float, reward: float, discount: float, next_value: float, alpha: float
+) -> float:
+    """Return Q + alpha * delta, where the TD error delta = r + discount * V(s') - Q.
+
+    V(s') is zero after termination, and as large as ever at a time limit.
+    """
+    target = reward + discount * next_value
+    # This form gives the target to the last bit at alpha 1, however large Q was.
+    return target + (1 - alpha) * (value - target)
 
 
 @inlined

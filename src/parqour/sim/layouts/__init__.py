@@ -2,8 +2,8 @@
 
 GRADING = range(1_000_000)  # Never trained on, unless the user names one.
 DEFAULT_GRADING = range(1_000)
-CHOOSING = range(GRADING.stop, 1_010_000)  # For choosing policies and tuning defaults.
-TRAINING = range(CHOOSING.stop, 2**53)
+VALIDATION = range(GRADING.stop, 1_010_000)  # For choosing policies and tuning defaults.
+TRAINING = range(VALIDATION.stop, 2**53)
 
 
 def training_layouts(layout: int | None, count: int | None) -> range:

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from parqour.errors import InputError, blame, unknown
 from parqour.sim.dice import Dice
+from parqour.sim.layouts.canvas import Canvas
 from parqour.sim.layouts.moving import Small, add_spinners
-from parqour.sim.layouts.plan import Plan
 from parqour.sim.layouts.registry import section_type
 from parqour.sim.layouts.tracks import read_path
 from parqour.worlds.maps import MapText, read_map
@@ -37,7 +37,7 @@ class Mover(Model):
 
 
 @section_type
-def drawn(plan: Plan, dice: Dice, map: MapText, movers: dict[Character, Mover] = {}) -> None:  # noqa: B006
+def drawn(plan: Canvas, dice: Dice, map: MapText, movers: dict[Character, Mover] = {}) -> None:  # noqa: B006
     """A map with one character a column of blocks, or a mover."""
     columns = plan.stock.course.columns
     marks = read_map(map, [*columns, *movers])
@@ -61,7 +61,7 @@ def drawn(plan: Plan, dice: Dice, map: MapText, movers: dict[Character, Mover] =
     plan.starts += [(int(x), int(z)) for z, x in np.argwhere(marks == "S")]
 
 
-def _add_mover(plan: Plan, mover: Mover, z: np.ndarray, x: np.ndarray) -> None:
+def _add_mover(plan: Canvas, mover: Mover, z: np.ndarray, x: np.ndarray) -> None:
     if mover.path is None:
         shape = (mover.block, mover.radius, mover.arms, mover.pace, mover.lead)
         turn = int(mover.spin == "clockwise")

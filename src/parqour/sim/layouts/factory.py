@@ -8,10 +8,10 @@ import numpy as np
 from parqour.errors import InputError, blame
 from parqour.sim.dice import Dice
 from parqour.sim.keys import key_count
+from parqour.sim.layouts.canvas import Canvas, Stock
 from parqour.sim.layouts.limits import MAX_COLUMNS, MAX_KEYS, check_size
-from parqour.sim.layouts.plan import Plan, Stock
+from parqour.sim.layouts.packing import compile_rules
 from parqour.sim.layouts.registry import type_of
-from parqour.sim.layouts.rules import compile_rules
 from parqour.sim.layouts.search import FINISHED, search_each
 from parqour.sim.placing import standing_level
 from parqour.sim.primitives import OUT
@@ -118,10 +118,10 @@ class Factory:
                     ).shape[1]
         return None
 
-    def _paint(self, numbers: np.ndarray, attempts: np.ndarray) -> list[Plan]:
+    def _paint(self, numbers: np.ndarray, attempts: np.ndarray) -> list[Canvas]:
         plans, length = [], 0
         for index, section in enumerate(self.course.section):
-            plan = Plan(self.stock, len(numbers), self.width)
+            plan = Canvas(self.stock, len(numbers), self.width)
             dice = Dice(numbers, index, attempts[:, index])
             with blame(self._name(index)):
                 type_of(section).paint(plan, dice, **self.settings[index])
@@ -129,7 +129,7 @@ class Factory:
             plans.append(plan)
         return plans
 
-    def _assemble(self, numbers: np.ndarray, plans: list[Plan]) -> Blueprints:
+    def _assemble(self, numbers: np.ndarray, plans: list[Canvas]) -> Blueprints:
         ground = np.concatenate([plan.ground for plan in plans], axis=1)
         ground[:, -1] = self._finish_of[ground[:, -1]]
         pieces = np.zeros((len(numbers), self._pieces), PIECE)
@@ -147,7 +147,7 @@ class Factory:
             return np.arange(len(columns))
         return np.array([self.stock.column(("finish", *column[1:])) for column in columns])
 
-    def _start(self, plans: list[Plan]) -> tuple[int, int]:
+    def _start(self, plans: list[Canvas]) -> tuple[int, int]:
         starts = [
             (x, z + int(first_row))
             for plan, first_row in zip(plans, self.first_rows, strict=True)

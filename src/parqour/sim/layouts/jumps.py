@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from parqour.sim.dice import Dice
-from parqour.sim.layouts.plan import Plan
+from parqour.sim.layouts.canvas import Canvas
 from parqour.sim.layouts.registry import Below, Length, Size, section_type
 from parqour.worlds.schema import Share
 
@@ -14,7 +14,7 @@ Spacing = Annotated[Size, Field(ge=2)]
 
 @section_type
 def hurdles(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Length = 6,
     spacing: Spacing = 2,
@@ -31,7 +31,7 @@ def hurdles(
 
 @section_type
 def gaps(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Length = 6,
     spacing: Spacing = 2,
@@ -46,7 +46,7 @@ def gaps(
 
 @section_type
 def stepping_stones(
-    plan: Plan, dice: Dice, length: Length = 8, density: Share = 0.45, over: Below = "gap"
+    plan: Canvas, dice: Dice, length: Length = 8, density: Share = 0.45, over: Below = "gap"
 ) -> None:
     """Stones scattered between the first and last rows."""
     plan.floor(length)
@@ -56,7 +56,7 @@ def stepping_stones(
 
 @section_type
 def stairs(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Length = 6,
     height: Annotated[int, Field(ge=1, le=20)] = 2,

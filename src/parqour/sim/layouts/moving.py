@@ -7,7 +7,7 @@ from pydantic import Field
 
 from parqour.errors import InputError
 from parqour.sim.dice import Dice
-from parqour.sim.layouts.plan import Plan
+from parqour.sim.layouts.canvas import Canvas
 from parqour.sim.layouts.registry import Below, Length, Size, section_type
 from parqour.sim.layouts.tracks import blink, ring, shuttle
 
@@ -16,7 +16,7 @@ Small = Annotated[int, Field(ge=1, le=20)]
 
 @section_type
 def sliding_bridges(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Annotated[Length, Field(ge=5)] = 10,
     bridges: Size = 2,
@@ -36,7 +36,7 @@ def sliding_bridges(
 
 @section_type
 def sliding_walls(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Length = 10,
     walls: Size = 2,
@@ -52,7 +52,7 @@ def sliding_walls(
 
 
 def _slide(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     block: str,
     rows: range,
@@ -83,7 +83,7 @@ def _slide(
 
 @section_type
 def spinners(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Annotated[Length, Field(ge=5)] = 10,
     radius: Small = 3,
@@ -113,7 +113,7 @@ def spinners(
 
 
 def add_spinners(
-    plan: Plan, block: str, radius: int, arms: int, pace: int, lead: Any, **place: Any
+    plan: Canvas, block: str, radius: int, arms: int, pace: int, lead: Any, **place: Any
 ) -> None:
     """Add bars whose tips take `pace` steps over a cell. `choice` is 1 for clockwise."""
     period = 8 * radius * pace
@@ -125,7 +125,7 @@ def add_spinners(
 
 @section_type
 def vanishing_tiles(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Length = 6,
     period: Annotated[int, Field(ge=2, le=120)] = 6,

@@ -5,13 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from parqour.sim.dice import Dice
-from parqour.sim.layouts.plan import Plan
+from parqour.sim.layouts.canvas import Canvas
 from parqour.sim.layouts.registry import Length, Size, section_type
 from parqour.worlds.schema import Share
 
 
 @section_type
-def poles(plan: Plan, dice: Dice, length: Length = 10, density: Share = 0.15) -> None:
+def poles(plan: Canvas, dice: Dice, length: Length = 10, density: Share = 0.15) -> None:
     """Poles scattered from the third row to the last but one."""
     plan.floor(length)
     plan.paint("#", slice(2, -1), dice.chance(density, length - 3, plan.width))
@@ -19,7 +19,7 @@ def poles(plan: Plan, dice: Dice, length: Length = 10, density: Share = 0.15) ->
 
 @section_type
 def river(
-    plan: Plan,
+    plan: Canvas,
     dice: Dice,
     length: Annotated[Length, Field(ge=5)] = 10,
     bridge_width: Annotated[int, Field(ge=0, le=1_000)] = 3,
@@ -32,7 +32,7 @@ def river(
 
 @section_type
 def doors(
-    plan: Plan, dice: Dice, length: Length = 10, doors: Size = 3, door_width: Size = 2
+    plan: Canvas, dice: Dice, length: Length = 10, doors: Size = 3, door_width: Size = 2
 ) -> None:
     """A wall of poles on every fourth row from the third, with doors that may overlap."""
     plan.floor(length)
@@ -42,7 +42,7 @@ def doors(
 
 
 @section_type
-def puddles(plan: Plan, dice: Dice, length: Length = 10, density: Share = 0.2) -> None:
+def puddles(plan: Canvas, dice: Dice, length: Length = 10, density: Share = 0.2) -> None:
     """Water scattered from the second row to the last but two."""
     plan.floor(length)
     plan.paint("~", slice(1, -2), dice.chance(density, length - 3, plan.width))

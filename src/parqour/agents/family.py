@@ -1,0 +1,69 @@
+"""What a family of learners supplies. Its module imports nothing heavy until it is asked to."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+
+from parqour.agents.settings import Settings, Values
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+    from parqour.agents.learner import Learner
+    from parqour.agents.policy import TrainedPolicy
+    from parqour.arrays import Weights
+    from parqour.kinds.base import WorldKind
+
+S = TypeVar("S", bound=Settings)
+
+
+class Family(ABC, Generic[S]):
+    """Learners that share their settings and their training loop."""
+
+    title: ClassVar[str]
+    agents: ClassVar[tuple[str, ...]]  # The names for `--agent`; the first is the family's default.
+    settings: type[S]
+    presets: ClassVar[dict[str, Values]] = {}
+    libraries: ClassVar[tuple[str, ...]] = ()  # Those whose versions a run should record.
+    clock: ClassVar[str] = "step"  # The column of `metrics.csv` that its curves run along,
+    curves: ClassVar[tuple[str, ...]] = ("return", "steps", "finish_rate", "collisions", "loss")
+
+    @abstractmethod
+    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
+        """Whether to choose this family when the user has `named` these settings and no agent."""
+
+    @abstractmethod
+    def defaults(self, kind: WorldKind, given: Values) -> Values:
+        """Return the settings that depend on the world. Those that are `given` win over them."""
+
+    @abstractmethod
+    def learner(
+        self, kind: WorldKind, settings: S, network: Module | None = None
+    ) -> AbstractContextManager[Learner]:
+        """Build a new learner, with the user's own `network` if there is one."""
+
+    @abstractmethod
+    def policy(
+        self, kind: WorldKind, settings: S, weights: Weights, network: Module | None = None
+    ) -> TrainedPolicy:
+        """Load the policy that a learner's `weights` stand for."""
+
+    @abstractmethod
+    def divergence_cause(self, settings: S) -> str: ...
+
+    def validation_span(self, settings: S) -> int | None:
+        """Return the steps to spread validation rounds over, or None if it has none."""
+        return None
+
+    def keeps_best(self, settings: S) -> bool:
+        """Whether the run's policy is the best one in validation, and not the last."""
+        return False
+
+    def cores(self, settings: S) -> int:
+        return 1
+
+    def is_compiled_on(self, kind: WorldKind) -> bool:
+        """Whether it learns a Q-table for the MDP, `weights["q"]`, without the interpreter."""
+        return False

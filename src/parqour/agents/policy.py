@@ -1,0 +1,73 @@
+"""A trained policy, on the world that it was trained in or on another."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sized
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parqour.arrays import Bools, Floats, Ints
+from parqour.episodes.policy import Policy
+from parqour.errors import InputError
+from parqour.kinds import kind_of
+from parqour.kinds.base import WorldKind
+from parqour.worlds.reading import World
+from parqour.worlds.spaces import Batchable
+
+
+class TrainedPolicy(ABC):
+    """A fixed map from a batch of the env's own observations to its own actions."""
+
+    def __init__(self, kind: WorldKind[World]) -> None:
+        self.kind = kind
+
+    @abstractmethod
+    def act(self, batch: Batchable, mask: Bools | None) -> Ints:
+        """Return actions that count from 0, among those in any `mask` [batch, actions]."""
+
+    def q_table(self) -> Floats:
+        raise InputError("this agent has no Q-table. Use its policy.")
+
+    def __call__(self, observations: Batchable, action_mask: ArrayLike | None = None) -> Ints:
+        try:
+            if isinstance(observations, dict) or not isinstance(observations, Sized):
+                raise ValueError("this is no batch")
+            if not len(observations):
+                return np.zeros(0, np.int64)
+            mask = self.kind.known_masks(observations)
+            if action_mask is not None:
+                mask = np.asarray(action_mask, bool).reshape(len(observations), -1)
+            return self.kind.first_action + self.act(observations, mask)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                "the policy takes a batch of observations from "
+                f"{self.kind.observations.space!s:.100}, and {error}. For one, pass [observation]."
+            ) from None
+
+    def moved_to(
+        self, world: World | None, layout: int | None = None
+    ) -> tuple[WorldKind[World], Policy | Floats]:
+        """Return a world, by default its own, as this policy observes it; and the policy there."""
+        if world is None:
+            return self.kind, self
+        observed, numbers = self._like_kind(world).hosting(self.kind.world)
+        there = kind_of(observed)
+        if numbers is None:
+            return there, self._on(there)
+        shared = numbers >= 0
+        return there, lambda batch: numbers[self.act(batch, np.tile(shared, (len(batch), 1)))]
+
+    def _on(self, kind: WorldKind[World]) -> "TrainedPolicy":
+        """Return this policy for a like world with the same actions."""
+        return self
+
+    def _like_kind(self, world: World) -> WorldKind[World]:
+        there = kind_of(world)
+        if there.description != self.kind.description:
+            raise InputError(
+                f"the policy does not fit {world.name}: it was trained on a "
+                f"{self.kind.description} world, and that is a {there.description} one."
+            )
+        return there

@@ -1,0 +1,55 @@
+"""The families of learners, and the way from what a user named to a whole set of settings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from parqour.agents.dqn import Dqn
+from parqour.agents.family import Family
+from parqour.agents.settings import Settings, Values, checked_values
+from parqour.agents.tabular import Tabular
+from parqour.errors import InputError, unknown
+from parqour.worlds.schema import validate
+
+if TYPE_CHECKING:
+    from parqour.kinds.base import WorldKind
+
+# With no agent named, the first that is a default for the world is chosen.
+FAMILIES: list[Family[Any]] = [Tabular(), Dqn()]
+_COUNTERPARTS = {"alpha": "learning_rate", "learning_rate": "alpha"}
+
+
+def agents() -> dict[str, Family[Any]]:
+    return {agent: family for family in FAMILIES for agent in family.agents}
+
+
+def family_of(agent: object) -> Family[Any]:
+    if not isinstance(agent, str) or agent not in agents():
+        raise InputError(unknown("agent", str(agent), agents()))
+    return agents()[agent]
+
+
+def stored_settings(keys: Values) -> Settings:
+    return validate(family_of(keys.get("agent")).settings, keys)
+
+
+def choose_settings(kind: WorldKind, named: Values) -> Settings:
+    """What the user named beats the preset, which beats the defaults for the world."""
+    named = {key: value for key, value in named.items() if value is not None}
+    if "agent" not in named:
+        named["agent"] = next(f for f in FAMILIES if f.is_default_for(kind, named)).agents[0]
+    family = family_of(named["agent"])
+    for key in named:
+        owners = [other for other in FAMILIES if key in other.settings.model_fields]
+        if owners and family not in owners:
+            fix = f"Use {_COUNTERPARTS[key]}" if key in _COUNTERPARTS else "Leave it out"
+            raise InputError(f"{key} is not a setting of the {named['agent']} agent. {fix}.")
+    given = checked_values(family.settings, named)
+    kind.check_layout(given.get("layout"))
+    if "preset" in given:
+        if given["preset"] not in family.presets:
+            raise InputError(f"the {named['agent']} agent has no preset {given['preset']!r}.")
+        budget = ("steps", "episodes") if given.keys() & {"steps", "episodes"} else ()
+        preset = family.presets[given["preset"]]
+        given = {key: value for key, value in preset.items() if key not in budget} | given
+    return validate(family.settings, {**family.defaults(kind, given), **given})

@@ -1,0 +1,38 @@
+"""Choosing actions. `q` is [states, actions]; a state has `choices` actions."""
+
+import numpy as np
+
+from parqour.compiled import inlined
+from parqour.sim.dice import roll
+
+
+@inlined
+def greedy(q: np.ndarray, state: int, choices: int) -> tuple[int, float]:
+    """Return argmax_a Q(s, a), the first on ties, and max_a Q(s, a)."""
+    best, value = 0, q[state, 0]
+    for action in range(1, choices):
+        # Written as arithmetic, since a processor would guess a branch here wrong.
+        best += (action - best) * (q[state, action] > value)
+        value = max(value, q[state, action])
+    return best, value
+
+
+@inlined
+def greedy_at_random(q: np.ndarray, state: int, choices: int, random: np.ndarray) -> int:
+    """Return argmax_a Q(s, a), with each of the ties equally likely."""
+    best, value = greedy(q, state, choices)
+    ties = 1
+    for action in range(best + 1, choices):
+        if q[state, action] == value:
+            ties += 1
+            if roll(random) * ties < 1:
+                best = action
+    return best
+
+
+@inlined
+def epsilon_greedy(best: int, choices: int, epsilon: float, random: np.ndarray) -> tuple[int, bool]:
+    """Return any action with probability epsilon, and otherwise `best`; and whether it explored."""
+    if roll(random) < epsilon:
+        return int(roll(random) * choices), True
+    return best, False

@@ -1,0 +1,48 @@
+"""The greedy policy of a Q-table."""
+
+from functools import cached_property
+
+import numpy as np
+
+from parqour.agents.policy import TrainedPolicy
+from parqour.arrays import Bools, Floats, Ints
+from parqour.errors import InputError
+from parqour.kinds.base import WorldKind
+from parqour.mdps.mdp import masked_argmax
+from parqour.worlds.reading import World
+from parqour.worlds.spaces import Batchable
+
+
+class QTablePolicy(TrainedPolicy):
+    def __init__(self, kind: WorldKind[World], q: Floats, layout: int | None = None) -> None:
+        super().__init__(kind)
+        self.q, self.layout = q, layout
+
+    @cached_property
+    def _available(self) -> Bools | None:
+        return self.kind.mdp(self.layout).available if self.kind.has_mdp else None
+
+    def act(self, batch: Batchable, mask: Bools | None) -> Ints:
+        states = self.kind.as_states(batch, self.layout)
+        if mask is None and self._available is not None:
+            mask = self._available[states]
+        return np.where(states < 0, 0, masked_argmax(self.q[states], mask))
+
+    def q_table(self) -> Floats:
+        return self.q
+
+    def moved_to(
+        self, world: World | None, layout: int | None = None
+    ) -> tuple[WorldKind[World], Floats]:
+        """States can look alike, so the table itself goes, and only to the same states."""
+        if world is None and layout is None:
+            return self.kind, self.q
+        there = self._like_kind(world or self.kind.world)
+        if not self.kind.shares_states(
+            self.layout, there, self.layout if layout is None else layout
+        ):
+            raise InputError(
+                f"the policy does not fit {there.world.name}: a Q-table knows only the map and "
+                "the actions that it was trained on. Train on this one, or use the DQN."
+            )
+        return there, self.q

@@ -1,0 +1,72 @@
+"""`check`: a world's findings and notes, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from parqour.agents.settings import Settings
+from parqour.exact.faults import Fault, Kind, find_faults, misled_by_discount, not_shortest
+from parqour.exact.solver import Solution
+from parqour.kinds import kind_of
+from parqour.kinds.base import StateLabels, WorldKind
+from parqour.mdps.course import TooManyStatesError
+from parqour.sim.layouts import VALIDATION
+from parqour.worlds.reading import World
+from parqour.worlds.schema import Model
+
+
+class Finding(Model):
+    kind: Kind
+    message: str
+    cells: tuple[tuple[int, int], ...] = ()  # Rows and columns on the world's plan; 1,000 at most.
+    layout: int | None = None
+
+
+class Checked(Model):
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def check(
+    world: World, layout: int | None = None, learner: Settings | None = None, layouts: int = 10
+) -> Checked:
+    """Check a world, or so many `layouts` of a generated course; and a `learner`'s discount."""
+    kind = kind_of(world)
+    kind.check_layout(layout)
+    if not kind.has_mdp:
+        return Checked(notes=("This env has no table, so its rewards cannot be checked.",))
+    numbers: Sequence[int | None] = [layout]
+    if layout is None and kind.generated:
+        numbers = VALIDATION[:layouts]
+    findings: dict[str, Finding] = {}
+    notes = {note: note for note in kind.notes()}
+    for number in numbers:
+        try:
+            labels = kind.labels(number)
+        except TooManyStatesError as error:
+            return Checked(notes=(f"The rewards cannot be checked: {error}",))
+        solution = Solution(labels.mdp)
+        where = "" if number is None else f"In layout {number}: "
+        for fault in find_faults(solution, skip=findings):
+            findings[fault.kind] = _in_words(kind, labels, fault, where, number)
+        if "shortest" not in notes and len(longer := not_shortest(solution)):
+            notes["shortest"] = (
+                f"{where}From {labels.list(longer)}, the best route is not the shortest one."
+            )
+        if learner is not None and "gamma" not in notes:
+            potential = labels.potential if learner.course_options.shaping else None
+            if len(misled := misled_by_discount(solution, learner.gamma, potential)):
+                notes["gamma"] = (
+                    f"{where}The learner's discount, {learner.gamma:g}, changes which route is "
+                    f"best from {labels.list(misled)}. The grade uses the world's, {world.gamma:g}."
+                )
+    return Checked(findings=tuple(findings.values()), notes=tuple(notes.values()))
+
+
+def _in_words(
+    kind: WorldKind[World], labels: StateLabels, fault: Fault, where: str, layout: int | None
+) -> Finding:
+    mend = kind.advice(fault.kind, fault.states, fault.mend)
+    cells = [] if labels.cells is None else np.unique(labels.cells[fault.states], axis=0).tolist()
+    message = f"{where}{fault.problem.format(labels.list(fault.states))} {mend}"
+    return Finding(kind=fault.kind, message=message, cells=tuple(cells[:1000]), layout=layout)

@@ -1,0 +1,64 @@
+"""What `gymnasium.make` and `make_vec` call."""
+
+import sys
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import AutoresetMode
+
+from parqour.catalog import WorldLike, load
+from parqour.envs.base import BatchEnv, SingleEnv, Slots
+from parqour.errors import InputError, unknown
+from parqour.kinds import kind_of
+
+NO_LIMIT = 2**62  # What Gymnasium means by max_episode_steps=-1.
+
+
+def make_env(
+    world: WorldLike | None = None, render_mode: str | None = None, **options: Any
+) -> SingleEnv:
+    # `gymnasium.make` keeps `max_episode_steps` for a wrapper, which can only shorten an episode,
+    # and has no way to tell the env. Its own arguments are the one place to read a longer limit.
+    caller = sys._getframe(1)
+    if caller.f_code is gymnasium.make.__code__:
+        given = caller.f_locals
+        options["max_episode_steps"] = (
+            given["max_episode_steps"] or given["env_spec"].max_episode_steps
+        )
+    return SingleEnv(make_slots(world, 1, render_mode, **options), render_mode)
+
+
+def make_vector_env(
+    world: WorldLike | None = None,
+    num_envs: int = 1,
+    render_mode: str | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+    **options: Any,
+) -> BatchEnv:
+    modes = {mode.value: mode for mode in AutoresetMode}
+    if (mode := modes.get(str(getattr(autoreset_mode, "value", autoreset_mode)))) is None:
+        raise InputError(unknown("autoreset_mode", str(autoreset_mode), modes))
+    return BatchEnv(make_slots(world, num_envs, render_mode, **options), render_mode, mode)
+
+
+def make_slots(
+    world: WorldLike | None,
+    count: int,
+    render_mode: str | None = None,
+    observation: str | None = None,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> Slots:
+    if world is None:
+        raise InputError('name the world, as in make("parqour/World-v0", world="my.toml").')
+    if render_mode not in (None, "rgb_array"):
+        raise InputError(f'render_mode: only "rgb_array" is offered, not {render_mode!r}.')
+    loaded = load(world, {"observation": observation} if observation else None)
+    slots = kind_of(loaded).slots(count, **options)
+    if max_episode_steps is not None:
+        slots.time_limit = NO_LIMIT if max_episode_steps == -1 else max_episode_steps
+    return slots
+
+
+# `gymnasium.make` looks here for the render modes before it calls the function.
+make_env.metadata = SingleEnv.metadata  # type: ignore[attr-defined]

@@ -1,0 +1,114 @@
+"""Episodes in a table. The observation is the state's number."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from parqour.compiled import kernel
+from parqour.draw.grid import GridPainter
+from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
+from parqour.errors import InputError
+from parqour.mdps.mdp import Mdp, Outcomes, sample, sample_reward, sample_start
+from parqour.sim.batch import check_actions
+from parqour.sim.dice import seeded
+from parqour.states import Tree, fill
+from parqour.worlds.grid import Grid
+from parqour.worlds.schema import RUNNING
+
+
+class MdpSlots(Slots):
+    """`reset(options={"start": state})` chooses where an episode begins."""
+
+    reset_options = ("start",)
+
+    def __init__(self, mdp: Mdp, count: int, grid: Grid | None = None) -> None:
+        self.grid = grid
+        self.mdp, self.count, self.time_limit = mdp, count, mdp.max_steps
+        self.timeout_reward = mdp.timeout_reward
+        self.observation_space, self.action_space = Discrete(mdp.states), Discrete(mdp.actions)
+        self.states = np.zeros(count, np.int64)
+        self.endings = np.zeros(count, np.int8)
+        self.random = seeded(0)  # One stream for all slots, or one for each.
+        self._cumulative = np.cumsum(mdp.start_chances)
+
+    def seed(self, random: np.random.Generator) -> None:
+        self.random = seeded(int(random.integers(2**63)))
+
+    def seed_slot(self, slot: int, random: np.random.Generator) -> None:
+        if len(self.random) < self.count:
+            self.random = seeded(self.random.view(np.int64), np.arange(self.count))
+        self.random[slot] = seeded(int(random.integers(2**63)))[0]
+
+    def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+        chosen = per_slot(options, "start", slots, self.count) if "start" in options else NO_SLOTS
+        for state in chosen.tolist():
+            if not (0 <= state < self.mdp.states and self.mdp.choices[state]):
+                raise InputError(f"no episode can start in state {state}.")
+        _start(self.mdp.starts, self._cumulative, self.random, slots, self.states)
+        self.endings[slots] = RUNNING
+        if len(chosen):
+            self.states[slots] = chosen
+
+    def step(
+        self, actions: Any, idle: np.ndarray = NO_SLOTS
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        actions = check_actions(actions, self.count, self.mdp.actions)
+        reward, collisions = np.zeros(self.count), np.zeros(self.count, np.int32)
+        if len(idle):
+            self.endings[idle] = CUT_SHORT
+        table = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
+        _step(*table, actions, self.random, self.states, self.endings, reward, collisions)
+        return reward, self.endings.copy(), {"collisions": collisions}
+
+    def action_masks(self) -> np.ndarray | None:
+        return None if self.mdp.permitted is None else self.mdp.permitted[self.states]
+
+    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+        return self.states.copy() if slots is None else self.states[slots]
+
+    def render(self, slot: int) -> np.ndarray:
+        if self.grid is None:
+            return super().render(slot)
+        return GridPainter(self.grid).frame([divmod(int(self.states[slot]), self.grid.shape[1])])
+
+    def snapshot(self) -> Tree:
+        return {"states": self.states, "endings": self.endings, "random": self.random}
+
+    def restore(self, snapshot: Tree) -> None:
+        fill(self.snapshot(), snapshot)
+
+
+@kernel
+def _start(
+    starts: np.ndarray,
+    cumulative: np.ndarray,
+    random: np.ndarray,
+    slots: np.ndarray,
+    states: np.ndarray,
+) -> None:
+    for slot in slots:
+        stream = random[min(slot, len(random) - 1) :]
+        states[slot] = starts[sample_start(starts, cumulative, stream)]
+
+
+@kernel
+def _step(
+    outcomes: Outcomes,
+    choices: np.ndarray,
+    width: int,
+    actions: np.ndarray,
+    random: np.ndarray,
+    states: np.ndarray,
+    endings: np.ndarray,
+    reward: np.ndarray,
+    collisions: np.ndarray,
+) -> None:
+    for slot in range(len(states)):
+        if endings[slot] == RUNNING:
+            stream = random[min(slot, len(random) - 1) :]
+            action = actions[slot] % choices[states[slot]]  # A state may have fewer actions.
+            outcome = sample(outcomes, states[slot] * width + action, stream)
+            states[slot], endings[slot] = outcomes.next_state[outcome], outcomes.ending[outcome]
+            reward[slot] = sample_reward(outcomes, outcome, stream)
+            collisions[slot] = outcomes.collisions[outcome]

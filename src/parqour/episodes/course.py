@@ -1,0 +1,126 @@
+"""Episodes on many layouts of a course at once, alone or in a crowd."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parqour.arrays import Bools, Floats, Ints
+from parqour.draw.pixels import batch_class
+from parqour.episodes.policy import Policy
+from parqour.sim.batch import Batch, check_actions
+from parqour.sim.layouts.factory import Factory
+from parqour.worlds.course import Course
+from parqour.worlds.schema import GOAL, RUNNING
+
+# A batch, and the seats in it to choose for -> their actions.
+Driver: TypeAlias = Callable[[Batch, Ints], ArrayLike]
+CELLS_AT_ONCE = 500_000
+
+
+def observing(policy: Policy) -> Driver:
+    return lambda batch, seats: policy(batch.observe(seats))
+
+
+def by_state(keys: Ints, actions: Ints) -> Driver:
+    """Return a driver for one layout, given each state's key and action."""
+    chosen = dict(zip(keys.tolist(), actions.tolist(), strict=True))
+    return lambda batch, seats: [chosen.get(key, 0) for key in batch.keys[seats].tolist()]
+
+
+def batches_of(
+    course: Course, layouts: Sequence[int], runners: int = 1, seed: int = 0
+) -> Iterator[Batch]:
+    factory = Factory(course)
+    size = max(1, CELLS_AT_ONCE // (factory.length * factory.width * runners))
+    for first in range(0, len(layouts), size):
+        yield batch_class(course).of(factory, layouts[first : first + size], runners, seed)
+
+
+def seating(drivers: int, runners: int, first_race: int, races: int) -> Ints:
+    """Return [races * runners]: drivers take seats in turn, and so share any odd ones evenly."""
+    return np.arange(first_race * runners, (first_race + races) * runners) % drivers
+
+
+def play(
+    batch: Batch, drivers: Sequence[Driver], first_race: int = 0
+) -> Iterator[tuple[Bools, Ints]]:
+    """Step until all have ended. After each step, yield who acted and how, both [seats].
+
+    A caller can retire a seat by clearing it in the first of those arrays.
+    """
+    owners = seating(len(drivers), batch.runners.shape[1], first_race, len(batch.runners))
+    going = np.ones(len(owners), bool)
+    while (going := going & (batch.seats["ending"] == RUNNING)).any():
+        actions = np.zeros(len(owners), np.int64)
+        for index, driver in enumerate(drivers):
+            if len(mine := np.flatnonzero(going & (owners == index))):
+                chosen = driver(batch, mine)
+                actions[mine] = check_actions(chosen, len(mine), len(batch.rules.actions))
+        batch.step(actions)
+        yield going, actions
+
+
+class Results(NamedTuple):
+    """Each array is [slots, runners]."""
+
+    returns: Floats
+    steps: Floats
+    collisions: Floats
+    finished: Bools
+    places: Floats  # Those who do not finish share the last places, by how far they got.
+
+
+def results_of(batch: Batch, drivers: Sequence[Driver], first_race: int = 0) -> Results:
+    """Play to the end or the time limit."""
+    seats, gamma = batch.seats, batch.factory.course.gamma
+    returns, lengths, collisions = np.zeros((3, len(seats)))
+    steps = islice(play(batch, drivers, first_race), batch.factory.time_limit)
+    for step, (acted, _) in enumerate(steps):
+        returns += gamma**step * seats["reward"]
+        lengths += acted
+        collisions += seats["collisions"]
+    figures = (returns, lengths, collisions, seats["ending"] == GOAL, places_in(batch.runners))
+    return Results._make(figure.reshape(batch.runners.shape) for figure in figures)
+
+
+def joined(parts: Sequence[Results]) -> Results:
+    return Results._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def places_in(runners: NDArray[np.void]) -> Floats:
+    """Rank RUNNER [..., runners]: finishers in order, then the rest by row, with ties shared."""
+    behind = np.where(runners["place"], runners["place"], 2**30 - runners["z"])
+    mine, theirs = behind[..., :, None], behind[..., None, :]
+    return (theirs < mine).sum(axis=-1) + ((theirs == mine).sum(axis=-1) + 1) / 2
+
+
+class Trace(NamedTuple):
+    """What each slot did, until it ended or came back to a state that it had been in."""
+
+    keys: Ints  # [steps, slots]: the state before each step
+    actions: Ints  # [steps, slots]
+    lengths: Ints  # [slots]
+
+    def policy(self, slot: int, keys: Ints) -> Ints:
+        """Return [states] for an MDP with these `keys`. It is 0 where the slot never went."""
+        visited, first = np.unique(self.keys[: self.lengths[slot], slot], return_index=True)
+        place = np.searchsorted(visited, keys).clip(max=len(visited) - 1)
+        return np.where(visited[place] == keys, self.actions[first[place], slot], 0)
+
+
+def trace(batch: Batch, driver: Driver) -> Trace:
+    """Play with no time limit, and then put the runners back on the start."""
+    keys, taken = [marker := batch.keys], []
+    lengths = np.zeros(len(marker), np.int64)
+    for acted, actions in play(batch, [driver]):
+        keys.append(batch.keys)
+        taken.append(actions)
+        lengths += acted
+        # A loop is sure to pass a marker that is moved ever less often (Brent, 1980).
+        acted &= keys[-1] != marker
+        marker = keys[-1] if len(taken).bit_count() == 1 else marker
+    batch.keys = keys[0]
+    return Trace(np.array(keys[:-1]), np.array(taken), lengths)

@@ -1,0 +1,72 @@
+"""Playing a policy in real episodes, through Gymnasium's interface."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Env
+from gymnasium.spaces import Discrete
+
+from parqour.episodes.policy import Policy, asker
+from parqour.worlds.spaces import Observations, mask_in, stack_masks
+
+
+class Episode(NamedTuple):
+    score: float  # Discounted by the world's gamma.
+    steps: int
+    truncated: bool
+    finished: float  # NaN, like `collisions`, if the env does not say.
+    collisions: float
+
+
+class Player(ExitStack):
+    """`count` real envs, which it closes at the end, and a policy to play in them."""
+
+    def __init__(
+        self, make: Callable[[], Env], policy: Policy, gamma: float, limit: int, count: int = 1
+    ) -> None:
+        super().__init__()
+        self.envs: list[Env] = [self.enter_context(make()) for _ in range(count)]
+        self.policy, self.gamma, self.limit = policy, gamma, limit
+        actions = self.envs[0].action_space
+        assert isinstance(actions, Discrete)
+        self.first_action = int(actions.start)
+        observations = Observations(self.envs[0].observation_space)
+        self.ask = asker(policy, observations, int(actions.n), self.first_action)
+
+    def play(self, seeds: Sequence[int], layouts: Sequence[int] = ()) -> Iterator[Episode]:
+        """Yield an episode for each seed, on each of `layouts` in turn if there are any."""
+        for first in range(0, len(seeds), len(self.envs)):
+            starts = [
+                env.reset(
+                    seed=seeds[n],
+                    options={"layout": layouts[n % len(layouts)]} if layouts else None,
+                )
+                for env, n in zip(self.envs, range(first, len(seeds)), strict=False)
+            ]
+            if callable(reset := getattr(self.policy, "reset", None)):
+                reset()
+            yield from self._play_together(starts)
+
+    def _play_together(self, starts: list[tuple[Any, dict[str, Any]]]) -> list[Episode]:
+        going, step = dict(enumerate(starts)), 0
+        scores, bumps, episodes = [0.0] * len(starts), [0.0] * len(starts), {}
+        while going:
+            observations, infos = zip(*going.values(), strict=True)
+            actions = self.ask(observations, stack_masks([*map(mask_in, infos)])).tolist()
+            for slot, action in zip(list(going), actions, strict=True):
+                observation, reward, ended, cut, info = self.envs[slot].step(
+                    self.first_action + action
+                )
+                scores[slot] += self.gamma**step * float(reward)
+                bumps[slot] += info.get("collisions", np.nan)
+                going[slot] = observation, info
+                if ended or cut or step + 1 >= self.limit:
+                    finished = float(info.get("is_success", np.nan))
+                    episodes[slot] = Episode(
+                        scores[slot], step + 1, not ended, finished, bumps[slot]
+                    )
+                    del going[slot]
+            step += 1
+        return [episodes[slot] for slot in range(len(starts))]

@@ -1,0 +1,26 @@
+"""Scoring a policy during training. It uses neither the solver nor the grading layouts."""
+
+import numpy as np
+
+from parqour.agents.policy import TrainedPolicy
+from parqour.agents.settings import Settings
+from parqour.exact.chain import Chain
+from parqour.worlds.reading import World
+
+COLUMNS = ("return", "finish_rate", "seen_return", "seen_finish_rate")
+
+
+def validate_policy(
+    trained: TrainedPolicy, settings: Settings, world: World | None = None
+) -> list[float]:
+    """Return COLUMNS: what its episodes collect, in its own world or in another."""
+    kind, policy = trained.moved_to(world)
+    function = policy if callable(policy) else trained
+    if (scores := kind.validation_scores(function, settings.course_options)) is not None:
+        return scores
+    mdp = kind.mdp()
+    chain = Chain(mdp, kind.actions_of(policy))
+    amounts = chain.chosen(mdp.rewards, mdp.expect(mdp.reaches_goal))
+    totals = (chain.total_within(amounts, g, mdp.max_steps, mdp.starts) for g in (mdp.gamma, 1.0))
+    discounted, plain = (mdp.start_chances @ total for total in totals)
+    return [discounted[0], plain[1] if mdp.has_goal else np.nan, np.nan, np.nan]

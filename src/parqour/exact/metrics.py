@@ -1,0 +1,131 @@
+"""The grade: how far a policy is from the optimum, computed and never sampled."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field, model_serializer
+
+from parqour.exact.chain import Chain
+from parqour.exact.policy_iteration import ROUNDING
+from parqour.exact.solver import OPTIMAL_WITHIN, Solution, mean_or_none
+from parqour.mdps.mdp import Slack
+from parqour.mdps.reachability import paths_to
+from parqour.worlds.schema import Model
+
+WRONG_STORED = 200
+LAPS = "The policy goes round for ever, through too many costs that fall due once to track them."
+
+
+class Grade(Model):
+    """Means over the start cells or the layouts. `notes` says why a figure is None."""
+
+    optimum: float | None = None
+    value: float | None = None
+    regret: float | None = None
+    optimal_rate: float | None = None
+    finish_rate: float | None = None
+    shortest_rate: float | None = None
+    steps: float | None = None
+    collisions: float | None = None
+    truncation_rate: float | None = None
+    starts: int = 0
+    notes: tuple[str, ...] = ()
+    # The start states or layouts that are not played optimally, worst first.
+    wrong: tuple[int, ...] = Field(default=(), repr=False)
+    # The rest are for some runs only, and are left out of JSON when they are None.
+    seen: "Grade | None" = None  # The grade on the layouts that were trained on.
+    score: float | None = None  # A sampled mean return, where there is no exact value.
+    score_interval: tuple[float, float] | None = None
+    optimum_bounds: tuple[float, float] | None = None
+    value_bounds: tuple[float, float] | None = None
+    runners: int | None = None
+    place: float | None = None
+    time_lost: float | None = None
+
+    @model_serializer(mode="wrap")
+    def _briefly(self, serialise: Any) -> dict[str, Any]:
+        keys = serialise(self)
+        keys["wrong"] = keys["wrong"][:WRONG_STORED]
+        return {key: value for key, value in keys.items() if key in _ALWAYS or value is not None}
+
+
+_ALWAYS = set(takewhile(lambda key: key != "seen", Grade.model_fields))
+
+
+class StartMetrics(NamedTuple):
+    """The figures of a grade for each start, with NaN for None."""
+
+    label: np.ndarray
+    weight: np.ndarray
+    optimum: np.ndarray
+    value: np.ndarray
+    regret: np.ndarray
+    optimal_rate: np.ndarray
+    finish_rate: np.ndarray
+    shortest_rate: np.ndarray
+    steps: np.ndarray
+    collisions: np.ndarray
+    truncation_rate: np.ndarray
+
+
+def start_metrics(solution: Solution, policy: np.ndarray) -> StartMetrics:
+    """Grade `policy`, int [states], from each start of the solved table."""
+    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+    starts, unknown = mdp.starts, np.full(len(mdp.starts), np.nan)
+    amounts = chain.chosen(
+        mdp.rewards, np.abs(mdp.rewards), mdp.expect(mdp.reaches_goal), mdp.available, mdp.bumps
+    )
+    totals, cut_off = chain.episode_totals(amounts)
+    value, size, finish, steps, collisions = totals.T
+    optimum = solution.start_values
+    if mdp.gamma == 1:
+        value = value + cut_off * mdp.timeout_reward
+        regret = optimum - value
+        regret[regret <= ROUNDING * np.maximum(size, abs(optimum))] = 0
+    else:  # Regret is the sum of what each choice gives away, so it cannot round below zero.
+        assert solution.best is not None
+        gaps = np.nan_to_num(solution.best.gaps, posinf=0)
+        value, regret = chain.total(chain.chosen(mdp.rewards, gaps), mdp.gamma)[starts].T
+    optimal = np.where(np.isnan(regret), np.nan, regret <= OPTIMAL_WITHIN * np.abs(optimum))
+    shortest = unknown
+    if mdp.has_goal and mdp.deterministic:
+        shortest = (finish == 1) & (steps == paths_to(mdp, mdp.reaches_goal).steps[starts])
+    finish = np.minimum(finish, 1) if mdp.has_goal else unknown  # Chances can sum to 1 + 1e-16.
+    figures = (optimum, value, regret, optimal, finish, shortest, steps, collisions, cut_off)
+    return StartMetrics(starts, mdp.start_chances, *figures)
+
+
+def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade:
+    metrics = StartMetrics(*map(np.concatenate, zip(*parts, strict=True)))
+    figures = {
+        name: mean_or_none(values.astype(float), metrics.weight)
+        for name, values in metrics._asdict().items()
+        if name in Grade.model_fields
+    }
+    if figures["steps"] is None:
+        notes = [*notes, "The policy wanders too long to be followed exactly over max_steps."]
+    worst_first = np.argsort(-metrics.regret, kind="stable")
+    wrong = metrics.label[worst_first][metrics.optimal_rate[worst_first] == 0]
+    extras = {"starts": len(metrics.label), "notes": notes, "wrong": wrong.tolist()}
+    return Grade.model_validate(figures | extras)
+
+
+def exact_grade(solution: Solution, policy: np.ndarray) -> Grade:
+    """Grade `policy`, int [states]. Where the table only bounds the rewards, so does the grade."""
+    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+    grade = summarise([start_metrics(solution, policy)], solution.notes)
+    slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "optimal_rate"))
+    changes: dict[str, Any] = {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
+    if slack is None and mdp.lap_rewards is not None and not chain.ends[mdp.starts].all():
+        slack, changes = Slack(mdp.lap_rewards, 0.0), {"notes": (*grade.notes, LAPS)}
+    if slack is None:
+        return grade
+    extra = chain.chosen(slack.rewards - mdp.rewards)
+    if mdp.gamma == 1:
+        spread = chain.episode_totals(extra)[0].item()
+    else:
+        spread = chain.total(extra, mdp.gamma)[mdp.starts].item()
+    bounds = None if grade.value is None else (grade.value, grade.value + spread + slack.bonus)
+    return grade.model_copy(update=changes | unknown | {"value_bounds": bounds, "wrong": ()})

@@ -1,0 +1,131 @@
+"""Policy iteration that is safe at gamma 1."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import inlined, kernel
+from parqour.exact.chain import Chain
+from parqour.mdps.mdp import Mdp, Outcomes
+from parqour.mdps.reachability import NEVER, paths_to, sure_paths_to
+from parqour.worlds.schema import RUNNING
+
+# Two values are equal if they differ by less than this share of the rewards summed to make them.
+ROUNDING = 1e-12
+
+
+class Unbounded(Exception):
+    """A loop pays more with every lap."""
+
+    def __init__(self, policy: np.ndarray, looping: np.ndarray) -> None:
+        self.policy, self.looping = policy, looping
+
+
+class Best(NamedTuple):
+    chain: Chain  # Under a best policy.
+    q: np.ndarray  # [states, actions]; -inf for an action that is ruled out
+    gaps: np.ndarray  # [states, actions]: V(s) - Q(s, a), and exactly 0 for a best action
+
+
+def iterate(mdp: Mdp, reward: np.ndarray, gamma: float, allowed: np.ndarray) -> Best:
+    """Solve Q(s, a) = reward(s, a) + gamma E[max_a' Q(s', a')] over the `allowed` pairs.
+
+    `reward` and `allowed` are [states, actions]. At gamma 1 only policies that are sure to end
+    count. Starting from one and switching only for a strict gain keeps it so, unless a loop pays,
+    which raises Unbounded.
+    """
+    if gamma == 1:
+        paths, allowed = sure_paths_to(mdp, ~mdp.goes_on, allowed)
+    else:
+        paths = paths_to(mdp, ~mdp.goes_on, allowed)
+    policy = np.where(paths.steps == NEVER, allowed.argmax(axis=1), paths.action)
+    live = allowed.any(axis=1)
+    # Sweeping outwards from the goals carries their value a long way in one pass.
+    to_goal = paths_to(mdp, mdp.reaches_goal, allowed)
+    order = np.append(to_goal.order, np.flatnonzero(live & (to_goal.steps == NEVER)))
+    sweeps = 4 if mdp.deterministic else 100
+    magnitude = np.abs(reward)
+
+    kept, tolerance = policy, ROUNDING
+    while True:
+        chain = Chain(mdp, policy)
+        sums = chain.total(chain.chosen(reward, magnitude), gamma)
+        looping = live & np.isnan(sums[:, 0])
+        if looping.any():
+            # Rounding in a badly conditioned system can fake a gain, but not a sizeable one.
+            if mdp.deterministic or tolerance > 1e-8:
+                raise Unbounded(policy, looping)
+            policy, tolerance = kept, tolerance * 100
+            continue
+        kept, policy = policy, policy.copy()
+        problem = (mdp.outcomes, reward, float(gamma), allowed)
+        if not _improve(*problem, order, sweeps, tolerance, sums.copy(), policy):
+            break
+    q, gaps = np.full(allowed.shape, -np.inf), np.full(allowed.shape, np.inf)
+    _compare(*problem, tolerance, sums, q, gaps)
+    return Best(chain, q, gaps)
+
+
+@inlined
+def backup(
+    outcomes: Outcomes, reward: float, gamma: float, sums: np.ndarray, pair: int
+) -> tuple[float, float]:
+    """Return a pair's value, and the same sum over the sizes of the rewards."""
+    value = size = 0.0
+    for outcome in range(outcomes.first[pair], outcomes.first[pair + 1]):
+        if outcomes.ending[outcome] == RUNNING:
+            value += outcomes.probability[outcome] * sums[outcomes.next_state[outcome], 0]
+            size += outcomes.probability[outcome] * sums[outcomes.next_state[outcome], 1]
+    return reward + gamma * value, abs(reward) + gamma * size
+
+
+@kernel
+def _improve(
+    outcomes: Outcomes,
+    reward: np.ndarray,
+    gamma: float,
+    allowed: np.ndarray,
+    order: np.ndarray,
+    sweeps: int,
+    tolerance: float,
+    sums: np.ndarray,
+    policy: np.ndarray,
+) -> bool:
+    """Raise `sums` and switch `policy` in place. Return whether any action was switched."""
+    actions = allowed.shape[1]
+    for sweep in range(sweeps):
+        switched = False
+        for state in order:
+            held = policy[state]
+            best, size = backup(outcomes, reward[state, held], gamma, sums, state * actions + held)
+            for action in range(actions):
+                if allowed[state, action] and action != held:
+                    pair = state * actions + action
+                    value, other = backup(outcomes, reward[state, action], gamma, sums, pair)
+                    if value > best + tolerance * max(size, other):
+                        best, size, policy[state], switched = value, other, action, True
+            sums[state, 0], sums[state, 1] = best, size
+        if not switched:
+            return sweep > 0
+    return True
+
+
+@kernel
+def _compare(
+    outcomes: Outcomes,
+    reward: np.ndarray,
+    gamma: float,
+    allowed: np.ndarray,
+    tolerance: float,
+    sums: np.ndarray,
+    q: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    states, actions = allowed.shape
+    for state in range(states):
+        for action in range(actions):
+            if allowed[state, action]:
+                pair = state * actions + action
+                q[state, action], size = backup(outcomes, reward[state, action], gamma, sums, pair)
+                gap = sums[state, 0] - q[state, action]
+                gaps[state, action] = gap if gap > tolerance * max(size, sums[state, 1]) else 0.0

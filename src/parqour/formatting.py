@@ -1,0 +1,24 @@
+"""Numbers as people read them."""
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 10 else f"{value + 0.0:.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def percent(share: float | None) -> str:
+    """Never round to 100% or 0% what is not."""
+    if share is None:
+        return "-"
+    if 0.9995 <= share < 1 - 1e-12 or 0 < share < 0.0005:
+        return "over 99.9%" if share > 0.5 else "under 0.1%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def interval(bounds: tuple[float, float] | None, shares: bool = False) -> str:
+    return " to ".join(map(percent if shares else number, bounds)) if bounds else "-"

@@ -1,0 +1,271 @@
+"""The interface of a kind of world. Its defaults suit an MDP whose observation is the state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from gymnasium import Env, Space
+from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
+
+from parqour.arrays import Bools, Floats, Ints
+from parqour.envs.base import SingleEnv, Slots
+from parqour.envs.mdp import MdpSlots
+from parqour.episodes.gym import Player
+from parqour.episodes.policy import Policy, asked_repeatedly, asker
+from parqour.errors import InputError, blame
+from parqour.mdps.mdp import Mdp
+from parqour.mdps.routes import Route
+from parqour.videos import Video
+from parqour.worlds.course import Course, CourseOptions
+from parqour.worlds.reading import World
+from parqour.worlds.spaces import Batchable, Observations
+
+W_co = TypeVar("W_co", bound=World, covariant=True)
+STATES_AT_ONCE = 1024
+ENDS = {None: "", "goal": "ends in success", "fail": "ends in failure"}
+
+
+class StateLabels(NamedTuple):
+    """An MDP with a name and a place for each state, for messages and pictures."""
+
+    mdp: Mdp
+    name: Callable[[int], str]
+    cells: Ints | None = None  # [states, 2]: the row and the column in the top-down picture
+    potential: Floats | None = None  # [states]: what a learner that shapes its rewards uses
+
+    def list(self, states: Sequence[int] | Ints, most: int = 6) -> str:
+        names = list(dict.fromkeys(map(self.name, np.asarray(states)[:5000].tolist())))
+        more = (len(names) if len(states) <= 5000 else len(states)) - most
+        return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+class QAxes(NamedTuple):
+    """What the rows and the columns of a world's Q-table stand for."""
+
+    states: int
+    actions: int
+    shape: tuple[int, ...] = ()  # The states as an array of several axes, if they make one.
+    is_map: bool = False  # Whether `shape` is rows and columns.
+    state_of: Callable[[Any], int] = int  # An observation -> its row.
+    first_action: int = 0
+
+
+class Listing(NamedTuple):
+    summary: str
+    key: list[tuple[str, str, str]]  # A character or a name, its reward, and what it is.
+    marks: NDArray[np.str_] = np.zeros((0, 0), "U1")  # [rows, columns]
+    colours: Floats = np.zeros((0, 0, 3))
+
+
+class Shot(NamedTuple):
+    """What a video shows, and from where."""
+
+    layout: int | None
+    start: tuple[int, int] | None
+    camera: str
+    size: tuple[int, int]
+
+
+class WorldKind(ABC, Generic[W_co]):
+    """One world, with all that depends on its kind."""
+
+    has_layouts: ClassVar[bool] = False
+    has_map: ClassVar[bool] = False  # Whether it has `top_down` and `frames`.
+    observes_planes: ClassVar[bool] = False  # Arrays of [planes, rows, columns].
+
+    def __init__(self, world: W_co) -> None:
+        self.world = world
+        self._mdps: dict[int | None, Mdp] = {}
+
+    def completed(self) -> World:
+        """Return the world with every default spelt out, having checked that it can be played."""
+        return self.world
+
+    def as_course(self, purpose: str) -> Course:
+        raise InputError(f"{self.world.name}: only a course will do to {purpose}. Try river-run.")
+
+    @property
+    def generated(self) -> bool:
+        """Whether its layouts differ from one another."""
+        return False
+
+    def check_layout(self, layout: object) -> None:
+        if layout is not None and not self.has_layouts:
+            raise InputError("only a course has numbered layouts. Leave the layout out.")
+
+    # The MDP, and names for what is in it.
+
+    @property
+    def has_mdp(self) -> bool:
+        return True
+
+    def mdp(self, layout: int | None = None) -> Mdp:
+        """Return the MDP. For a generated course it is that of one layout, by default 0."""
+        if layout not in self._mdps:
+            with blame(self.world.name):
+                self.check_layout(layout)
+                self._mdps = {layout: self._build_mdp(layout or 0)}
+        return self._mdps[layout]
+
+    @abstractmethod
+    def _build_mdp(self, layout: int) -> Mdp: ...
+
+    @abstractmethod
+    def labels(self, layout: int | None = None) -> StateLabels: ...
+
+    @abstractmethod
+    def action_names(self, state: int | None = None) -> list[str]:
+        """Name a state's actions, or with no state the columns of a Q-table."""
+
+    def notes(self) -> list[str]:
+        """Return what a user should know of how the world was understood."""
+        return []
+
+    def advice(self, fault: str, states: Ints, fix: str) -> str:
+        """Return how to fix a fault that `check` found at `states`, given the general `fix`."""
+        return fix
+
+    # Envs.
+
+    @property
+    def time_limit(self) -> int:
+        return self.mdp().max_steps
+
+    def slots(self, count: int, **options: Any) -> Slots:
+        return MdpSlots(self.mdp(), count, **options)
+
+    def training_slots(self, count: int, options: CourseOptions) -> Slots:
+        return self.slots(count)
+
+    def make_env(self) -> Env:
+        """Return the env in which a user would play it."""
+        return SingleEnv(self.slots(1))
+
+    def player(self, policy: Policy, count: int = 1) -> Player:
+        """Return a player of up to `count` episodes at once."""
+        return Player(self.make_env, policy, self.world.gamma, self.time_limit, count)
+
+    def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float] | None:
+        """Play on layouts or seeds that are neither trained on nor graded; or leave it to the MDP.
+
+        Return the mean return and finish rate, and then both on the training layouts, or NaN.
+        """
+        return None
+
+    # Observations.
+
+    @cached_property
+    def learner_spaces(self) -> tuple[Space, Discrete]:
+        """The spaces of `slots`, whose observations are arrays and whose actions count from 0."""
+        with closing(self.slots(1)) as slots:
+            return slots.observation_space, slots.action_space
+
+    @property
+    def observations(self) -> Observations:
+        """The user's own, which policies take."""
+        return Observations(self.learner_spaces[0])
+
+    @property
+    def first_action(self) -> int:
+        """The user's number for action 0."""
+        return 0
+
+    def as_arrays(self, batch: Batchable) -> NDArray[np.number]:
+        """Return the user's observations as a learner saw them, or raise ValueError."""
+        arrays, space = np.asarray(batch), self.learner_spaces[0]
+        numbered = space.shape == ()
+        if arrays.shape[1:] != space.shape or (
+            numbered and not all(map(space.contains, np.unique(arrays)))
+        ):
+            raise ValueError(f"this is {arrays.dtype} with shape {arrays.shape}")
+        return arrays.astype(space.dtype, copy=False)
+
+    def as_states(self, batch: Batchable, layout: int | None) -> Ints:
+        """Return each observation's row in a Q-table, or -1 if it has none."""
+        return self.as_arrays(batch).astype(np.int64)
+
+    def known_masks(self, batch: Batchable) -> Bools | None:
+        """Return [batch, actions]: those that may be chosen, where the observation tells."""
+        return None
+
+    def map_planes(self) -> Floats | None:
+        """Return [rows, columns, planes] of a map whose cell numbers are the observations."""
+        return None
+
+    def q_axes(self, layout: int | None = None) -> QAxes:
+        return QAxes(*self.mdp(layout).available.shape)
+
+    # Policies.
+
+    def tabulate(
+        self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
+    ) -> Iterator[tuple[int | None, Mdp, Ints]]:
+        """Yield each layout, its MDP and the policy's action in each state.
+
+        Unless it is known to be `fixed`, it is asked several times, and may raise NotExactError.
+        """
+        mdp, observations = self.mdp(), self.observations
+        assert isinstance(observations.space, Discrete)
+        ask = asker(policy, observations, mdp.actions, self.first_action)
+        ask = asked_repeatedly(ask, 1 if fixed else int(np.clip(50_000 // mdp.states, 2, 30)))
+        actions, acting = np.zeros(mdp.states, np.int64), np.flatnonzero(mdp.choices)
+        for states in np.array_split(acting, -(-len(acting) // STATES_AT_ONCE)):
+            masks = None if mdp.permitted is None else mdp.permitted[states]
+            actions[states] = ask(states + observations.space.start, masks)
+        yield None, mdp, actions % np.maximum(mdp.choices, 1)
+
+    def actions_of(self, policy: Policy | Floats, layout: int | None = None) -> Ints:
+        """Return [states]: what a Q-table or a fixed function does in one layout."""
+        if callable(policy):
+            return next(self.tabulate(policy, None if layout is None else [layout]))[2]
+        return self.mdp(layout).greedy(policy)
+
+    @property
+    def description(self) -> str:
+        """No policy carries over between worlds that differ in this."""
+        return self.world.kind
+
+    def shares_states(
+        self, layout: int | None, other: "WorldKind[Any]", theirs: int | None
+    ) -> bool:
+        """Whether a row and a column of a Q-table mean the same in a like world."""
+        return self.action_names() == other.action_names() and np.array_equal(
+            self.mdp(layout).outcomes.next_state, other.mdp(theirs).outcomes.next_state
+        )
+
+    def hosting(self, home: Any) -> tuple[World, Ints | None]:
+        """Return this world as a policy from a like one, `home`, observes it.
+
+        With it comes the number here, or -1, of each of that policy's actions, if they can differ.
+        """
+        return self.world, None
+
+    # Pictures.
+
+    @abstractmethod
+    def listing(self, layout: int | None = None) -> Listing: ...
+
+    def _objective(self) -> str:
+        return f"gamma {self.world.gamma:g}, at most {self.time_limit:,} steps"
+
+    def top_down(self, layout: int | None = None) -> Floats:
+        """Return the colour of each cell from straight above, [rows, columns, 3]."""
+        raise InputError(
+            f"{self.world.name}: this world has no map to draw. Leave the picture out."
+        )
+
+    def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
+        """Return [steps + 1, 2]: where a route goes in the top-down picture."""
+        return None if labels.cells is None else labels.cells[route.states]
+
+    def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:
+        """Show each policy or Q-table in a panel, beside a ghost with the `optimal` actions."""
+        raise NotImplementedError
+
+    def idle_frames(self, shot: Shot) -> Video | None:
+        """Show the world by itself in 3-D, if there is more to it than its top-down picture."""
+        return None

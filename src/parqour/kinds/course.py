@@ -1,0 +1,227 @@
+"""An obstacle course. It has numbered layouts, and its observation is a view round the runner."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from parqour.arrays import Floats, Ints
+from parqour.draw.scenery import Scenery
+from parqour.envs.base import Slots
+from parqour.envs.course import CourseSlots
+from parqour.episodes.course import (
+    Driver,
+    batches_of,
+    by_state,
+    joined,
+    observing,
+    results_of,
+    trace,
+)
+from parqour.episodes.policy import Policy, asked_repeatedly, asker
+from parqour.errors import InputError
+from parqour.kinds.base import ENDS, Listing, Shot, StateLabels, WorldKind
+from parqour.mdps.course import course_mdp, slot_mdp
+from parqour.mdps.mdp import Mdp
+from parqour.mdps.routes import Route
+from parqour.sim.batch import Batch
+from parqour.sim.keys import unpack
+from parqour.sim.layouts import VALIDATION, training_layouts
+from parqour.sim.layouts.factory import Factory
+from parqour.sim.progress import clear_run_values
+from parqour.videos import Video
+from parqour.worlds.course import Course, CourseOptions
+from parqour.worlds.reading import World, build_world
+from parqour.worlds.schema import RUNNING
+from parqour.worlds.spaces import Batchable
+
+VALIDATION_RUNNERS = 1_000  # Or a tenth of that where each step draws a picture.
+
+
+class CourseKind(WorldKind[Course]):
+    has_layouts = has_map = observes_planes = True
+
+    def __init__(self, world: Course) -> None:
+        super().__init__(world)
+        self._states_seen: dict[int | None, dict[bytes, int]] = {}
+
+    @cached_property
+    def _factory(self) -> Factory:
+        return Factory(self.world)
+
+    def completed(self) -> World:
+        """With each section's settings spelt out, a stored course outlasts a change of default."""
+        self._factory.draw([0])
+        keys = self.world.model_dump(mode="json")
+        for section, settings in zip(keys["section"], self._factory.settings, strict=True):
+            section |= to_jsonable_python(settings)
+        return build_world(keys)
+
+    def as_course(self, purpose: str) -> Course:
+        return self.world
+
+    @property
+    def generated(self) -> bool:
+        return self.world.generated
+
+    def _build_mdp(self, layout: int) -> Mdp:
+        return course_mdp(self._factory, layout).mdp
+
+    def labels(self, layout: int | None = None) -> StateLabels:
+        factory = self._factory
+        mdp, keys = course_mdp(factory, layout or 0)
+        passed, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, keys)
+        cells, potential = np.stack([z, x], axis=1), clear_run_values(factory)[passed, z]
+        middle = factory.width // 2
+        return StateLabels(
+            mdp, lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})", cells, potential
+        )
+
+    def action_names(self, state: int | None = None) -> list[str]:
+        return list(self.world.actions)
+
+    @property
+    def time_limit(self) -> int:
+        return self._factory.time_limit
+
+    def slots(self, count: int, **options: Any) -> Slots:
+        return CourseSlots(self.world, count, **options)
+
+    def training_slots(self, count: int, options: CourseOptions) -> Slots:
+        layouts = training_layouts(options.layout, options.train_layouts)
+        return self.slots(count, layouts=layouts, runners=options.runners, shaping=options.shaping)
+
+    def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float]:
+        def scores(layouts: range) -> list[float]:
+            runners = VALIDATION_RUNNERS // (10 if self.world.observation == "pixels" else 1)
+            batches = batches_of(self.world, layouts[: runners // options.runners], options.runners)
+            results = joined([results_of(batch, [observing(policy)]) for batch in batches])
+            return [float(results.returns.mean()), float(results.finished.mean())]
+
+        seen = training_layouts(options.layout, options.train_layouts)
+        unseen = VALIDATION if self.generated and options.layout is None else seen
+        alike = not self.generated and options.runners == 1
+        figures = scores(unseen[:1] if alike else unseen)
+        return figures + (scores(seen) if options.train_layouts else [np.nan] * 2)
+
+    def as_states(self, batch: Batchable, layout: int | None) -> Ints:
+        """Of states that look alike, the first counts."""
+        if layout not in self._states_seen:
+            keys, states = course_mdp(self._factory, layout or 0).keys, {}
+            runner = next(batches_of(self.world, [layout or 0]))
+            for state in reversed(range(len(keys))):
+                runner.keys = keys[state : state + 1]
+                states[runner.observe()[0].tobytes()] = state
+            self._states_seen[layout] = states
+        known = self._states_seen[layout]
+        return np.array([known.get(view.tobytes(), -1) for view in self.as_arrays(batch)])
+
+    def tabulate(
+        self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
+    ) -> Iterator[tuple[int | None, Mdp, Ints]]:
+        """Only the states on the policy's own route are asked about."""
+        ask = asker(policy, self.observations, len(self.world.actions))
+        ask = asked_repeatedly(ask, 1 if fixed else 2)
+        for batch in batches_of(self.world, layouts or [0]):
+            played = trace(batch, observing(lambda views: ask(views, None)))
+            for slot, layout in enumerate(batch.numbers.tolist()):
+                mdp, keys = slot_mdp(batch, slot)
+                yield layout, mdp, played.policy(slot, keys)
+
+    def driver(self, policy: Policy | Floats, layout: int) -> Driver:
+        """Return a driver for a function, or for a Q-table of this one layout."""
+        if callable(policy):
+            return observing(policy)
+        mdp, keys = course_mdp(self._factory, layout)
+        return by_state(keys, mdp.greedy(policy))
+
+    def hosting(self, home: Course) -> tuple[World, Ints]:
+        """A policy brings its own view, and chooses among the actions that both courses have."""
+        course = self.world
+        numbers = {course.commands_of(name): index for index, name in enumerate(course.actions)}
+        here = np.array([numbers.get(home.commands_of(name), -1) for name in home.actions])
+        if (here < 0).all():
+            raise InputError(
+                f"the policy does not fit {course.name}: it knows only the actions "
+                f"{', '.join(home.actions)}. Add those to the course's `actions`."
+            )
+        return course.model_copy(update={"view": home.view, "observation": home.observation}), here
+
+    def listing(self, layout: int | None = None) -> Listing:
+        course, factory, layout = self.world, self._factory, layout or 0
+        scenery, names = Scenery(Batch.of(factory, [layout]), 0), list(course.all_blocks)
+        by_column = {column: mark for mark, column in reversed(course.columns.items())}
+        # A column with no character of its own goes by its top block: steps by their height.
+        signs = [
+            by_column.get(c) or (str(len(c) - 1)[-1] if c[-1] == "step" else "o")
+            for c in factory.stock.columns
+        ]
+        marks, tops = np.array(signs)[scenery.ground], scenery.top_blocks()
+        # What a mover hides at the start is listed too.
+        beneath = [
+            (signs[kind], names.index(column[-1]) if column else 0)
+            for kind, column in enumerate(factory.stock.columns)
+            if kind in scenery.ground
+        ]
+        moving = np.isin(tops, scenery.pieces["block"])
+        marks[moving] = np.array([name[:1].upper() if name != "bar" else "*" for name in names])[
+            tops[moving]
+        ]
+        key = {}
+        for mark, top in [*zip(marks.flat, tops.flat, strict=True), *beneath]:
+            if mark not in key:
+                block = course.all_blocks[names[top]]
+                about = [
+                    names[top] if top else "a gap",
+                    ("moves" if top in scenery.pieces["block"] else ""),
+                    ENDS[block.ends],
+                ]
+                key[mark] = (
+                    str(mark),
+                    f"{block.reward if top else course.fall_reward:+g}",
+                    ", ".join(filter(None, about)),
+                )
+        marks[factory.rules.start_z, factory.rules.start_x] = "S"
+        rows = [
+            *key.values(),
+            ("command", f"{course.command_reward:+g}", f"each one of: {', '.join(course.actions)}"),
+        ]
+        rows += [
+            (name, f"{course.reward_of(name):+g}", "on top of its commands")
+            for name in course.actions
+            if course.reward_of(name)
+        ]
+        rows += [
+            ("checkpoint", f"{c['reward']:+g}", f"once, at z = {c['row']}")
+            for c in factory.rules.checkpoints
+        ]
+        which = f"layout {layout}, " if course.generated else ""
+        summary = f"{which}{factory.width} wide and {factory.length} long; {self._objective()}"
+        return Listing(summary, rows, marks, scenery.plan())
+
+    def top_down(self, layout: int | None = None) -> Floats:
+        return Scenery(Batch.of(self._factory, [layout or 0]), 0).plan()
+
+    def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
+        cells = super().route_cells(labels, layout, route)
+        if cells is not None and route.ending != RUNNING:  # Where it ends is no state of its own.
+            batch = Batch.of(self._factory, [layout or 0])
+            for action in route.actions:
+                batch.step(action)
+            cells[-1] = batch.seats["z"][0], batch.seats["x"][0]
+        return cells
+
+    def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:
+        from parqour.videos.course import solo_video
+
+        layout = shot.layout or 0
+        drivers = {name: self.driver(policy, layout) for name, policy in policies.items()}
+        ghost = by_state(course_mdp(self._factory, layout).keys, optimal)
+        return solo_video(self.world, layout, drivers, ghost, shot.camera, shot.size)
+
+    def idle_frames(self, shot: Shot) -> Video:
+        from parqour.videos.course import idle_video
+
+        return idle_video(self.world, shot.layout or 0, shot.camera, shot.size)

@@ -1,0 +1,128 @@
+"""Somebody else's Gymnasium env, with its own numbers for observations and actions."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import Env
+from numpy.typing import NDArray
+
+from parqour.arrays import Bools, Ints
+from parqour.envs.base import Slots
+from parqour.envs.foreign import ForeignSlots
+from parqour.episodes.gym import Player
+from parqour.episodes.policy import NotExactError, Policy
+from parqour.errors import InputError
+from parqour.kinds.base import Listing, QAxes, StateLabels, WorldKind
+from parqour.mdps.gym import gym_mdp, has_true_mdp, true_of_masked_actions
+from parqour.mdps.mdp import Mdp
+from parqour.mdps.reachability import reachable
+from parqour.sim.layouts import VALIDATION
+from parqour.worlds.course import CourseOptions
+from parqour.worlds.gym import GymWorld, Interface
+from parqour.worlds.reading import World
+from parqour.worlds.repeating import follows_its_seed
+from parqour.worlds.spaces import MAX_STATES, Batchable, Observations
+
+BREAKS_MASK = "The policy takes actions that the env's action_mask forbids, where P does not hold."
+VALIDATION_EPISODES = 20
+
+
+class GymKind(WorldKind[GymWorld]):
+    @cached_property
+    def _interface(self) -> Interface:
+        return self.world.interface
+
+    def completed(self) -> World:
+        world = self.world.model_copy(update={"id": self._interface.id})
+        follows_its_seed(world)
+        return world
+
+    @cached_property
+    def has_mdp(self) -> bool:
+        return has_true_mdp(self.world)
+
+    def _build_mdp(self, layout: int) -> Mdp:
+        return gym_mdp(self.world)
+
+    def labels(self, layout: int | None = None) -> StateLabels:
+        return StateLabels(self.mdp(layout), "state {}".format)
+
+    def action_names(self, state: int | None = None) -> list[str]:
+        return [str(self.first_action + action) for action in range(self._interface.actions)]
+
+    @property
+    def time_limit(self) -> int:
+        return self._interface.time_limit
+
+    def slots(self, count: int, **options: Any) -> Slots:
+        if self.has_mdp:
+            return super().slots(count, **options)
+        return ForeignSlots(self.world, count, **options)
+
+    def make_env(self) -> Env:
+        return self.world.make()
+
+    def player(self, policy: Policy, count: int = 1) -> Player:
+        """Copies of an env that ignores its seed might all play the same episode."""
+        return super().player(policy, count if follows_its_seed(self.world) else 1)
+
+    def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float] | None:
+        if self.has_mdp:
+            return None
+        with self.player(policy, VALIDATION_EPISODES) as player:
+            scores = [episode.score for episode in player.play(VALIDATION[:VALIDATION_EPISODES])]
+        return [float(np.mean(scores)), *[np.nan] * 3]
+
+    @property
+    def observations(self) -> Observations:
+        return self._interface.observations
+
+    @property
+    def first_action(self) -> int:
+        return self._interface.first_action
+
+    def as_arrays(self, batch: Batchable) -> NDArray[np.number]:
+        if self.has_mdp:
+            return self.as_states(batch, None)
+        return super().as_arrays([*map(self.observations.as_array, batch)])
+
+    def as_states(self, batch: Batchable, layout: int | None) -> Ints:
+        return np.array([*map(self.observations.number, batch)])
+
+    def known_masks(self, batch: Batchable) -> Bools | None:
+        permitted = self.mdp().permitted if self.has_mdp else None
+        return None if permitted is None else permitted[self.as_states(batch, None)]
+
+    def q_axes(self, layout: int | None = None) -> QAxes:
+        interface, observations = self._interface, self.observations
+        if observations.count is None:
+            raise InputError(
+                f"{self.world.name}: a Q-table needs discrete observations, {MAX_STATES:,} at "
+                f"most, and these are {observations.space!s:.100}. Use the DQN, or a function."
+            )
+        shape, is_map = interface.map_shape or observations.shape, bool(interface.map_shape)
+        numbering = observations.number, self.first_action
+        return QAxes(observations.count, interface.actions, shape, is_map, *numbering)
+
+    def tabulate(
+        self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
+    ) -> Iterator[tuple[int | None, Mdp, Ints]]:
+        _, mdp, actions = next(super().tabulate(policy, layouts, fixed))
+        if mdp.permitted is not None:
+            taken = np.arange(mdp.actions) == actions[:, None]
+            breaks_mask = (taken & ~mdp.permitted)[reachable(mdp, mdp.starts, taken)].any()
+            if breaks_mask and not true_of_masked_actions(self.world):
+                raise NotExactError(BREAKS_MASK)
+        yield None, mdp, actions
+
+    def shares_states(self, layout: int | None, other: WorldKind[Any], theirs: int | None) -> bool:
+        same_space = self.observations.space == other.observations.space
+        return same_space and self.action_names() == other.action_names()
+
+    def listing(self, layout: int | None = None) -> Listing:
+        with self.world.make() as env:
+            spaces = {"observations": env.observation_space, "actions": env.action_space}
+        key = [(name, "", str(space)) for name, space in spaces.items()]
+        return Listing(f"a Gymnasium env; {self._objective()}", key)

@@ -1,0 +1,33 @@
+"""A world that lists its states and actions by name."""
+
+from parqour.kinds.base import ENDS, Listing, StateLabels, WorldKind
+from parqour.mdps.listed import listed_mdp
+from parqour.mdps.mdp import Mdp
+from parqour.worlds.listed import Listed
+
+
+class ListedKind(WorldKind[Listed]):
+    def _build_mdp(self, layout: int) -> Mdp:
+        return listed_mdp(self.world)
+
+    def labels(self, layout: int | None = None) -> StateLabels:
+        return StateLabels(self.mdp(layout), list(self.world.states).__getitem__)
+
+    def action_names(self, state: int | None = None) -> list[str]:
+        if state is None:
+            return list(map(str, range(self.mdp().actions)))
+        return [name for name, _ in self.world.choices(list(self.world.states)[state])]
+
+    def listing(self, layout: int | None = None) -> Listing:
+        key = [
+            (
+                f"{state}: {name}",
+                f"{choice.reward:+g}",
+                (ENDS[choice.ends] or f"leads to {choice.to}")
+                + (f", noise {choice.noise:g}" if choice.noise else "")
+                + (f", {choice.copies} copies" if choice.copies > 1 else ""),
+            )
+            for state, choices in self.world.states.items()
+            for name, choice in choices.items()
+        ]
+        return Listing(f"{len(self.world.states)} states; {self._objective()}", key)

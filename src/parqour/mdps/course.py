@@ -1,0 +1,120 @@
+"""One layout of a course as a table, made by trying every action with the engine's own step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import kernel
+from parqour.errors import InputError
+from parqour.mdps.mdp import Mdp, Outcomes
+from parqour.sim.batch import Batch
+from parqour.sim.keys import from_key, to_key
+from parqour.sim.layouts.factory import Factory
+from parqour.sim.state import RUNNER, Layout, Rules
+from parqour.sim.step import step
+from parqour.worlds.schema import RUNNING
+
+MAX_PAIRS = 50_000_000
+
+
+class TooManyStatesError(InputError):
+    """A layout's table would pass MAX_PAIRS."""
+
+
+class CourseMdp(NamedTuple):
+    mdp: Mdp
+    keys: np.ndarray  # int32 [states]: each state in the engine's terms; see `sim.keys`
+
+
+def course_mdp(factory: Factory, layout: int) -> CourseMdp:
+    return slot_mdp(Batch.of(factory, [layout]), 0)
+
+
+def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
+    """Return the table of all that can follow for a slot's runners, each as if it were alone.
+
+    Its first states, which are its starts, are where those runners are now.
+    """
+    factory, rules = batch.factory, batch.rules
+    actions = len(rules.actions)
+    room = min(factory.key_count, MAX_PAIRS // actions)
+    # Only the pages that get written take up memory.
+    keys, state_of = np.empty(room, np.int32), np.zeros(factory.key_count, np.int32)
+    found = [np.empty(room * actions, kind) for kind in (np.int32, float, np.int8, np.int8)]
+    starts = batch.keys.reshape(batch.runners.shape)[slot]
+    keys[: len(starts)] = starts
+    tools = np.zeros(1, RUNNER), np.arange(actions)
+    states = _explore(rules, batch.layout(slot), *tools, len(starts), state_of, keys, *found)
+    if not states:
+        raise TooManyStatesError(f"a layout has over {room:,} states, too many for a table.")
+    pairs = states * actions
+    outcomes = Outcomes(
+        np.arange(pairs + 1, dtype=np.int32),
+        np.ones(pairs),
+        *(array[:pairs].copy() for array in found),
+    )
+    mdp = Mdp(
+        outcomes,
+        choices=np.full(states, actions, np.int32),
+        starts=np.arange(len(starts), dtype=np.int32),
+        start_chances=np.full(len(starts), 1 / len(starts)),
+        gamma=factory.course.gamma,
+        max_steps=factory.time_limit,
+        has_goal=True,
+        reward_bound=_reward_bound(rules),
+    )
+    return CourseMdp(mdp, keys[:states].copy())
+
+
+def _reward_bound(rules: Rules) -> float | None:
+    prizes = rules.blocks[rules.blocks["reward"] > 0]
+    per_action = rules.actions["reward"] + max(rules.command_reward, rules.fall_reward, 0)
+    if (prizes["ending"] == RUNNING).any() or (per_action > 0).any():
+        return None
+    once = np.append(rules.checkpoints["reward"], rules.place_rewards[:1])
+    return float(prizes["reward"].sum() + once.clip(0).sum())
+
+
+@kernel
+def _explore(
+    rules: Rules,
+    layout: Layout,
+    runners: np.ndarray,
+    actions: np.ndarray,
+    starts: int,
+    state_of: np.ndarray,
+    keys: np.ndarray,
+    next_state: np.ndarray,
+    reward: np.ndarray,
+    ending: np.ndarray,
+    collisions: np.ndarray,
+) -> int:
+    """Search breadth first from the first `starts` keys, and write the last five arrays.
+
+    `state_of` starts zeroed and holds each key's state plus 1. Return how many states there are,
+    or 0 if `keys` cannot hold them.
+    """
+    runner = runners[0]
+    for state in range(starts):
+        state_of[keys[state]] = state + 1
+    state, states = 0, starts
+    while state < states:
+        phase = from_key(rules, layout, keys[state], runner)
+        x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
+        for action in range(len(actions)):
+            runner.x, runner.y, runner.z = x, y, z
+            runner.checkpoints, runner.ending, runner.place = checkpoints, RUNNING, 0
+            after = step(rules, layout, phase, runners, actions[action : action + 1], 1)
+            key = to_key(rules, layout, after, runner)
+            if runner.ending == RUNNING and not state_of[key]:
+                if states == len(keys):
+                    return 0
+                keys[states] = key
+                states += 1
+                state_of[key] = states
+            pair = state * len(actions) + action
+            next_state[pair] = state_of[key] - 1 if runner.ending == RUNNING else state
+            reward[pair], ending[pair] = runner.reward, runner.ending
+            collisions[pair] = runner.collisions
+        state += 1
+    return states

@@ -1,0 +1,150 @@
+"""The table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import inlined
+from parqour.sim.dice import normal, roll
+from parqour.worlds.schema import GOAL, RUNNING
+
+
+class Outcomes(NamedTuple):
+    """What can follow each pair of a state and an action, where pair = state * actions + action.
+
+    A pair's outcomes are those from `first[pair]` up to `first[pair + 1]`.
+    """
+
+    first: np.ndarray  # int32 [pairs + 1]
+    probability: np.ndarray  # float64, above zero
+    next_state: np.ndarray  # int32; after an ending it is only where the episode stopped
+    reward: np.ndarray  # float64
+    ending: np.ndarray  # int8: RUNNING, GOAL or FAIL
+    collisions: np.ndarray  # int8
+    noise: np.ndarray = np.zeros(0)  # The reward's standard deviation; empty if all are 0
+
+
+class Slack(NamedTuple):
+    """No return in the real world is over `bonus` plus that under these rewards."""
+
+    rewards: np.ndarray  # [states, actions]
+    bonus: float
+
+
+@dataclass(frozen=True, eq=False)
+class Mdp:
+    """A Markov decision process in sparse arrays."""
+
+    outcomes: Outcomes
+    choices: np.ndarray  # int32 [states]: how many actions each has; 0 where no agent ever acts
+    starts: np.ndarray  # int32: the states that episodes start in
+    start_chances: np.ndarray  # float64, summing to 1
+    gamma: float
+    max_steps: int
+    has_goal: bool
+    # The sum of all prizes, if the world's file shows that each pays once.
+    reward_bound: float | None = None
+    timeout_reward: float = 0.0  # What a mission pays when max_steps run out.
+    # Set when the table is only a pessimistic stand-in for a world with too many states.
+    slack: Slack | None = None
+    # bool [states, actions]: an env's `action_mask`. What it leaves out only wastes a step.
+    permitted: np.ndarray | None = None
+    # [states, actions]: set where costs that fall due once are charged on every lap of a loop.
+    # These are the rewards without them.
+    lap_rewards: np.ndarray | None = None
+
+    @property
+    def states(self) -> int:
+        return len(self.choices)
+
+    @property
+    def actions(self) -> int:
+        """The most actions that any state has."""
+        return (len(self.outcomes.first) - 1) // self.states
+
+    @cached_property
+    def available(self) -> np.ndarray:
+        """bool [states, actions]."""
+        return np.arange(self.actions) < self.choices[:, None]
+
+    @cached_property
+    def deterministic(self) -> bool:
+        return len(self.outcomes.probability) == self.choices.sum()
+
+    @cached_property
+    def pair_of(self) -> np.ndarray:
+        """int32 [outcomes]: the pair that each outcome follows."""
+        counts = np.diff(self.outcomes.first)
+        return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+    @cached_property
+    def rewards(self) -> np.ndarray:
+        """[states, actions]: the expected reward of each pair."""
+        return self.expect(self.outcomes.reward)
+
+    @property
+    def bumps(self) -> np.ndarray:
+        """[states, actions]: the expected collisions of each pair."""
+        return self.expect(self.outcomes.collisions)
+
+    @cached_property
+    def goes_on(self) -> np.ndarray:
+        """bool [outcomes]."""
+        return self.outcomes.ending == RUNNING
+
+    @cached_property
+    def reaches_goal(self) -> np.ndarray:
+        """bool [outcomes]."""
+        return self.outcomes.ending == GOAL
+
+    def expect(self, amount: np.ndarray) -> np.ndarray:
+        """Return the mean of `amount` [outcomes] after each pair, as [states, actions]."""
+        if len(amount) == self.available.size and self.deterministic:
+            return amount.astype(float).reshape(self.available.shape)
+        weighted = self.outcomes.probability * amount
+        sums = np.bincount(self.pair_of, weighted, self.states * self.actions)
+        return sums.reshape(self.states, self.actions)
+
+    def greedy(self, q: np.ndarray) -> np.ndarray:
+        """Return pi(s) = argmax_a Q(s, a), [states], from `q` [states, actions]. Ties go first."""
+        return masked_argmax(q, self.available if self.permitted is None else self.permitted)
+
+
+def masked_argmax(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Return the first best action that `mask` permits. Both are [states, actions]."""
+    if mask is None:
+        return q.argmax(axis=1)
+    return np.where(mask, np.maximum(q, np.finfo(float).min), -np.inf).argmax(axis=1)
+
+
+@inlined
+def sample_start(starts: np.ndarray, cumulative: np.ndarray, random: np.ndarray) -> int:
+    """Return the index of a start, drawn by the running sum of their chances."""
+    draw = roll(random)
+    index = int(draw * len(starts))  # Already right when all are equally likely.
+    while index > 0 and draw < cumulative[index - 1]:
+        index -= 1
+    while index < len(starts) - 1 and draw >= cumulative[index]:
+        index += 1
+    return index
+
+
+@inlined
+def sample(outcomes: Outcomes, pair: int, random: np.ndarray) -> int:
+    """Return one outcome of a pair, drawn by its probability. Advances `random`."""
+    outcome, last = outcomes.first[pair], outcomes.first[pair + 1] - 1
+    if outcome < last:
+        left = roll(random) - outcomes.probability[outcome]
+        while left >= 0 and outcome < last:
+            outcome += 1
+            left -= outcomes.probability[outcome]
+    return outcome
+
+
+@inlined
+def sample_reward(outcomes: Outcomes, outcome: int, random: np.ndarray) -> float:
+    if len(outcomes.noise) and outcomes.noise[outcome]:
+        return outcomes.reward[outcome] + outcomes.noise[outcome] * normal(random)
+    return outcomes.reward[outcome]

@@ -1,0 +1,51 @@
+"""The route that a policy takes through an MDP."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.arrays import Ints, RandomState
+from parqour.mdps.mdp import Mdp, sample, sample_reward
+from parqour.worlds.schema import RUNNING
+
+LONGEST = 100_000  # Steps of a route that goes round and round.
+
+
+class Route(NamedTuple):
+    states: list[int]  # One more than there are actions.
+    actions: list[int]
+    rewards: list[float]
+    ending: int  # RUNNING if it ran out of time, or came back to a state that it had been in
+
+
+def follow(
+    mdp: Mdp, policy: Ints, start: int, random: RandomState | None = None, longest: int = LONGEST
+) -> Route:
+    """Follow `policy`, [states] or a `Timed.plan`, with outcomes drawn from `random`.
+
+    Without `random` it takes the likeliest way on, and stops where it would only repeat itself.
+    """
+    outcomes, plan = mdp.outcomes, np.atleast_2d(policy)
+    route, seen = Route([int(start)], [], [], RUNNING), set[int]()
+    repeats = random is None and len(plan) == 1
+    steps = mdp.states if repeats else longest
+    for step in range(min(steps, mdp.max_steps) if mdp.gamma == 1 else steps):
+        state = route.states[-1]
+        if route.ending != RUNNING or (repeats and state in seen):
+            break
+        seen.add(state)
+        action = int(plan[min(max(1, mdp.max_steps - step), len(plan)) - 1, state])
+        pair = state * mdp.actions + action
+        if random is None:
+            outcome = max(
+                range(outcomes.first[pair], outcomes.first[pair + 1]),
+                key=lambda way: (outcomes.next_state[way] not in seen, outcomes.probability[way]),
+            )
+            route.rewards.append(float(outcomes.reward[outcome]))
+        else:
+            outcome = sample(outcomes, pair, random)
+            route.rewards.append(sample_reward(outcomes, outcome, random))
+        route.actions.append(action)
+        route.states.append(int(outcomes.next_state[outcome]))
+        route = route._replace(ending=int(outcomes.ending[outcome]))
+    return route

@@ -1,0 +1,1 @@
+"""From a mission's XML to data."""

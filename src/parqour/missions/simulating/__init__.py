@@ -1,0 +1,1 @@
+"""A mission as it is played, tick by tick."""

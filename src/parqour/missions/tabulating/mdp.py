@@ -1,0 +1,145 @@
+"""A mission as a table."""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.errors import InputError, unknown
+from parqour.mdps.course import TooManyStatesError
+from parqour.mdps.mdp import Mdp, Outcomes, Slack
+from parqour.mdps.reachability import paths_to
+from parqour.missions.reading.document import Node, parse
+from parqour.missions.reading.setup import Setup, read_setup
+from parqour.missions.simulating.commands import COMPASS, Command, accept
+from parqour.missions.tabulating.one_time_rewards import track
+from parqour.missions.tabulating.search import HAZARDS, HORIZON, arena, explore, needs_clock
+from parqour.worlds.mission import Mission
+from parqour.worlds.schema import FAIL, GOAL, RUNNING, printable
+
+DEFAULT_TIME_LIMIT = 1_000
+_USE_DISCRETE = "Put <DiscreteMovementCommands/> before it."
+_RELATIVE = ("move 1", "move -1", "strafe 1", "strafe -1", "turn 1", "turn -1")
+
+
+class MissionMdp(NamedTuple):
+    mdp: Mdp
+    positions: np.ndarray  # int [states, 3]
+    corner: np.ndarray  # The z and the x of the north-west cell of the mission's plan.
+
+
+@lru_cache(4)
+def _read(xml: str, seed: int) -> Setup:
+    return read_setup(Node(parse(xml)), seed)
+
+
+def setup_of(mission: Mission) -> Setup:
+    return _read(mission.xml, mission.seed)
+
+
+def completed(mission: Mission) -> Mission:
+    """Return the mission with its title and its actions spelt out, having checked both."""
+    setup = setup_of(mission)
+    title = mission.title or printable(" ".join(setup.summary.split()))[:200] or None
+    actions = tuple(map(_with_argument, mission.actions)) or _default_actions(setup)
+    mission = mission.model_copy(update={"title": title, "actions": actions})
+    commands_of(mission)
+    return mission
+
+
+def _with_argument(action: str) -> str:
+    action = f"move{action}" if action in COMPASS else action
+    return action if " " in action or action == "quit" else f"{action} 1"
+
+
+def _default_actions(setup: Setup) -> tuple[str, ...]:
+    permitted = {verb for h in setup.handlers if h.kind == "DiscreteMovement" for verb in h.allowed}
+    compass = tuple(f"move{way} 1" for way in COMPASS if f"move{way}" in permitted)
+    if actions := compass or tuple(a for a in _RELATIVE if a.split()[0] in permitted):
+        return actions
+    for handler in setup.handlers:
+        if handler.kind in ("ContinuousMovement", "HumanLevel"):
+            raise handler.node.refusal("continuous movement", _USE_DISCRETE)
+    raise InputError(
+        "it permits no discrete move. Add <DiscreteMovementCommands/>, or name --actions."
+    )
+
+
+def commands_of(mission: Mission) -> list[Command]:
+    handlers, commands = setup_of(mission).handlers, []
+    for action in mission.actions:
+        if (command := accept(handlers, action)) is None:
+            verbs, verb = [v.lower() for h in handlers for v in h.allowed], action.split()[0]
+            problem = (
+                f"the mission does not accept `{action}`."
+                if verb in verbs
+                else unknown("or barred command", verb, verbs)
+            )
+            raise InputError(f"actions: {problem}")
+        if command.handler.kind == "ContinuousMovement":
+            raise command.handler.node.refusal(f"`{action}` as continuous movement", _USE_DISCRETE)
+        commands.append(command)
+    return commands
+
+
+def mission_mdp(mission: Mission) -> MissionMdp:
+    return _table(mission.model_dump_json(exclude={"name", "title"}))
+
+
+@lru_cache(4)
+def _table(keys: str) -> MissionMdp:
+    mission = Mission.model_validate_json(keys)
+    setup = setup_of(mission)
+    rules, stage = setup.rules, setup.stage
+    ticks = min([HORIZON, *(deadline for deadline, _ in rules.deadlines)])
+    timed = needs_clock(rules) or (bool(stage.animations) and stage.cycle(ticks) is None)
+    table = _build(mission, timed)
+    fewest = paths_to(table.mdp, table.mdp.reaches_goal).steps[0]
+    if not timed and (rules.deadlines or rules.quotas) and not 0 < fewest <= table.mdp.max_steps:
+        # With no goal in time, running out the clock may be the best that can be done.
+        with suppress(TooManyStatesError):
+            if len(table.positions) * table.mdp.max_steps < 20_000:
+                table = _build(mission, True)
+    return table
+
+
+def _build(mission: Mission, timed: bool) -> MissionMdp:
+    setup, commands = setup_of(mission), commands_of(mission)
+    moves, positions = explore(setup, commands, timed)
+    tracked = track(moves, len(commands))
+
+    # An ending is a goal if it pays; or, where none does, if it costs nothing.
+    pays = any(move.ends and move.worth > 0 for row in moves for move in row)
+    endings, bumps = np.zeros((2, len(moves), len(commands)), np.int8)
+    for state, row in enumerate(moves):
+        for action, move in enumerate(row):
+            won = move.worth > 0 if pays else move.worth == 0
+            endings[state, action] = (GOAL if won else FAIL) if move.ends else RUNNING
+            bumps[state, action] = move.bumps
+    acting = np.array([bool(row) for row in moves])[tracked.places]
+    columns = (tracked.after, tracked.reward, endings[tracked.places], bumps[tracked.places])
+    first = np.append(0, np.cumsum(acting.repeat(len(commands)))).astype(np.int32)
+    outcomes = Outcomes(first, np.ones(first[-1]), *(column[acting].ravel() for column in columns))
+
+    rules = setup.rules
+    limits = [*rules.deadlines, *((q.limit, q.code) for q in rules.quotas if q.verbs is None)]
+    steps, code = min(limits, default=(DEFAULT_TIME_LIMIT, ""))
+    declared = bool(rules.place_quits or rules.item_quits) or any(
+        w.types - HAZARDS for w, _ in rules.touch_quits
+    )
+    mdp = Mdp(
+        outcomes,
+        choices=acting * np.int32(len(commands)),
+        starts=np.zeros(1, np.int32),
+        start_chances=np.ones(1),
+        gamma=mission.gamma,
+        max_steps=mission.max_steps or min(max(steps, 1), 10**9),
+        has_goal=declared or bool((outcomes.ending == GOAL).any()),
+        slack=None if tracked.exact else Slack(tracked.generous, tracked.bonus),
+        lap_rewards=tracked.generous if tracked.forgets else None,
+        timeout_reward=0.0
+        if timed
+        else sum(p.amount for p in rules.paid_at_end(code) if not p.dimension),
+    )
+    return MissionMdp(mdp, positions[tracked.places], arena(setup)[0][::-1])

@@ -1,0 +1,1 @@
+"""Several runners on one course."""

@@ -1,0 +1,129 @@
+"""What a sweep will run. A design is plain data, so that it can be stored and sent to a worker."""
+
+import math
+from collections.abc import Mapping, Sequence, Sized
+from itertools import product
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from parqour.agents.registry import choose_settings, family_of
+from parqour.agents.settings import Settings
+from parqour.catalog import load
+from parqour.errors import InputError, blame
+from parqour.kinds import kind_of
+from parqour.worlds.reading import World
+from parqour.worlds.schema import Model
+
+WORLD = "world."
+MAX_RUNS = 1_000_000
+QUICK_SEEDS = 25  # A job holds this many runs if each is over in moments.
+
+
+class Case(Model):
+    """One combination of the varied values."""
+
+    values: dict[str, Any]
+    changes: dict[str, Any]  # To the world.
+    settings: dict[str, Any]
+    compiled: bool  # Whether it trains without the interpreter, so that threads can share it out.
+    cores: int
+
+    @property
+    def dynamics(self) -> dict[str, Any]:
+        """The changes that alter what happens, and not only what it is worth or how it is seen."""
+        return {
+            key: value for key, value in self.changes.items() if not _keeps_dynamics(key, value)
+        }
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.values.items())
+
+
+def _keeps_dynamics(key: str, value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(_keeps_dynamics(f"{key}.{name}", inner) for name, inner in value.items())
+    first, last = key.split(".")[0], key.split(".")[-1]
+    objective = "reward" in key or last in ("gamma", "max_steps", "noise", "checkpoint")
+    return (
+        objective
+        or first in ("view", "observation", "name", "title")
+        or last in ("colour", "opacity")
+    )
+
+
+class Job(Model):
+    name: str
+    world: dict[str, Any]  # Unvaried.
+    case: Case
+    seeds: tuple[int, ...]
+    env_spec: Any = None  # A worker has not imported whatever registered the user's env.
+
+
+class Design(Model):
+    world: dict[str, Any]
+    cases: tuple[Case, ...]
+    seeds: int
+
+    def jobs(self, index: int) -> list[Job]:
+        case = self.cases[index]
+        settings = case.settings
+        brief = settings.get("until_settled") or (settings["steps"] or 0) < 10**7
+        size = QUICK_SEEDS if case.compiled and brief else 1
+        seeds = range(settings["seed"], settings["seed"] + self.seeds)
+        return [
+            Job(
+                name=f"{index}-{first}",
+                world=self.world,
+                case=case,
+                env_spec=gymnasium.registry.get(case.changes.get("id", self.world.get("id", ""))),
+                seeds=tuple(seeds[first : first + size]),
+            )
+            for first in range(0, self.seeds, size)
+        ]
+
+
+def make_design(
+    world: World, vary: Mapping[str, Sequence[Any]], seeds: int, named: Mapping[str, Any]
+) -> Design:
+    if "seed" in vary:
+        raise InputError("seed: every setting gets many seeds already. Say how many with seeds.")
+    for name, listed in vary.items():
+        if isinstance(listed, str) or not (isinstance(listed, Sized) and len(listed)):
+            raise InputError(f"{name}: list the values to try, as in {name}=0.1,0.5.")
+        if named.get(name.replace("-", "_")) is not None:
+            raise InputError(f"{name}: it is both varied and fixed. Leave one out.")
+        if name.split(".")[0] in type(world).model_fields and name not in Settings.model_fields:
+            raise InputError(f"{name}: this is a key of the world. Write {WORLD}{name}.")
+    if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
+        raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")
+    cases = []
+    for combination in product(*vary.values()):
+        values = dict(
+            zip(
+                vary,
+                (v.item() if isinstance(v, np.generic) else v for v in combination),
+                strict=True,
+            )
+        )
+        changes = {
+            name.removeprefix(WORLD): v for name, v in values.items() if name.startswith(WORLD)
+        }
+        own = {
+            name.replace("-", "_"): v for name, v in values.items() if not name.startswith(WORLD)
+        }
+        with blame(", ".join(f"{name}={value}" for name, value in values.items()) or "sweep"):
+            settings = choose_settings(kind := kind_of(load(world, changes)), {**named, **own})
+        family = family_of(settings.agent)
+        cases.append(
+            Case(
+                values=values,
+                changes=changes,
+                settings=settings.model_dump(),
+                compiled=family.is_compiled_on(kind),
+                cores=family.cores(settings),
+            )
+        )
+    return Design(world=world.model_dump(mode="json"), cases=tuple(cases), seeds=seeds)

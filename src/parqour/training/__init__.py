@@ -1,0 +1,1 @@
+"""Driving a learner, and writing its run folder as it goes."""

@@ -1,0 +1,78 @@
+"""Any world from straight above, with cells marked or routes drawn on it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from parqour.kinds import kind_of
+from parqour.views.style import INK, WRONG, figure_at
+from parqour.worlds.grid import Grid
+from parqour.worlds.reading import World
+
+LABELLED_CELLS = 30  # The most across or down in which text can still be read.
+
+
+def draw_top_down(axes: Axes, colours: np.ndarray, ticks: bool = True) -> None:
+    rows, columns = colours.shape[:2]
+    axes.imshow(colours, interpolation="nearest" if max(rows, columns) < 600 else "auto")
+    if max(rows, columns) <= 60:
+        axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, INK, alpha=0.12, lw=0.6)
+        axes.vlines(np.arange(columns + 1) - 0.5, -0.5, rows - 0.5, INK, alpha=0.12, lw=0.6)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axis.set_visible(ticks)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def mark_cells(axes: Axes, cells: ArrayLike, shape: Sequence[int]) -> None:
+    """Ring each (row, column) in red, or tint it where cells are too small for that."""
+    rows, columns = np.reshape(cells, (-1, 2)).astype(int).T
+    if max(shape[:2]) > 60:
+        tint = np.zeros((*shape[:2], 4))
+        tint[rows, columns] = (0.84, 0.15, 0.24, 0.75)
+        axes.imshow(tint, interpolation="nearest")
+        return
+    square = 0.44 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1), (np.nan, np.nan)])
+    outline = (np.stack([columns, rows], axis=1)[:, None] + square).reshape(-1, 2)
+    axes.plot(
+        *outline.T, color=WRONG, lw=1.8 if max(shape[:2]) < 25 else 1, scalex=False, scaley=False
+    )
+
+
+def size_for(shape: Sequence[int], cell: float = 0.8) -> tuple[float, float, float]:
+    """Return a figure's width and height, and a cell's side, in inches."""
+    cell = min(cell, 11 / shape[1], 11 / shape[0])
+    return max(6.0, cell * shape[1] + 0.6), max(2.4, cell * shape[0] + 1.1), cell
+
+
+def write_top_down(
+    world: World, path: Path, layout: int | None = None, marked: ArrayLike = (), title: str = ""
+) -> None:
+    colours = kind_of(world).top_down(layout)
+    grid = world if isinstance(world, Grid) else None  # Only its cells have numbers and characters.
+    width, height, cell = size_for(colours.shape, 0.6 if grid else 0.25)
+    with figure_at(path, width, height) as figure:
+        axes = figure.subplots()
+        draw_top_down(axes, colours, ticks=grid is not None)
+        figure.suptitle(title or world.heading, x=0.02, ha="left")
+        if grid:
+            label_cells(axes, grid, cell, lambda mark: mark not in ".F#")
+        mark_cells(axes, marked, colours.shape)
+
+
+def label_cells(axes: Axes, grid: Grid, inches: float, wanted: Callable[[str], bool]) -> None:
+    """Write the character and the reward in each cell whose character is `wanted`."""
+    if max(grid.shape) > LABELLED_CELLS:
+        return
+    for (row, column), mark in np.ndenumerate(grid.characters):
+        cell = grid.cells[mark]
+        if wanted(mark) and not cell.wall:
+            reward = cell.leaving_reward if cell.leaves_to else cell.reward
+            text = mark if reward is None else f"{mark}\n{reward:+g}"
+            style = {"color": "white" if cell.ends else INK, "weight": "bold", "size": 15 * inches}
+            axes.text(column, row, text, ha="center", va="center", fontdict=style)

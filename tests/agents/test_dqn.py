@@ -1,0 +1,179 @@
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import parqour
+from parqour.agents.dqn.cheapest_paths import sweep
+from parqour.agents.dqn.priorities import Priorities
+from parqour.agents.dqn.replay import STEP, Replay
+from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, td_target
+from parqour.errors import DivergedError
+
+QUICK = {"agent": "dqn", "pictures": False}
+
+
+def test_double_q_values_the_online_choice_until_an_ending():
+    reward, discount = torch.tensor([1.0, -3.0]), torch.tensor([0.5, 0.0])
+    online, target = torch.tensor([[2.0, 7.0]] * 2), torch.tensor([[10.0, 4.0]] * 2)
+    assert td_target(reward, discount, online, target).tolist() == [1 + 0.5 * 4, -3]
+    assert td_target(reward, discount, target, target).tolist() == [1 + 0.5 * 10, -3]
+
+
+def test_duelling_centres_the_advantages():
+    assert duelling_q(torch.tensor([[5.0]]), torch.tensor([[1.0, 3.0]])).tolist() == [[4, 6]]
+
+
+def test_a_share_epsilon_of_actions_is_random_and_a_repeat_comes_first():
+    q, random = np.tile([0.0, 1.0, 0.0, 0.0], (10_000, 1)), np.random.default_rng(0)
+    actions, explored = epsilon_greedy(q, 0.2, np.full(10_000, NONE), random)
+    assert np.bincount(actions) / 10_000 == pytest.approx([0.05, 0.85, 0.05, 0.05], abs=0.01)
+    assert (actions[~explored] == 1).all()
+    actions, explored = epsilon_greedy(q[:2], 0.0, np.array([3, NONE]), random)
+    assert (actions.tolist(), explored.tolist()) == ([3, 1], [True, False])
+
+
+def remembered(*flags, capacity=10):
+    """One env that sees 0, 1, 2, ... and is paid 1, 2, 4, ... A cut-off episode ends seeing 99."""
+    replay = Replay(capacity, np.array([0]))
+    for index, flag in enumerate(flags):
+        step = (2**index, 0, flag == "ends", flag == "cut", flag != "random", True)
+        replay.add(np.array([step], STEP), np.array([index + 1]), np.array([99]))
+    return replay
+
+
+@pytest.mark.parametrize(
+    ("flags", "reward", "discount", "after"),
+    [
+        (("", "", "", ""), 1 + 0.5 * 2 + 0.25 * 4, 0.125, 3),
+        (("", "ends", "", ""), 1 + 0.5 * 2, 0, 2),
+        (("", "cut", "", ""), 1 + 0.5 * 2, 0.25, 99),  # A time limit is bootstrapped.
+        (("", "random", "", ""), 1, 0.5, 1),
+        (("", ""), 1 + 0.5 * 2, 0.25, 2),
+    ],
+)
+def test_three_step_transitions(flags, reward, discount, after):
+    got = remembered(*flags).transitions(np.array([0]), n_step=3, gamma=0.5)
+    assert (got.reward.item(), got.discount.item(), got.next_observation.item()) == (
+        reward,
+        discount,
+        after,
+    )
+
+
+def test_a_full_replay_forgets_its_oldest_steps():
+    replay = remembered("cut", *[""] * 6, capacity=3)
+    drawn = replay.transitions(replay.choose(200, np.random.default_rng(0)), 1, 1.0)
+    assert set(zip(drawn.observation, drawn.next_observation, strict=True)) == {
+        (4, 5),
+        (5, 6),
+        (6, 7),
+    }
+    assert not replay.final
+
+
+def test_priorities_set_how_often_a_transition_is_drawn():
+    priorities = Priorities(3)
+    priorities.learn(np.array([0, 2]), np.array([0.99, 31.99]))  # 1 and 32 ^ 0.6 = 8.
+    assert np.bincount(priorities.choose(900, np.random.default_rng(0))).tolist() == [100, 0, 800]
+    assert priorities.weights(np.array([0, 2]), 1.0) == pytest.approx([16 / 9, 2 / 9])
+
+
+def test_the_sweep_finds_the_cheapest_way():
+    # Going on costs 0 from kind 0 and 9 from kind 1; a step sideways costs 1.
+    prices = np.array([[0, 0, 1, 1], [9, 9, 1, 1]], np.float32)
+    ways, _ = sweep(prices, np.array([[[1, 1, 1, 1, 0]]], np.uint32), 1)
+    assert ways.tolist() == [[[4, 9, 2]]]
+
+
+def test_it_learns_to_finish_unseen_layouts(river_run):
+    assert river_run.grade.starts == 1000
+    assert river_run.grade.finish_rate > 0.95
+    assert river_run.grade.optimal_rate > 0.7
+
+
+def test_a_very_short_run_already_finishes_most_layouts():
+    run = parqour.train("river-run", steps=20_000, **QUICK)
+    assert run.grade.finish_rate > 0.8
+
+
+def test_the_stored_policy_is_the_one_that_scored_best(river_run):
+    scores = river_run.evaluations
+    kept = scores["return"][scores["step"] == river_run.record.policy_steps["final"]]
+    assert kept.tolist() == [scores["return"].max()]
+
+
+def test_a_policy_carries_over_to_another_course(river_run):
+    assert parqour.grade("first-course", river_run).finish_rate == 1
+
+
+def test_it_learns_a_grid():
+    assert parqour.train("pitfall-grid", steps=60_000, **QUICK).grade.finish_rate > 0.95
+
+
+def test_an_env_with_no_table_gets_a_sampled_score():
+    grade = parqour.train("gym:CartPole-v1", steps=20_000, pictures=False).grade
+    assert grade.score_interval[0] <= grade.score <= grade.score_interval[1]
+    assert grade.score > 100  # Random play lasts about 22 steps.
+    assert (grade.optimum, grade.value) == (None, None)
+
+
+def test_each_switch_changes_what_is_learned_and_all_combine():
+    learned = set()
+    for double, duelling, n_step, prioritised in product(
+        (False, True), (False, True), (1, 3), (False, True)
+    ):
+        switches = {
+            "double": double,
+            "duelling": duelling,
+            "n_step": n_step,
+            "prioritised": prioritised,
+        }
+        run = parqour.train(
+            "first-course", steps=200, batch=8, target_every=100, **switches, **QUICK
+        )
+        assert run.steps == 200
+        learned.add((run.path / "policy.safetensors").read_bytes())
+    assert len(learned) == 16
+
+
+def test_one_seed_gives_one_run():
+    runs = [parqour.train("moving-parts", steps=1000, seed=seed, **QUICK) for seed in (0, 0, 1)]
+    first, again, other = ((run.path / "policy.safetensors").read_bytes() for run in runs)
+    assert first == again != other
+
+
+def test_few_layouts_are_graded_seen_beside_unseen(monkeypatch):
+    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(20))
+    grade = parqour.train("river-run", steps=500, train_layouts=3, **QUICK).grade
+    assert (grade.starts, grade.seen.starts) == (20, 3)
+
+
+def test_it_learns_from_pixels():
+    world = parqour.load("first-course", {"observation": "pixels", "view.pixels": 16})
+    assert parqour.train(world, steps=20_000, envs=16, batch=32, **QUICK).grade.finish_rate == 1
+
+
+def test_ones_own_network_is_trained_and_must_be_passed_in_again():
+    def make():
+        return nn.Sequential(nn.Embedding(100, 32), nn.ReLU(), nn.Dropout(0.01), nn.Linear(32, 4))
+
+    torch.manual_seed(0)
+    run = parqour.train(
+        "pitfall-grid", network=make(), steps=60_000, learning_rate=0.01, pictures=False
+    )
+    assert run.grade.finish_rate > 0.9
+    cells = np.arange(100)
+    assert (parqour.load_run(run.path, network=make()).policy(cells) == run.policy(cells)).all()
+    with pytest.raises(parqour.InputError, match="network="):
+        parqour.load_run(run.path).policy(cells)
+    with pytest.raises(parqour.InputError, match=r"returns \[2, 5\]"):
+        parqour.train("pitfall-grid", network=nn.Embedding(100, 5))
+
+
+def test_a_diverged_run_names_the_cause_and_keeps_a_good_policy():
+    with pytest.raises(DivergedError, match="learning_rate"):
+        parqour.train("pitfall-grid", learning_rate=1e30, steps=20_000, out="run", **QUICK)
+    assert np.isfinite(parqour.load_run("run").q).all()
