@@ -80,10 +80,10 @@ def mission_start(seed):
 
 
 def frame_rate(seed):
-    film = video_of("gauntlet", layout=seed)
-    next(film)
+    video = video_of("gauntlet", layout=seed)
+    next(video)
     frames = []
-    taken = seconds(lambda: frames.extend(1 for _ in film))
+    taken = seconds(lambda: frames.extend(1 for _ in video))
     return len(frames) / taken
 
 
@@ -109,7 +109,7 @@ if __name__ == "__main__":
     report("  races of 8, share of the solo rate", race / solo)
     report("gauntlet, one core", gauntlet, "steps/s", ",.0f")
     with one_core():
-        report("A film of gauntlet at 640 x 360", [*map(frame_rate, range(3))], "frames/s")
+        report("A video of gauntlet at 640 x 360", [*map(frame_rate, range(3))], "frames/s")
         report(
             "A Malmo script, times faster than its sleeps",
             [*map(script_speed_up, range(3))],

@@ -30,10 +30,10 @@ def parqour_updates(seed, steps=50_000_000):
 
 
 def as_arrays(mdp):
-    """Return next state, reward and ending as [states, actions], for a table with no chance."""
+    """Return next state, reward and termination as [states, actions], for an MDP with no chance."""
     outcomes = mdp.outcomes
     index = outcomes.first[:-1].clip(max=len(outcomes.reward) - 1).reshape(mdp.available.shape)
-    return outcomes.next_state[index], outcomes.reward[index], outcomes.ending[index] != 0
+    return outcomes.next_state[index], outcomes.reward[index], outcomes.termination[index] != 0
 
 
 def numpy_updates(seed, steps=200_000):
@@ -109,7 +109,7 @@ def solve_with_bettermdptools(mdp):
     ways = list(
         zip(
             *(column.tolist() for column in outcomes[1:4]),
-            (outcomes.ending != 0).tolist(),
+            (outcomes.termination != 0).tolist(),
             strict=True,
         )
     )

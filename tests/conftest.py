@@ -46,9 +46,7 @@ def spawn():
     def start(*words, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(
-            subprocess.Popen(
-                [sys.executable, "-m", "parqour", *map(str, words)], **pipes, **options
-            )
+            subprocess.Popen([sys.executable, "-m", "parqour", *map(str, words)], **pipes | options)
         )
         return started[-1]
 

@@ -25,7 +25,7 @@ class PlainCourse:
         ]
         self.width, self.start = factory.width, (factory.rules.start_x, 1, factory.rules.start_z)
         self.height = factory.stock.height
-        self.at, self.time, self.paid, self.ending = self.start, 0, 0, None
+        self.at, self.time, self.paid, self.termination = self.start, 0, 0, None
 
     def place_of(self, piece, track, time):
         stop = track[(time + piece["lead"]) % len(track)]
@@ -79,9 +79,11 @@ class PlainCourse:
         ):
             reward, self.paid = reward + self.checkpoints[self.paid][1], self.paid + 1
         blocks = [self.kinds[name] for name in bumped | (set() if fell else self.touching())]
-        endings = {block.ends for block in blocks}
-        self.ending = "fail" if "fail" in endings else "goal" if "goal" in endings else None
-        if self.ending:
+        terminations = {block.ends for block in blocks}
+        self.termination = (
+            "fail" if "fail" in terminations else "goal" if "goal" in terminations else None
+        )
+        if self.termination:
             self.at = self.at[0], min(self.at[1], self.height), self.at[2]
         if fell:
             self.at = self.refuge()
@@ -105,9 +107,9 @@ class PlainCourse:
                 self.fall()
             reward, fell = self.settle(bumped)
             total += self.course.command_reward + reward
-            if fell or self.ending:
+            if fell or self.termination:
                 break
-        return total if self.ending else total + self.meet_movers()
+        return total if self.termination else total + self.meet_movers()
 
     def shove(self, mover):
         (x1, z1), (x2, z2) = (self.place_of(*mover[:2], t)[0] for t in (self.time - 1, self.time))

@@ -7,10 +7,16 @@ from plain_rules import PlainCourse
 from random_worlds import random_course, random_grid
 
 import parqour
-from parqour.agents.dqn.cheapest_paths import cheapest_paths_gradient, distinct_pairs, sweep
+from parqour.agents.dqn.cheapest_paths import (
+    cheapest_paths,
+    cheapest_paths_gradient,
+    distinct_pairs,
+)
 from parqour.agents.registry import choose_settings
 from parqour.agents.tabular.learner import CompiledLearner
-from parqour.draw.course import CAMERAS, still
+from parqour.draw.course import CAMERAS, picture, poses_in
+from parqour.draw.renderer import Renderer
+from parqour.draw.scenery import Scenery
 from parqour.kinds import kind_of
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
@@ -71,8 +77,8 @@ def test_the_engine_follows_the_plain_rules(seed):
             batch.step([action])
             reward, runner = plain.step(course.actions[action]), batch.seats[0]
             assert (runner["reward"], runner[["x", "y", "z"]].item()) == (reward, plain.at)
-            assert (None, "goal", "fail")[runner["ending"]] == plain.ending
-            if plain.ending:
+            assert (None, "goal", "fail")[runner["termination"]] == plain.termination
+            if plain.termination:
                 break
 
 
@@ -84,31 +90,56 @@ def test_two_runners_never_share_a_cell(seed):
         batch.step(random.choice(8, len(batch.seats), p=FORWARD_FIRST))
         assert batch.observe().shape[0] == 70
         for runners in batch.runners:
-            cells = runners[runners["ending"] == RUNNING][["x", "z"]].tolist()
+            cells = runners[runners["termination"] == RUNNING][["x", "z"]].tolist()
             assert len(set(cells)) == len(cells)
-    assert still(batch, seed, CAMERAS[seed % 4], (64, 48)).std() > 5
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_picture_shows_the_floor_and_the_runner(seed):
+    world, camera = random_course(np.random.default_rng(seed)), CAMERAS[seed % 4]
+
+    def drawn(changes, runners=1):
+        batch = Batch.of(Factory(parqour.load(world, changes)), [seed])
+        poses = poses_in(batch, 0)
+        scene = (Renderer(160, 120), Scenery(batch, 0), 0, poses[:runners])
+        return picture(*scene, camera, poses[0][:3])
+
+    plain = drawn({})
+    assert (plain != drawn({"blocks.floor.colour": "#00ff00"})).any(axis=2).mean() > 0.005
+    assert (plain != drawn({}, runners=0)).any() == (camera != "first-person")
 
 
 @pytest.mark.parametrize(
     "agent", ["q", "sarsa", "expected-sarsa", "double-q", "q-lambda", "dyna-q"]
 )
-def test_no_learner_values_a_pair_beyond_any_return(agent):
+def test_each_learner_learns_rewards_and_values_no_pair_beyond_any_return(agent):
     for seed in range(8):
         world = random_grid(np.random.default_rng(seed))
         named = {"agent": agent, "steps": 2000, "gamma": 0.5, "alpha": 0.1, "initial_q": 0}
         learner = CompiledLearner(kind_of(world).mdp(), choose_settings(kind_of(world), named))
         for _ in learner.run():
             assert abs(learner.memory.q).max() <= 100 / (1 - 0.5)
+        # With no future and no slip, a pair that was often tried is worth just its reward.
+        kind = kind_of(parqour.load(world, {"slip": 0}))
+        named |= {"gamma": 0, "epsilon": 1, "alpha": 1, "alpha_halving": 1e12, "initial_q": 7}
+        learner = CompiledLearner(kind.mdp(), choose_settings(kind, named | {"steps": 20_000}))
+        list(learner.run())
+        tried = learner.memory.visits > 30
+        assert tried.any()
+        assert learner.memory.q[tried] == pytest.approx(kind.mdp().rewards[tried], abs=1e-6)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(2, 3), (3, 5), (6, 7)])
-def test_the_sweeps_gradient_is_its_slope(rows, columns):
+def test_the_cheapest_paths_gradient_is_its_slope(rows, columns):
     random = np.random.default_rng(rows)
     pairs, cells = distinct_pairs(random.integers(3, size=(4, rows, columns)))
-    prices, near = random.uniform(0.2, 1, (len(pairs), 4)).astype(np.float32), min(3, rows - 1)
-    ways, to_go = sweep(prices, cells, near)
+    costs, near = random.uniform(0.2, 1, (len(pairs), 4)).astype(np.float32), min(3, rows - 1)
+    ways, to_go = cheapest_paths(costs, cells, near)
     weights = random.normal(size=ways.shape).astype(np.float32)
-    nudge = (3e-4 * random.normal(size=prices.shape)).astype(np.float32)
-    change = sweep(prices + nudge, cells, near)[0] - sweep(prices - nudge, cells, near)[0]
-    slope = (cheapest_paths_gradient(weights, prices, cells, to_go) * nudge).sum()
+    nudge = (3e-4 * random.normal(size=costs.shape)).astype(np.float32)
+    change = (
+        cheapest_paths(costs + nudge, cells, near)[0]
+        - cheapest_paths(costs - nudge, cells, near)[0]
+    )
+    slope = (cheapest_paths_gradient(weights, costs, cells, to_go) * nudge).sum()
     assert (weights * change).sum() / 2 == pytest.approx(slope, rel=0.02, abs=2e-6)

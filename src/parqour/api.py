@@ -25,6 +25,8 @@ from parqour.training import session
 from parqour.training.monitors import Monitor
 
 if TYPE_CHECKING:
+    from torch.nn import Module
+
     from parqour.envs.race import RaceEnv
     from parqour.sweeps.results import Sweep
 
@@ -46,7 +48,7 @@ def train(
     world: WorldLike,
     *,
     out: Place | None = None,
-    network: Any = None,
+    network: "Module | str | None" = None,
     pictures: bool = True,
     monitors: Sequence[Monitor] = (),
     **settings: Any,
@@ -69,7 +71,7 @@ def resume(
     *,
     steps: int | None = None,
     device: str | None = None,
-    network: Any = None,
+    network: "Module | None" = None,
     pictures: bool = True,
     monitors: Sequence[Monitor] = (),
 ) -> Run:
@@ -104,7 +106,7 @@ def report(run: Run | Place, out: Place | None = None) -> Path:
 
 
 def watch(subject: Run | WorldLike, out: Place | None = None, **options: Any) -> None:
-    """Film a run, or a world's optimal runner, to a `.mp4` or `.gif` or else in a window.
+    """Show a run, or a world's optimal runner, in a `.mp4` or `.gif` or else in a window.
 
     The options are `world`, `layout`, `start`, `camera`, `stages` and `size`.
     """

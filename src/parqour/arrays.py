@@ -11,3 +11,4 @@ Bools: TypeAlias = NDArray[np.bool_]
 Image: TypeAlias = NDArray[np.uint8]  # [rows, columns, 3]
 RandomState: TypeAlias = NDArray[np.uint64]  # See `sim.dice`.
 Weights: TypeAlias = dict[str, NDArray[np.number]]
+Info: TypeAlias = dict[str, NDArray[np.generic]]  # One entry of each array for each env.

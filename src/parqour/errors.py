@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Something the user gave is wrong. The message names the place and the mend."""
+    """Something the user gave is wrong. The message names the place and the fix."""
 
 
 class DivergedError(ArithmeticError):
@@ -29,10 +29,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not a known `what`, and offer the nearest one or list them all."""
     choices = {choice.lower(): choice for choice in known}
     close = [choices[match] for match in get_close_matches(name[:100].lower(), choices, n=1)]
-    mend = (
-        f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices.values())}."
-    )
-    return f"unknown {what} {name[:100]!r}. {mend}"
+    fix = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices.values())}."
+    return f"unknown {what} {name[:100]!r}. {fix}"
 
 
 @contextmanager

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from parqour.arrays import Floats
 
-def mean_interval(samples: np.ndarray, resamples: int = 2000) -> tuple[np.ndarray, np.ndarray]:
+
+def mean_interval(samples: Floats, resamples: int = 2000) -> tuple[Floats, Floats]:
     """Return the 95% bootstrap interval of the mean over the first axis. One sample gives NaN."""
     from scipy.stats import bootstrap
 
@@ -13,6 +15,6 @@ def mean_interval(samples: np.ndarray, resamples: int = 2000) -> tuple[np.ndarra
     return tuple(bootstrap((samples,), np.mean, **options, rng=0).confidence_interval)
 
 
-def interval_of(samples: np.ndarray) -> tuple[float, float] | None:
+def interval_of(samples: Floats) -> tuple[float, float] | None:
     low, high = mean_interval(samples)
     return None if np.isnan(low) else (float(low), float(high))

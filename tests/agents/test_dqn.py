@@ -3,10 +3,12 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from helpers import grid
 from torch import nn
 
 import parqour
-from parqour.agents.dqn.cheapest_paths import sweep
+from parqour.agents.dqn.adam import Adam
+from parqour.agents.dqn.cheapest_paths import cheapest_paths
 from parqour.agents.dqn.priorities import Priorities
 from parqour.agents.dqn.replay import STEP, Replay
 from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, td_target
@@ -15,7 +17,7 @@ from parqour.errors import DivergedError
 QUICK = {"agent": "dqn", "pictures": False}
 
 
-def test_double_q_values_the_online_choice_until_an_ending():
+def test_double_q_values_the_online_choice_until_termination():
     reward, discount = torch.tensor([1.0, -3.0]), torch.tensor([0.5, 0.0])
     online, target = torch.tensor([[2.0, 7.0]] * 2), torch.tensor([[10.0, 4.0]] * 2)
     assert td_target(reward, discount, online, target).tolist() == [1 + 0.5 * 4, -3]
@@ -81,10 +83,10 @@ def test_priorities_set_how_often_a_transition_is_drawn():
     assert priorities.weights(np.array([0, 2]), 1.0) == pytest.approx([16 / 9, 2 / 9])
 
 
-def test_the_sweep_finds_the_cheapest_way():
+def test_the_look_ahead_finds_the_cheapest_path():
     # Going on costs 0 from kind 0 and 9 from kind 1; a step sideways costs 1.
-    prices = np.array([[0, 0, 1, 1], [9, 9, 1, 1]], np.float32)
-    ways, _ = sweep(prices, np.array([[[1, 1, 1, 1, 0]]], np.uint32), 1)
+    costs = np.array([[0, 0, 1, 1], [9, 9, 1, 1]], np.float32)
+    ways, _ = cheapest_paths(costs, np.array([[[1, 1, 1, 1, 0]]], np.uint32), 1)
     assert ways.tolist() == [[[4, 9, 2]]]
 
 
@@ -99,10 +101,52 @@ def test_a_very_short_run_already_finishes_most_layouts():
     assert run.grade.finish_rate > 0.8
 
 
-def test_the_stored_policy_is_the_one_that_scored_best(river_run):
-    scores = river_run.evaluations
-    kept = scores["return"][scores["step"] == river_run.record.policy_steps["final"]]
-    assert kept.tolist() == [scores["return"].max()]
+def test_the_stored_weights_are_those_that_scored_best(monkeypatch):
+    validated = []
+
+    def second_is_best(trained, settings):
+        validated.append(trained.weights)
+        return [float(len(validated) == 2), np.nan, np.nan, np.nan]
+
+    monkeypatch.setattr("parqour.training.snapshots.validate_policy", second_is_best)
+    stored = parqour.train(grid("S.G"), steps=4000, **QUICK).agent().weights
+    alike = [all(np.array_equal(stored[name], one[name]) for name in stored) for one in validated]
+    assert alike == [False, True, False, False]
+
+
+def test_the_classic_preset_learns():
+    world = grid("G..S..X", floor_reward=0, legend={"G": {"reward": 1}, "X": {"reward": -1}})
+    run = parqour.train(world, preset="classic", steps=1500, **QUICK)
+    assert run.grade.finish_rate == 1
+    assert run.q[1:4, 0] == pytest.approx([1, 0.9, 0.81], abs=0.15)
+
+
+def test_the_learning_rate_falls_in_a_straight_line(monkeypatch):
+    moved, descend = [], Adam.descend
+
+    def from_rest(optimiser, loss, rate):
+        """Adam's first step moves each weight by just the learning rate."""
+        for tensors in optimiser.memory.values():
+            for tensor in tensors:
+                tensor.zero_()
+        before = optimiser.weights[-1].detach().clone()
+        descend(optimiser, loss, rate)
+        moved.append((optimiser.weights[-1].detach() - before).abs().max().item())
+
+    monkeypatch.setattr(Adam, "descend", from_rest)
+    pace = {"steps": 40, "envs": 1, "warmup": 0, "update_every": 10}
+    parqour.train(grid("S.G"), learning_rate=0.05, learning_rate_end=0.01, **pace, **QUICK)
+    assert moved == pytest.approx([0.04, 0.03, 0.02, 0.01], rel=0.01)
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_priority_weights_scale_the_loss(weight, monkeypatch):
+    def constant(priorities, places, correction):
+        return np.full(len(places), weight, np.float32)
+
+    monkeypatch.setattr(Priorities, "weights", constant)
+    run = parqour.train(grid("S.G"), prioritised=True, steps=200, **QUICK)
+    assert np.array_equal(run.agent("early").q_table(), run.q) == (weight == 0)
 
 
 def test_a_policy_carries_over_to_another_course(river_run):

@@ -43,7 +43,7 @@ def maze(size, seed):
     return "/".join(map("".join, cells))
 
 
-def test_a_time_limit_is_bootstrapped_and_an_ending_is_not():
+def test_a_time_limit_is_bootstrapped_and_termination_is_not():
     one_step = {"steps": 1, "alpha": 1, "gamma": 0.5, "epsilon": 0, "initial_q": 8}
     (cut,) = learners(grid(".SG", max_steps=1), 1, **one_step)
     (ended,) = learners(grid("GS.", max_steps=1), 1, **one_step)
@@ -91,7 +91,7 @@ def test_the_defaults_cope_with_a_slippery_world():
     assert parqour.train("four-by-three", pictures=False).grade.regret < 0.002
 
 
-def test_a_table_learns_one_layout_and_plays_it_by_sight():
+def test_a_table_learns_one_layout_and_plays_it_by_observation():
     run = parqour.train("river-run", agent="q", layout=7, pictures=False)
     assert run.grade.optimal_rate == 1
     assert parqour.grade("river-run", run.policy, layout=7).optimal_rate == 1

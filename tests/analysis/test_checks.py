@@ -26,17 +26,17 @@ def test_a_walled_off_goal():
     assert "2 cell(s) between (0,1) and (0,4)" in finding.message
 
 
-def test_a_loop_that_pays_and_the_number_that_mends_it():
+def test_a_loop_that_pays_and_the_number_that_fixes_it():
     finding = only_finding(grid("S+G", legend={"+": {"reward": 3}}))
     assert (finding.kind, finding.cells) == ("reward-loop", ((0, 1),))
-    assert "pay 3 less. The loop is paid by legend.+.reward." in finding.message
+    assert "reward by 3. The loop's reward comes from legend.+.reward." in finding.message
 
 
 def test_a_loop_that_beats_the_goal_under_a_discount():
     # Staying is worth 20 / (1 - 0.9) = 200, and the goal only 100.
     finding = only_finding(grid("S+G", gamma=0.9, legend={"+": {"reward": 20}}))
     assert finding.kind == "reward-loop"
-    assert "pay 10 less, or the goal 100 more" in finding.message
+    assert "reward by 10, or raise the goal's by 100" in finding.message
 
 
 def test_idling_for_free_beats_a_goal_that_costs():
@@ -48,7 +48,7 @@ def test_a_loop_that_nobody_can_reach_is_harmless():
     assert not parqour.check(grid("SG#+", legend={"+": {"reward": 3}})).findings
 
 
-def test_quitting_pays_and_the_number_that_mends_it():
+def test_quitting_pays_and_the_number_that_fixes_it():
     # The goal is five steps away, so the pit must cost 5 and not 2.
     finding = only_finding(grid("XS....G", legend={"X": PIT, "G": PLAIN_GOAL}))
     assert (finding.kind, finding.cells) == ("quitting-pays", ((0, 1),))

@@ -53,7 +53,7 @@ def test_train_says_if_no_goal_was_ever_reached(cli):
 
 
 def test_set_overrides_a_key(cli):
-    # With no poles, water or walls, it is 39 steps south and three prizes.
+    # With no poles, water or walls, it is 39 steps south and three rewards.
     clear = [
         "section.1.density=0",
         "section.2.bridge_width=21",
@@ -100,9 +100,10 @@ def test_a_students_table_is_marked(cli):
 
 def test_live_redraws_as_the_file_is_edited(spawn):
     Path("w.txt").write_text("S.G")
-    process = spawn("show", "w.txt", "--live")
-    for shown, edit in (("S.G", "S?G"), ("unknown character", "SXXG"), ("SXXG", "")):
-        wait_until(lambda shown=shown: shown in process.stdout.readline(), process)
+    with Path("shown").open("w") as shown:  # A read from a pipe could block past the deadline.
+        process = spawn("show", "w.txt", "--live", stdout=shown)
+    for text, edit in (("S.G", "S?G"), ("unknown character", "SXXG"), ("SXXG", "")):
+        wait_until(lambda text=text: text in Path("shown").read_text(), process)
         Path("w.txt").write_text(edit)
 
 
@@ -115,6 +116,7 @@ def test_commands_import_no_more_than_they_need(words, unwanted):
         capture_output=True,
         text=True,
         check=True,
+        timeout=300,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert ("typer" in imported, imported & unwanted) == (True, set())
@@ -132,3 +134,13 @@ def test_set_changes_one_key_of_a_default_cell(cli):
 
 def test_an_optimum_over_the_time_limit_says_so(cli):
     assert "over max_steps" in cli("solve", "teleport-grid", "--gamma", 1).out
+
+
+def test_help_gives_real_defaults(cli, monkeypatch):
+    monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 300)
+    lines = cli("train", "--help").out.splitlines()
+    replay, gamma = (
+        next(line for line in lines if f"--{name} " in line) for name in ("replay", "gamma")
+    )
+    assert "Default: 50000" in replay
+    assert "just under the world's" in gamma

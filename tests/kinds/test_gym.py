@@ -31,7 +31,7 @@ def real_return(env_id, policy, **options):
 
 @pytest.mark.parametrize("name", ["Costly", "Reversed", "Sticky", "Tiring", "Lying", "RichGoal"])
 def test_a_table_that_real_steps_belie_is_not_used(name):
-    with pytest.raises(parqour.InputError, match="no table"):
+    with pytest.raises(parqour.InputError, match="no MDP"):
         parqour.solve(f"gym:{name}-v0")
 
 

@@ -5,7 +5,8 @@ from helpers import course
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import parqour
-from parqour.episodes.course import OptimalDriver, contest
+from parqour.episodes.course import results_of
+from parqour.races.entries import OptimalDriver
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
 from parqour.sim.observe import PLANES
@@ -72,7 +73,7 @@ def test_no_runner_number_is_favoured_and_a_door_does_not_lock():
         x, z = batch.seats["x"][seats], batch.seats["z"][seats]
         return np.select([(x == 3) | (z == 0), x > 3], [0, 1], 2)
 
-    results = contest(Batch.of(Factory(world), range(10_000), runners=8), [towards_door])
+    results = results_of(Batch.of(Factory(world), range(10_000), runners=8), [towards_door])
     assert results.finished.all()
     wins = (results.places == 1).sum(axis=0)
     assert (
@@ -82,7 +83,7 @@ def test_no_runner_number_is_favoured_and_a_door_does_not_lock():
 
 def test_a_full_crowd_of_optimal_runners_all_finish():
     batch = Batch.of(Factory(parqour.load("river-run")), range(5), runners=32)
-    assert contest(batch, [OptimalDriver()]).finished.all()
+    assert results_of(batch, [OptimalDriver()]).finished.all()
 
 
 def test_a_start_that_is_too_small_says_so():

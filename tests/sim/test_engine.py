@@ -87,7 +87,7 @@ def test_the_observation_shows_what_is_where():
     assert planes["drop"] == [[0, 0, 0], [255, 0, 0], [0, 0, 0]]
     assert planes["hazard"][0][:2] == [160, 0]
     assert planes["checkpoint"] == [[0] * 3, [255] * 3, [0] * 3]
-    assert planes["prize"] == [[0] * 3, [0] * 3, [255] * 3]
+    assert planes["reward"] == [[0] * 3, [0] * 3, [255] * 3]
 
 
 def test_the_observation_shows_where_movers_go_next():

@@ -6,7 +6,7 @@ from helpers import course, play
 
 import parqour
 from parqour.catalog import from_keys
-from parqour.sim.layouts import GRADING, TRAINING, VALIDATION
+from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
 from parqour.sim.layouts.registry import section_types
 from parqour.sim.layouts.tracks import read_path, ring
@@ -53,10 +53,22 @@ def test_a_layout_does_not_depend_on_those_drawn_with_it():
     assert np.array_equal(factory.draw(range(50)).ground[37], factory.draw([37]).ground[0])
 
 
-def test_training_choosing_and_grading_layouts_are_apart():
-    assert (
-        (GRADING.stop, VALIDATION.stop) == (VALIDATION.start, TRAINING.start) == (10**6, 1_010_000)
+def test_no_grading_layout_is_played_before_training_ends(monkeypatch):
+    drawn, load, seen_in_training = [], Batch.load, []
+    world = parqour.load("river-run")
+    monkeypatch.setattr(
+        Batch, "load", lambda *given: drawn.extend(given[2].numbers) or load(*given)
     )
+    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(2))
+
+    def note(doing, _):
+        seen_in_training[:] = drawn if doing == "grading" else []
+
+    parqour.train(world, steps=500, pictures=False, monitors=[note])
+    # Validation takes the 10,000 layouts from 1,000,000, and training those after them.
+    assert min(seen_in_training) == 1_000_000
+    assert max(seen_in_training) > 1_010_000
+    assert min(drawn) == 0
 
 
 def test_river_run_is_as_its_file_describes():

@@ -14,6 +14,7 @@ from parqour.draw.renderer import Renderer
 from parqour.evaluation.mistakes import compare
 from parqour.files import as_csv
 from parqour.formatting import percent
+from parqour.kinds import kind_of
 from parqour.missions.exporting.course import export
 from parqour.missions.reading.document import Node, parse
 from parqour.races.entries import line_up
@@ -86,10 +87,10 @@ def test_with_no_display_it_says_so(cli, monkeypatch, command):
     assert (printed.status, "no display" in printed.err) == (2, True)
 
 
-def test_a_film_shows_each_stage_on_any_course(cli, river_run):
-    words = ["--world", "first-course", "--stages", "--size", "96x64", "--out", "film.gif"]
+def test_a_video_shows_each_stage_on_any_course(cli, river_run):
+    words = ["--world", "first-course", "--stages", "--size", "96x64", "--out", "video.gif"]
     assert cli("watch", river_run.path, *words).status == 0
-    frames = imageio.imread("film.gif")
+    frames = imageio.imread("video.gif")
     assert frames.shape[1:3] == (64, 3 * 96)
     assert (frames[0] != frames[10]).mean() > 0.2
 
@@ -118,7 +119,7 @@ def test_a_users_text_stays_text(cli):
 
 def test_a_route_that_ends_with_a_leap_is_drawn_to_where_it_lands():
     world = course(".S./.../LLL/...", actions=["south", "leap"])
-    (compared,) = compare(world, parqour.solve(world).q, None, [])
+    (compared,) = compare(kind_of(world), parqour.solve(world).q, None, [])
     assert compared.best_route.tolist() == [[0, 1], [1, 1], [3, 1]]
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sized
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,8 @@ from parqour.worlds.spaces import Batchable
 
 class TrainedPolicy(ABC):
     """A fixed map from a batch of the env's own observations to its own actions."""
+
+    has_q_values: ClassVar[bool] = False
 
     def __init__(self, kind: WorldKind[World]) -> None:
         self.kind = kind

@@ -34,7 +34,7 @@ def check(
     kind = kind_of(world)
     kind.check_layout(layout)
     if not kind.has_mdp:
-        return Checked(notes=("This env has no table, so its rewards cannot be checked.",))
+        return Checked(notes=("This env has no MDP, so its rewards cannot be checked.",))
     numbers: Sequence[int | None] = [layout]
     if layout is None and kind.generated:
         numbers = VALIDATION[:layouts]
@@ -66,7 +66,7 @@ def check(
 def _in_words(
     kind: WorldKind[World], labels: StateLabels, fault: Fault, where: str, layout: int | None
 ) -> Finding:
-    mend = kind.advice(fault.kind, fault.states, fault.mend)
+    fix = kind.advice(fault.kind, fault.states, fault.fix)
     cells = [] if labels.cells is None else np.unique(labels.cells[fault.states], axis=0).tolist()
-    message = f"{where}{fault.problem.format(labels.list(fault.states))} {mend}"
+    message = f"{where}{fault.problem.format(labels.list(fault.states))} {fix}"
     return Finding(kind=fault.kind, message=message, cells=tuple(cells[:1000]), layout=layout)

@@ -21,9 +21,14 @@ def command(
         int, typer.Option(min=1, max=10**6, help="How many, each on the next layout from 0.")
     ] = 200,
     seed: Annotated[
-        int, typer.Option(min=0, max=2**62, help="For the lots and the random entry.")
+        int,
+        typer.Option(
+            min=0, max=2**62, help="Seeds the runners' random priority, and the random entry."
+        ),
     ] = 0,
-    out: Annotated[Path | None, typer.Option(help="Film one race, as .mp4 or .gif.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write a video of one race, as .mp4 or .gif.")
+    ] = None,
     layout: Layout = None,
     camera: Camera = "chase",
     size: Size = None,

@@ -22,7 +22,7 @@ def command(
     name: WorldName,
     layout: Layout = None,
     out: Annotated[
-        Path | None, typer.Option(help="Write a picture (.png) or a film (.mp4, .gif).")
+        Path | None, typer.Option(help="Write a picture (.png) or a video (.mp4, .gif).")
     ] = None,
     camera: Camera = "overview",
     live: Annotated[

@@ -68,9 +68,9 @@ def command(
             else "Best route, with luck,"
         )
         tail = ", ..." if len(runs) > SHOWN else ""
-        if not (tail or solved.path.ending):
+        if not (tail or solved.path.termination):
             tail = ", and time is up" if len(route) == solved.mdp.max_steps else ", and round again"
         start = solved.labels.name(solved.path.states[0])
         say(f"{kind} from {start}, {counted(len(route), 'step')}: {', '.join(words)}{tail}")
-        if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.ending != GOAL:
+        if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.termination != GOAL:
             say("This route reaches no goal. `parqour check` can tell you why.", "yellow")

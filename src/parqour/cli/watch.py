@@ -38,7 +38,7 @@ def command(
     changes: Changes = None,
     actions: Actions = None,
 ) -> None:
-    """Film an agent, with the optimal runner as a ghost."""
+    """Show a video of an agent, with the optimal runner as a ghost."""
     from parqour.runs.run import is_run_folder
 
     cell = None if start is None else two_numbers(start, ",", "--start", "0,0")

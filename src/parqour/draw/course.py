@@ -71,7 +71,9 @@ def poses_in(batch: Batch, seat: int) -> list[Pose]:
     """Return the pose of a seat's runner, then those of its rivals who are still racing."""
     slot, number = divmod(seat, batch.runners.shape[1])
     runners = batch.runners[slot]
-    rivals = [n for n in range(len(runners)) if n != number and runners[n]["ending"] == RUNNING]
+    rivals = [
+        n for n in range(len(runners)) if n != number and runners[n]["termination"] == RUNNING
+    ]
     return [
         Pose(
             runners[n]["x"] + 0.5,

@@ -15,7 +15,7 @@ SIDE = 480
 
 
 def cell_colours(grid: Grid) -> np.ndarray:
-    """Return [rows, columns, 3]: greener where a cell pays more than floor, redder where less."""
+    """Return [rows, columns, 3]: greener where a cell's reward is above floor's, redder below."""
     extra = per_cell(grid, grid.reward_of) - grid.floor_reward
     strength = np.where(extra, 0.45 + 0.55 * np.sqrt(abs(extra) / (abs(extra).max() or 1)), 0)
     tint = np.where(extra[..., None] > 0, rgba(GOOD), rgba(BAD))

@@ -20,7 +20,7 @@ class Scenery:
         self.ground, self.pieces = layout.ground.copy(), layout.pieces.copy()
         self.colours = np.array([*(rgba(b.colour, b.opacity) for b in blocks.values()), rgba(BASE)])
         self.styles = np.append(
-            np.where(self.rules.blocks["ending"] == FAIL, GLOWING, BLOCK), BLOCK
+            np.where(self.rules.blocks["termination"] == FAIL, GLOWING, BLOCK), BLOCK
         )
         self._floor = list(blocks).index("floor")
         self._still: tuple[int | None, Faces] | None = None
@@ -82,7 +82,7 @@ class Scenery:
         colours[chequer & (cells[:, 1] == 0), :3] *= 0.96
         corners = cells[:, None] + CUBE[sides]
         corners[(cells[:, 1] == 0) & (colours[:, 3] < 1), :, 1] *= 0.86  # Water lies a little low.
-        goals = cells[np.append(self.rules.blocks["ending"], 0)[kinds] == GOAL]
+        goals = cells[np.append(self.rules.blocks["termination"], 0)[kinds] == GOAL]
         return joined([faces(corners, colours, self.styles[kinds]), *_arch(goals)])
 
     def _movers(self, time: float) -> Faces:

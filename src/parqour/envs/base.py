@@ -13,12 +13,14 @@ from gymnasium.spaces import Discrete
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
 
+from parqour.arrays import Bools, Floats, Image, Info, Ints
 from parqour.errors import InputError, unknown
 from parqour.states import Tree, fill
 from parqour.worlds.schema import GOAL, RUNNING
 
-CUT_SHORT = -1  # The ending with which somebody else's env reports its own time limit.
+CUT_SHORT = -1  # The code with which somebody else's env reports its own time limit.
 NO_SLOTS = np.zeros(0, np.int64)
 RENDERING = {"render_modes": ["rgb_array"], "render_fps": 5}
 
@@ -32,7 +34,7 @@ class Slots(ABC):
     observation_space: Space
     action_space: Discrete
     reset_options: tuple[str, ...] = ()
-    timeout_reward = 0.0  # What is paid when the time limit cuts an episode off.
+    timeout_reward = 0.0  # The reward when the time limit cuts an episode off.
 
     @abstractmethod
     def seed(self, random: np.random.Generator) -> None:
@@ -50,20 +52,18 @@ class Slots(ABC):
         return given
 
     @abstractmethod
-    def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, Any]) -> None:
         """Begin a new episode in each of `slots`."""
 
     @abstractmethod
-    def step(
-        self, actions: Any, idle: np.ndarray = NO_SLOTS
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """Return each slot's reward, its ending and info about the step, in new arrays.
+    def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
+        """Return each slot's reward, its termination code and info about the step, in new arrays.
 
         The `idle` slots are about to start again, and must use up no randomness.
         """
 
     @abstractmethod
-    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+    def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         """Return a new array of observations."""
 
     @abstractmethod
@@ -73,14 +73,14 @@ class Slots(ABC):
     @abstractmethod
     def restore(self, snapshot: Tree) -> None: ...
 
-    def describe(self) -> dict[str, np.ndarray]:
+    def describe(self) -> Info:
         """Return what the info says of each slot's present episode."""
         return {}
 
-    def render(self, slot: int) -> np.ndarray:
+    def render(self, slot: int) -> Image:
         raise InputError("this world has no picture. Leave out render_mode.")
 
-    def action_masks(self) -> np.ndarray | None:
+    def action_masks(self) -> Bools | None:
         """Return bool [slots, actions], if the world forbids any action."""
         return None
 
@@ -120,11 +120,11 @@ class SingleEnv(Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._steps is None:
             raise ResetNeeded("Call reset() before step().")
-        reward, ending, info = self.slots.step(action)
+        reward, termination, info = self.slots.step(action)
         self._steps += 1
-        terminated = bool(ending[0] > RUNNING)
+        terminated = bool(termination[0] > RUNNING)
         truncated = not terminated and self._steps >= self.slots.time_limit
-        info = self.slots.describe() | info | {"is_success": ending == GOAL}
+        info = self.slots.describe() | info | {"is_success": termination == GOAL}
         total = reward.item() + truncated * self.slots.timeout_reward
         return self._observation(), total, terminated, truncated, info_of(info, 0)
 
@@ -172,7 +172,7 @@ class BatchEnv(VectorEnv):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[NDArray[np.number], dict[str, Any]]:
         options = dict(options or {})
         mask = self._checked_mask(options.pop("reset_mask", None))
         options = self.slots.check_options(options)
@@ -181,7 +181,7 @@ class BatchEnv(VectorEnv):
         self._started = True
         return self.slots.observe(), _masked(self.slots.describe(), mask) | self._mask_info()
 
-    def _seed(self, seed: Any, mask: np.ndarray) -> None:
+    def _seed(self, seed: Any, mask: Bools) -> None:
         if seed is not None and not np.ndim(seed) and not mask.all():
             seed = [seed + slot for slot in range(self.num_envs)]
         if np.shape(seed) not in ((), (self.num_envs,)):
@@ -194,7 +194,7 @@ class BatchEnv(VectorEnv):
             if mask[slot] and own is not None:
                 self.slots.seed_slot(slot, seeding.np_random(int(own))[0])
 
-    def _checked_mask(self, mask: Any) -> np.ndarray:
+    def _checked_mask(self, mask: Any) -> Bools:
         if mask is None:
             return np.ones(self.num_envs, bool)
         mask = np.array(mask)
@@ -208,21 +208,21 @@ class BatchEnv(VectorEnv):
         return mask
 
     def step(
-        self, actions: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self, actions: ArrayLike
+    ) -> tuple[NDArray[np.number], Floats, Bools, Bools, dict[str, Any]]:
         same_step = self.autoreset_mode == AutoresetMode.SAME_STEP
         over = NO_SLOTS if same_step else self._over()
         if not self._started or (len(over) and self.autoreset_mode == AutoresetMode.DISABLED):
             raise ResetNeeded("Call reset() before step(), and after an episode has ended.")
-        reward, ending, step_info = self.slots.step(actions, over)
+        reward, termination, step_info = self.slots.step(actions, over)
         self._steps += 1
         active = self._active.copy()
-        done = active & ((ending != RUNNING) | (self._steps >= self.slots.time_limit))
-        terminated = done & (ending > RUNNING)
+        done = active & ((termination != RUNNING) | (self._steps >= self.slots.time_limit))
+        terminated = done & (termination > RUNNING)
         truncated = done & ~terminated
         reward[over] = 0
         reward[truncated] += self.slots.timeout_reward
-        step_info["is_success"] = ending == GOAL
+        step_info["is_success"] = termination == GOAL
         if self.slots.runners > 1:
             step_info["active"] = active
         info: dict[str, Any] = _masked(step_info, active)
@@ -239,17 +239,17 @@ class BatchEnv(VectorEnv):
             info |= _masked(self.slots.describe(), np.ones(self.num_envs, bool))
         return self.slots.observe(), reward, terminated, truncated, info | self._mask_info()
 
-    def _over(self) -> np.ndarray:
+    def _over(self) -> Ints:
         """Return the slots whose episode, or whole race, has ended."""
         going = self._active.reshape(-1, self.slots.runners).any(axis=1)
         return np.flatnonzero(~going.repeat(self.slots.runners))
 
-    def _restart(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+    def _restart(self, slots: Ints, options: dict[str, Any]) -> None:
         if len(slots):
             self.slots.start(slots, options)
             self._steps[slots], self._active[slots] = 0, True
 
-    def _mask_info(self) -> dict[str, np.ndarray]:
+    def _mask_info(self) -> dict[str, Bools]:
         masks = self.slots.action_masks()
         return {} if masks is None else _masked({"action_mask": masks}, np.ones(len(masks), bool))
 
@@ -267,7 +267,7 @@ class BatchEnv(VectorEnv):
         self.slots.restore(snapshot["slots"])
 
 
-def per_slot(options: dict[str, Any], name: str, slots: np.ndarray, count: int) -> np.ndarray:
+def per_slot(options: dict[str, Any], name: str, slots: Ints, count: int) -> Ints:
     """Return an option for each of `slots`, given one number or one for each of all `count`."""
     given = np.asarray(options[name])
     if given.dtype.kind not in "iu" or given.shape not in ((), (1,), (count,)):
@@ -275,10 +275,10 @@ def per_slot(options: dict[str, Any], name: str, slots: np.ndarray, count: int) 
     return np.broadcast_to(given, count)[slots]
 
 
-def info_of(info: dict[str, np.ndarray], slot: int) -> dict[str, Any]:
+def info_of(info: Info, slot: int) -> dict[str, Any]:
     return {key: values[slot].tolist() for key, values in info.items()}
 
 
-def _masked(info: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:
+def _masked(info: dict[str, Any], mask: Bools) -> dict[str, Any]:
     """Add the `_key` masks with which Gymnasium says which slots a key is about."""
     return info | {f"_{key}": mask for key in info}

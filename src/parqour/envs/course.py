@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from numpy.typing import ArrayLike, NDArray
 
+from parqour.arrays import Floats, Image, Info, Ints
 from parqour.draw.course import still
 from parqour.draw.pixels import batch_class
 from parqour.envs.base import NO_SLOTS, Slots, per_slot
@@ -25,9 +27,9 @@ CELLS_AT_ONCE = 800_000  # Layouts are drawn ahead in bulk, which is far cheaper
 class CourseSlots(Slots):
     """`reset(options={"layout": 7})` chooses a layout; otherwise it is one of `layouts`.
 
-    With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 at endings. Adding
-    that to the rewards spreads the checkpoints' lumps over the distance, and changes the return of
-    every episode that ends by the same amount.
+    With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 when terminal.
+    Adding that spreads the checkpoints' rewards over the distance, and changes the return of
+    every episode that ends by the same amount (Ng et al., 1999).
     """
 
     reset_options = ("layout",)
@@ -66,7 +68,7 @@ class CourseSlots(Slots):
             self._own_random[race] = random
             self.batch.random[race] = seeded(random.integers(2**63, size=1))[0]
 
-    def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, Any]) -> None:
         races = slots[:: self.runners] // self.runners
         if "layout" in options:
             numbers = per_slot(options, "layout", races, self.count // self.runners)
@@ -78,7 +80,7 @@ class CourseSlots(Slots):
         else:
             self.batch.load(races, self._take(len(races)))
 
-    def _choose(self, random: np.random.Generator, count: int) -> np.ndarray:
+    def _choose(self, random: np.random.Generator, count: int) -> Ints:
         places = random.integers(len(self.layouts), size=count)
         if isinstance(self.layouts, range):
             return self.layouts.start + self.layouts.step * places
@@ -93,34 +95,34 @@ class CourseSlots(Slots):
         stock, self._stock = self._stock, self._stock.take(slice(count, None))
         return stock.take(slice(count))
 
-    def step(
-        self, actions: Any, idle: np.ndarray = NO_SLOTS
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
         before = self._potential()
         self.batch.step(actions)
         seats = self.batch.seats
         info = {"collisions": seats["collisions"].copy()}
         if self._potentials is not None:
             info["shaping"] = self.factory.course.gamma * self._potential() - before
-        return seats["reward"].copy(), seats["ending"].copy(), info
+        return seats["reward"].copy(), seats["termination"].copy(), info
 
     def _potential(self) -> Any:
         if self._potentials is None:
             return 0.0
         seats = self.batch.seats
-        return self._potentials[seats["checkpoints"], seats["z"]] * (seats["ending"] == RUNNING)
+        return self._potentials[seats["checkpoints"], seats["z"]] * (
+            seats["termination"] == RUNNING
+        )
 
-    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+    def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         return self.batch.observe(slots)
 
-    def describe(self) -> dict[str, np.ndarray]:
+    def describe(self) -> Info:
         seats = self.batch.seats
         position = np.empty((self.count, 3), np.int32)
         position.T[:] = seats["x"] - self.factory.width // 2, seats["y"], seats["z"]
         info = {"layout": self.batch.numbers.repeat(self.runners), "position": position}
         return info | ({"place": seats["place"].copy()} if self.runners > 1 else {})
 
-    def render(self, slot: int) -> np.ndarray:
+    def render(self, slot: int) -> Image:
         return still(self.batch, slot, self.camera)
 
     def snapshot(self) -> Tree:

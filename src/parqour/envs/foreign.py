@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike, NDArray
 
+from parqour.arrays import Bools, Floats, Info, Ints
 from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots
 from parqour.sim.batch import check_actions
 from parqour.sim.layouts import TRAINING
@@ -13,7 +15,7 @@ from parqour.worlds.gym import GymWorld
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 from parqour.worlds.spaces import mask_in, stack_masks
 
-# Seeds are shared out as layouts are: the lowest grade, the next choose, and the rest train.
+# Seeds are shared out as layouts are: the lowest grade, the next validate, and the rest train.
 _TRAINING_SEEDS = (TRAINING.start, 2**31)
 
 
@@ -30,7 +32,7 @@ class ForeignSlots(Slots):
         self.action_space = spaces.Discrete(interface.actions)
         self.observation_space = interface.observations.array_space
         self.latest: list[Any] = [None] * count  # Each env's own observation.
-        self.masks: list[np.ndarray | None] = [None] * count
+        self.masks: list[Bools | None] = [None] * count
         self._seeds = np.zeros(count, np.int64)
         self._played: list[list[int]] = [[] for _ in range(count)]
         self.random = np.random.default_rng(0)
@@ -38,7 +40,7 @@ class ForeignSlots(Slots):
     def seed(self, random: np.random.Generator) -> None:
         self.random = random
 
-    def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, Any]) -> None:
         for slot, seed in zip(
             slots, self.random.integers(*_TRAINING_SEEDS, len(slots)), strict=True
         ):
@@ -48,35 +50,33 @@ class ForeignSlots(Slots):
         self._seeds[slot], self._played[slot] = seed, []
         self._see(slot, *self.envs[slot].reset(seed=seed))
 
-    def step(
-        self, actions: Any, idle: np.ndarray = NO_SLOTS
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
         checked = check_actions(actions, self.count, self._interface.actions).tolist()
-        rewards, endings = np.zeros(self.count), np.full(self.count, CUT_SHORT)
+        rewards, terminations = np.zeros(self.count), np.full(self.count, CUT_SHORT)
         for slot in np.delete(np.arange(self.count), idle).tolist():
-            rewards[slot], endings[slot] = self.step_one(slot, checked[slot])
-        return rewards, endings, {}
+            rewards[slot], terminations[slot] = self.step_one(slot, checked[slot])
+        return rewards, terminations, {}
 
     def step_one(self, slot: int, action: int) -> tuple[float, int]:
-        """Return the reward and the ending, which is a goal only if `info["is_success"]` says."""
+        """Return the reward and the termination: it is a goal only if `info["is_success"]` says."""
         own = self._interface.first_action + action
         observation, reward, terminated, truncated, info = self.envs[slot].step(own)
         self._played[slot].append(action)
         self._see(slot, observation, info)
-        ending = GOAL if info.get("is_success") else FAIL
-        return float(reward), ending if terminated else CUT_SHORT if truncated else RUNNING
+        termination = GOAL if info.get("is_success") else FAIL
+        return float(reward), termination if terminated else CUT_SHORT if truncated else RUNNING
 
     def _see(self, slot: int, observation: Any, info: dict[str, Any]) -> None:
         self.latest[slot], self.masks[slot] = observation, mask_in(info)
 
-    def action_masks(self) -> np.ndarray | None:
+    def action_masks(self) -> Bools | None:
         return stack_masks(self.masks)
 
     def close(self) -> None:
         while self.envs:
             self.envs.pop().close()
 
-    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+    def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         chosen = self.latest if slots is None else [self.latest[slot] for slot in slots]
         space, arrays = self.observation_space, map(self._interface.observations.as_array, chosen)
         return np.array([*arrays], space.dtype).reshape(len(chosen), *(space.shape or ()))

@@ -1,10 +1,12 @@
-"""Episodes in a table. The observation is the state's number."""
+"""Episodes in an MDP. The observation is the state's number."""
 
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
+from numpy.typing import ArrayLike, NDArray
 
+from parqour.arrays import Bools, Floats, Image, Info, Ints, RandomState
 from parqour.compiled import kernel
 from parqour.draw.grid import GridPainter
 from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
@@ -28,7 +30,7 @@ class MdpSlots(Slots):
         self.timeout_reward = mdp.timeout_reward
         self.observation_space, self.action_space = Discrete(mdp.states), Discrete(mdp.actions)
         self.states = np.zeros(count, np.int64)
-        self.endings = np.zeros(count, np.int8)
+        self.terminations = np.zeros(count, np.int8)
         self.random = seeded(0)  # One stream for all slots, or one for each.
         self._cumulative = np.cumsum(mdp.start_chances)
 
@@ -40,40 +42,38 @@ class MdpSlots(Slots):
             self.random = seeded(self.random.view(np.int64), np.arange(self.count))
         self.random[slot] = seeded(int(random.integers(2**63)))[0]
 
-    def start(self, slots: np.ndarray, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, Any]) -> None:
         chosen = per_slot(options, "start", slots, self.count) if "start" in options else NO_SLOTS
         for state in chosen.tolist():
             if not (0 <= state < self.mdp.states and self.mdp.choices[state]):
                 raise InputError(f"no episode can start in state {state}.")
         _start(self.mdp.starts, self._cumulative, self.random, slots, self.states)
-        self.endings[slots] = RUNNING
+        self.terminations[slots] = RUNNING
         if len(chosen):
             self.states[slots] = chosen
 
-    def step(
-        self, actions: Any, idle: np.ndarray = NO_SLOTS
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
         actions = check_actions(actions, self.count, self.mdp.actions)
         reward, collisions = np.zeros(self.count), np.zeros(self.count, np.int32)
         if len(idle):
-            self.endings[idle] = CUT_SHORT
+            self.terminations[idle] = CUT_SHORT
         table = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
-        _step(*table, actions, self.random, self.states, self.endings, reward, collisions)
-        return reward, self.endings.copy(), {"collisions": collisions}
+        _step(*table, actions, self.random, self.states, self.terminations, reward, collisions)
+        return reward, self.terminations.copy(), {"collisions": collisions}
 
-    def action_masks(self) -> np.ndarray | None:
+    def action_masks(self) -> Bools | None:
         return None if self.mdp.permitted is None else self.mdp.permitted[self.states]
 
-    def observe(self, slots: np.ndarray | None = None) -> np.ndarray:
+    def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         return self.states.copy() if slots is None else self.states[slots]
 
-    def render(self, slot: int) -> np.ndarray:
+    def render(self, slot: int) -> Image:
         if self.grid is None:
             return super().render(slot)
         return GridPainter(self.grid).frame([divmod(int(self.states[slot]), self.grid.shape[1])])
 
     def snapshot(self) -> Tree:
-        return {"states": self.states, "endings": self.endings, "random": self.random}
+        return {"states": self.states, "endings": self.terminations, "random": self.random}
 
     def restore(self, snapshot: Tree) -> None:
         fill(self.snapshot(), snapshot)
@@ -81,11 +81,11 @@ class MdpSlots(Slots):
 
 @kernel
 def _start(
-    starts: np.ndarray,
-    cumulative: np.ndarray,
-    random: np.ndarray,
-    slots: np.ndarray,
-    states: np.ndarray,
+    starts: Ints,
+    cumulative: Floats,
+    random: RandomState,
+    slots: Ints,
+    states: Ints,
 ) -> None:
     for slot in slots:
         stream = random[min(slot, len(random) - 1) :]
@@ -95,20 +95,23 @@ def _start(
 @kernel
 def _step(
     outcomes: Outcomes,
-    choices: np.ndarray,
+    choices: Ints,
     width: int,
-    actions: np.ndarray,
-    random: np.ndarray,
-    states: np.ndarray,
-    endings: np.ndarray,
-    reward: np.ndarray,
-    collisions: np.ndarray,
+    actions: Ints,
+    random: RandomState,
+    states: Ints,
+    terminations: Ints,
+    reward: Floats,
+    collisions: Ints,
 ) -> None:
     for slot in range(len(states)):
-        if endings[slot] == RUNNING:
+        if terminations[slot] == RUNNING:
             stream = random[min(slot, len(random) - 1) :]
             action = actions[slot] % choices[states[slot]]  # A state may have fewer actions.
             outcome = sample(outcomes, states[slot] * width + action, stream)
-            states[slot], endings[slot] = outcomes.next_state[outcome], outcomes.ending[outcome]
+            states[slot], terminations[slot] = (
+                outcomes.next_state[outcome],
+                outcomes.termination[outcome],
+            )
             reward[slot] = sample_reward(outcomes, outcome, stream)
             collisions[slot] = outcomes.collisions[outcome]

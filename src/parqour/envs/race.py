@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import Space
 from pettingzoo import ParallelEnv
 
+from parqour.arrays import Image, Info
 from parqour.envs.base import RENDERING, info_of
 from parqour.envs.course import CourseSlots
 from parqour.errors import InputError
@@ -50,27 +51,27 @@ class RaceEnv(ParallelEnv):
         if self._steps is None or not self.agents:
             return {}, {}, {}, {}, {}
         chosen = [actions[agent] if agent in self.agents else 0 for agent in self.possible_agents]
-        reward, ending, info = self.slots.step(chosen)
+        reward, termination, info = self.slots.step(chosen)
         self._steps += 1
-        ended = ending != RUNNING
+        ended = termination != RUNNING
         cut = ~ended & (self._steps >= self.slots.time_limit)
         results = (
             self._by_agent(self.slots.observe()),
             *(self._by_agent(array.tolist()) for array in (reward, ended, cut)),
-            self._infos(info | {"is_success": ending == GOAL}),
+            self._infos(info | {"is_success": termination == GOAL}),
         )
         self.agents = [agent for agent in self.agents if not (ended | cut)[self._seats[agent]]]
         return results
 
-    def render(self) -> np.ndarray | None:
+    def render(self) -> Image | None:
         """Return a picture from the camera of whichever runner leads."""
         seats = self.slots.batch.seats
-        leader = np.argmax(np.where(seats["ending"] == RUNNING, seats["z"], -1))
+        leader = np.argmax(np.where(seats["termination"] == RUNNING, seats["z"], -1))
         return self.slots.render(int(leader)) if self.render_mode else None
 
     def _by_agent(self, values: Any) -> dict[str, Any]:
         return {agent: values[self._seats[agent]] for agent in self.agents}
 
-    def _infos(self, info: dict[str, np.ndarray]) -> dict[str, Any]:
+    def _infos(self, info: Info) -> dict[str, Any]:
         info = self.slots.describe() | info
         return {agent: info_of(info, self._seats[agent]) for agent in self.agents}

@@ -53,7 +53,7 @@ def play(
     """
     owners = seating(len(drivers), batch.runners.shape[1], first_race, len(batch.runners))
     going = np.ones(len(owners), bool)
-    while (going := going & (batch.seats["ending"] == RUNNING)).any():
+    while (going := going & (batch.seats["termination"] == RUNNING)).any():
         actions = np.zeros(len(owners), np.int64)
         for index, driver in enumerate(drivers):
             if len(mine := np.flatnonzero(going & (owners == index))):
@@ -82,7 +82,7 @@ def results_of(batch: Batch, drivers: Sequence[Driver], first_race: int = 0) -> 
         returns += gamma**step * seats["reward"]
         lengths += acted
         collisions += seats["collisions"]
-    figures = (returns, lengths, collisions, seats["ending"] == GOAL, places_in(batch.runners))
+    figures = (returns, lengths, collisions, seats["termination"] == GOAL, places_in(batch.runners))
     return Results._make(figure.reshape(batch.runners.shape) for figure in figures)
 
 

@@ -46,7 +46,7 @@ def compare(
             )
             slip, story = _slip(kind, labels, solution, mine, regrets[start])
             route, best_route = (kind.route_cells(labels, layout, one) for one in (mine, best))
-            figures = (regrets[start], mine.ending == GOAL, slip, story)
+            figures = (regrets[start], mine.termination == GOAL, slip, story)
             comparisons.append(Comparison(layout, labels.name(start), route, best_route, *figures))
     return comparisons
 
@@ -60,7 +60,7 @@ def _slip(
         return None, "It matched the optimum."
     gaps = solution.best.gaps[route.states[:-1], route.actions]
     if not gaps.any():
-        if route.ending == RUNNING:
+        if route.termination == RUNNING:
             return None, "No single step costs it anything, but it does not end in time."
         if solution.timed is not None:
             return None, "Its route would be right with no time limit, but max_steps changes that."
@@ -69,7 +69,7 @@ def _slip(
     state = route.states[slip]
     names = kind.action_names(state)
     cost = f"gave away {gaps[slip]:.3g}" if np.isfinite(gaps[slip]) else "left no way to finish"
-    again = " It then runs out of time." if route.ending == RUNNING else ""
+    again = " It then runs out of time." if route.termination == RUNNING else ""
     return slip, (
         f"At step {slip + 1}, at {labels.name(state)}, it chose {names[route.actions[slip]]} "
         f"where {names[solution.unlimited[state]]} was best. That {cost}.{again}"

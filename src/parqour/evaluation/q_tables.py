@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parqour.arrays import Floats
 from parqour.errors import InputError
 from parqour.kinds.base import QAxes
 
 
 class QTable(NamedTuple):
-    q: np.ndarray  # [states, actions]
+    q: Floats  # [states, actions]
     # On a square map, what the same table would mean if its cells were (x, y).
-    transposed: np.ndarray | None = None
+    transposed: Floats | None = None
 
 
-def read_q_table(path: Path) -> np.ndarray:
+def read_q_table(path: Path) -> Floats:
     try:
         return np.array(np.lib.format.open_memmap(path, "r"))
     except (ValueError, EOFError):
@@ -46,7 +47,7 @@ def as_q_table(axes: QAxes, table: ArrayLike | Mapping) -> QTable:
     return QTable(q.reshape(flat).astype(float), transposed)
 
 
-def _from_mapping(axes: QAxes, table: Mapping) -> np.ndarray:
+def _from_mapping(axes: QAxes, table: Mapping) -> Floats:
     """Read {state: values}, {state: action} or {(state, action): value}. What is left out is 0.
 
     A state is an observation, or on a map also (row, column).
@@ -78,7 +79,7 @@ def _from_mapping(axes: QAxes, table: Mapping) -> np.ndarray:
     return next(iter(readings.values()))
 
 
-def _by_state(axes: QAxes, q: np.ndarray, key: Any, entry: Any) -> bool:
+def _by_state(axes: QAxes, q: Floats, key: Any, entry: Any) -> bool:
     state, by_cell = _state(axes, key)
     if isinstance(entry, Mapping):
         for action, value in entry.items():
@@ -90,7 +91,7 @@ def _by_state(axes: QAxes, q: np.ndarray, key: Any, entry: Any) -> bool:
     return by_cell
 
 
-def _by_pair(axes: QAxes, q: np.ndarray, key: Any, entry: Any) -> bool:
+def _by_pair(axes: QAxes, q: Floats, key: Any, entry: Any) -> bool:
     *parts, action = key
     state, by_cell = _state(axes, parts[0] if len(parts) == 1 else tuple(parts))
     q[state, _action(axes, action)] = float(entry)

@@ -1,1 +1,1 @@
-"""Solving a table, and valuing a policy on it. No learner can import this."""
+"""Solving an MDP, and valuing a policy on it. No learner can import this."""

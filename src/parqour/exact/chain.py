@@ -1,4 +1,4 @@
-"""What a fixed policy collects: sums along the Markov chain that it makes of a table."""
+"""What a fixed policy collects: sums along the Markov chain that it makes of an MDP."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from parqour.arrays import Bools, Floats, Ints
 from parqour.compiled import compiled
 from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.mdps.reachability import NEVER, paths_to
@@ -16,20 +17,20 @@ MAX_PRODUCTS = 3 * 10**9  # For one sum over a time limit: some seconds. Beyond 
 
 
 class Chain:
-    """A table under `policy`, int [states]. Amounts and their sums are [states, kinds]."""
+    """An MDP under `policy`, int [states]. Amounts and their sums are [states, kinds]."""
 
-    def __init__(self, mdp: Mdp, policy: np.ndarray) -> None:
+    def __init__(self, mdp: Mdp, policy: Ints) -> None:
         self.mdp, self.policy = mdp, policy
         self.acting = mdp.choices > 0
         self.pairs = np.arange(mdp.states) * mdp.actions + policy
         self._factors: dict[float, Any] = {}
 
-    def chosen(self, *amounts: np.ndarray) -> np.ndarray:
+    def chosen(self, *amounts: Floats | Bools) -> Floats:
         """Pick the policy's own entries from tables of [states, actions]."""
         return np.stack([amount.reshape(-1)[self.pairs] for amount in amounts], axis=1)
 
     @cached_property
-    def ends(self) -> np.ndarray:
+    def ends(self) -> Bools:
         """bool [states]: whether an episode from there ends with probability 1."""
         mdp = self.mdp
         if mdp.deterministic:
@@ -41,11 +42,11 @@ class Chain:
         return paths_to(mdp, into_trap, taken).steps == NEVER
 
     @cached_property
-    def lengths(self) -> np.ndarray:
-        """[states]: the expected steps to an ending, or NaN."""
+    def lengths(self) -> Floats:
+        """[states]: the expected steps to a terminal state, or NaN."""
         return self.total(self.acting[:, None].astype(float), 1.0)[:, 0]
 
-    def total(self, amounts: np.ndarray, gamma: float) -> np.ndarray:
+    def total(self, amounts: Floats, gamma: float) -> Floats:
         """Solve V = amounts + gamma P V. At gamma 1 it is NaN where the episode may never end."""
         if self.mdp.deterministic:
             return _sum_along(self._successors, np.ascontiguousarray(amounts), float(gamma))
@@ -62,18 +63,18 @@ class Chain:
         sums[states] = self._factors[gamma].solve(amounts[states])
         return sums
 
-    def ends_within(self, steps: int, starts: np.ndarray) -> np.ndarray:
+    def ends_within(self, steps: int, starts: Ints) -> Bools:
         """Return bool [starts]: whether the episode is sure, to within rounding, to end in time."""
         if self.mdp.deterministic:
             return self.lengths[starts] <= steps
-        return self.ends[starts] & is_far(steps, np.nanmax(self.lengths, initial=0))
+        return self.ends[starts] & is_far(steps, float(np.nanmax(self.lengths, initial=0)))
 
-    def episode_returns(self) -> np.ndarray:
+    def episode_returns(self) -> Floats:
         """Return [starts]: the undiscounted reward that an episode of `max_steps` collects."""
         totals, cut_off = self.episode_totals(self.chosen(self.mdp.rewards))
         return totals[:, 0] + cut_off * self.mdp.timeout_reward
 
-    def episode_totals(self, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def episode_totals(self, amounts: Floats) -> tuple[Floats, Floats]:
         """Return the sums over an episode from each start, and the chance that it is cut off."""
         mdp = self.mdp
         both = np.hstack([amounts, self.chosen(mdp.expect(~mdp.goes_on))])
@@ -81,9 +82,7 @@ class Chain:
         cut_off = 1 - totals[:, -1]
         return totals[:, :-1], np.where(cut_off < 1e-12, 0, cut_off)
 
-    def total_within(
-        self, amounts: np.ndarray, gamma: float, steps: int, starts: np.ndarray
-    ) -> np.ndarray:
+    def total_within(self, amounts: Floats, gamma: float, steps: int, starts: Ints) -> Floats:
         """Return sum_{t < steps} (gamma P)^t amounts at `starts`, as [starts, kinds]."""
         if self.ends_within(steps, starts).all():
             return self.total(amounts, gamma)[starts]
@@ -92,7 +91,7 @@ class Chain:
         return _sum_by_doubling(self._successors, amounts, gamma, steps, starts)
 
     @cached_property
-    def _successors(self) -> np.ndarray:
+    def _successors(self) -> Ints:
         outcomes = self.mdp.outcomes
         outcome = outcomes.first[self.pairs] * self.acting
         return np.where(self.acting & self.mdp.goes_on[outcome], outcomes.next_state[outcome], STOP)
@@ -102,7 +101,7 @@ class Chain:
         return transition_matrix(self.mdp)[self.pairs]
 
 
-def values_of_policies(mdp: Mdp, policies: np.ndarray) -> np.ndarray:
+def values_of_policies(mdp: Mdp, policies: Ints) -> Floats:
     """Return the grade's `value` for each of `policies`, int [policies, states]."""
     size = max(1, STATES_AT_ONCE // mdp.states)
     values = []
@@ -119,12 +118,12 @@ def values_of_policies(mdp: Mdp, policies: np.ndarray) -> np.ndarray:
 
 
 def _side_by_side(mdp: Mdp, copies: int) -> Mdp:
-    def shifted(array: np.ndarray, stride: int) -> np.ndarray:
+    def shifted(array: Ints, stride: int) -> Ints:
         return (array + stride * np.arange(copies, dtype=np.int32)[:, None]).reshape(-1)
 
     outcomes, count = mdp.outcomes, len(mdp.outcomes.reward)
     first = np.append(shifted(outcomes.first[:-1], count), np.int32(copies * count))
-    tiled = Outcomes(first, *(np.tile(array, copies) for array in outcomes[1:]))
+    tiled = Outcomes._make([first, *(np.tile(array, copies) for array in outcomes[1:])])
     tiled = tiled._replace(next_state=shifted(outcomes.next_state, mdp.states))
     starts = shifted(mdp.starts, mdp.states)
     return replace(mdp, outcomes=tiled, choices=np.tile(mdp.choices, copies), starts=starts)
@@ -149,7 +148,7 @@ def transition_matrix(mdp: Mdp) -> Any:
     )
 
 
-def _sum_by_terms(matrix: Any, term: np.ndarray, steps: int) -> np.ndarray:
+def _sum_by_terms(matrix: Any, term: Floats, steps: int) -> Floats:
     total = np.zeros_like(term)
     for done in range(1, steps + 1):
         if done * matrix.nnz > MAX_PRODUCTS:
@@ -167,22 +166,22 @@ def _sum_by_terms(matrix: Any, term: np.ndarray, steps: int) -> np.ndarray:
 
 
 def _sum_by_doubling(
-    successors: np.ndarray, amounts: np.ndarray, gamma: float, steps: int, starts: np.ndarray
-) -> np.ndarray:
-    # STOP indexes this added last state, which pays nothing and leads to itself.
-    leap, paid = np.append(successors, STOP), np.pad(amounts, ((0, 1), (0, 0)))
+    successors: Ints, amounts: Floats, gamma: float, steps: int, starts: Ints
+) -> Floats:
+    # STOP indexes this added last state, which has no reward and leads to itself.
+    leap, gained = np.append(successors, STOP), np.pad(amounts, ((0, 1), (0, 0)))
     total, weight = np.zeros((len(starts), amounts.shape[1])), 1.0
     while steps:
         if steps & 1:
-            total += weight * paid[starts]
+            total += weight * gained[starts]
             starts, weight = leap[starts], weight * gamma
-        paid, leap, gamma = paid + gamma * paid[leap], leap[leap], gamma * gamma
+        gained, leap, gamma = gained + gamma * gained[leap], leap[leap], gamma * gamma
         steps >>= 1
     return total
 
 
 @compiled
-def _sum_along(successors: np.ndarray, amounts: np.ndarray, gamma: float) -> np.ndarray:
+def _sum_along(successors: Ints, amounts: Floats, gamma: float) -> Floats:
     states, kinds = amounts.shape
     sums = np.empty((states, kinds))
     walk_of = np.full(states, STOP, np.int64)

@@ -1,4 +1,4 @@
-"""Whether a table's rewards ask for what their author meant."""
+"""Whether an MDP's rewards ask for what their author meant."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Container
@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from parqour.arrays import Bools, Floats, Ints
 from parqour.exact.chain import Chain
 from parqour.exact.metrics import start_metrics
 from parqour.exact.policy_iteration import ROUNDING, iterate
@@ -21,9 +22,9 @@ NOWHERE = np.zeros(0, np.int64)
 
 class Fault(NamedTuple):
     kind: Kind
-    states: np.ndarray  # Those concerned.
+    states: Ints  # Those concerned.
     problem: str  # With {} where they should be named.
-    mend: str
+    fix: str
 
 
 def find_faults(solution: Solution, skip: Container[str] = ()) -> list[Fault]:
@@ -47,18 +48,20 @@ def _reward_loop(solution: Solution) -> Fault | None:
     mdp, looping = solution.mdp, _looping(solution)
     if not len(looping):
         return None
-    cost = _least(mdp, lambda x: not len(_looping(Solution(_paying(mdp, mdp.goes_on, -x)))))
-    mend = f"Make each step pay {cost:g} less" if cost else "Lower what those steps pay"
+    cost = _least(
+        mdp, lambda x: not len(_looping(Solution(_with_extra_reward(mdp, mdp.goes_on, -x))))
+    )
+    fix = f"Lower each step's reward by {cost:g}" if cost else "Lower the reward of those steps"
     if mdp.gamma < 1 and mdp.has_goal:
-        prize = _least(
-            mdp, lambda x: not len(_looping(Solution(_paying(mdp, mdp.reaches_goal, x))))
+        gain = _least(
+            mdp, lambda x: not len(_looping(Solution(_with_extra_reward(mdp, mdp.reaches_goal, x))))
         )
-        mend += f", or the goal {prize:g} more" if prize else ""
-    problem = "Never finishing pays better than finishing: the best policy goes on for ever at {}."
-    return Fault("reward-loop", looping, problem, f"{mend}.")
+        fix += f", or raise the goal's by {gain:g}" if gain else ""
+    problem = "Never finishing beats finishing: the best policy goes on for ever at {}."
+    return Fault("reward-loop", looping, problem, f"{fix}.")
 
 
-def _looping(solution: Solution) -> np.ndarray:
+def _looping(solution: Solution) -> Ints:
     """Return states that the best policy goes round for ever, though it could reach a goal."""
     mdp = solution.mdp
     can_finish = paths_to(mdp, mdp.reaches_goal).steps != NEVER
@@ -78,8 +81,8 @@ def _looping(solution: Solution) -> np.ndarray:
     return np.flatnonzero(better) if (ahead > ROUNDING * abs(solution.v[starts])).any() else NOWHERE
 
 
-def _free_to_idle(mdp: Mdp) -> np.ndarray:
-    """Return bool [states]: whether an agent can go on for ever from there and pay nothing."""
+def _free_to_idle(mdp: Mdp) -> Bools:
+    """Return bool [states]: whether an agent can go on for ever from there at no cost."""
     free = mdp.available & (mdp.rewards >= 0) & (mdp.expect(~mdp.goes_on) == 0)
     while True:
         kept = free & (mdp.expect(~free.any(axis=1)[mdp.outcomes.next_state]) == 0)
@@ -88,7 +91,7 @@ def _free_to_idle(mdp: Mdp) -> np.ndarray:
         free = kept
 
 
-def _recurring(mdp: Mdp, policy: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _recurring(mdp: Mdp, policy: Ints, starts: Ints) -> Ints:
     """Return the states in the loops that `policy` falls into from `starts`."""
     if not len(starts):
         return NOWHERE
@@ -106,18 +109,18 @@ def _quitting_pays(solution: Solution) -> Fault | None:
     mdp, quitters = solution.mdp, _quitters(solution)
     if not len(quitters):
         return None
-    failing = mdp.outcomes.ending == FAIL
-    fine = _least(mdp, lambda x: not len(_quitters(Solution(_paying(mdp, failing, -x)))))
+    failing = mdp.outcomes.termination == FAIL
+    fine = _least(mdp, lambda x: not len(_quitters(Solution(_with_extra_reward(mdp, failing, -x)))))
     problem = "From {}, the best policy fails on purpose, though a goal can be reached safely."
-    mend = "Make failing pay less, or steps more."
+    fix = "Lower the reward for failing, or raise that of a step."
     if fine:  # At just that amount, failing may still tie with finishing.
-        mend = f"Lower what failing pays by more than {fine:g}."
-    return Fault("quitting-pays", quitters, problem, mend)
+        fix = f"Lower the reward for failing by more than {fine:g}."
+    return Fault("quitting-pays", quitters, problem, fix)
 
 
-def _quitters(solution: Solution) -> np.ndarray:
+def _quitters(solution: Solution) -> Ints:
     """Return the starts from which every best policy more often fails than not, and need not."""
-    mdp, failing = solution.mdp, solution.mdp.outcomes.ending == FAIL
+    mdp, failing = solution.mdp, solution.mdp.outcomes.termination == FAIL
     if solution.best is None or not failing.any():
         return NOWHERE
     safe = sure_paths_to(mdp, mdp.reaches_goal, mdp.available)[0].steps != NEVER
@@ -139,7 +142,7 @@ def _time_limit(solution: Solution) -> Fault | None:
     return Fault("time-limit", mdp.starts[slow], problem, f"Set max_steps to {needed} or more.")
 
 
-def not_shortest(solution: Solution) -> np.ndarray:
+def not_shortest(solution: Solution) -> Ints:
     """Return the starts whose best route reaches a goal, but not in the fewest steps."""
     if solution.policy is None or not (solution.mdp.deterministic and solution.mdp.has_goal):
         return NOWHERE
@@ -147,9 +150,7 @@ def not_shortest(solution: Solution) -> np.ndarray:
     return metrics.label[(metrics.finish_rate == 1) & (metrics.shortest_rate == 0)]
 
 
-def misled_by_discount(
-    solution: Solution, gamma: float, potential: np.ndarray | None
-) -> np.ndarray:
+def misled_by_discount(solution: Solution, gamma: float, potential: Floats | None) -> Ints:
     """Return the starts from which a learner's best policy is not the world's.
 
     The learner has its own discount, and perhaps a `potential` [states] to shape its rewards.
@@ -159,7 +160,7 @@ def misled_by_discount(
         return NOWHERE
     if potential is not None:
         onward = mdp.gamma * potential[mdp.outcomes.next_state] * mdp.goes_on
-        mdp = _paying(mdp, onward - potential[mdp.pair_of // mdp.actions], 1)
+        mdp = _with_extra_reward(mdp, onward - potential[mdp.pair_of // mdp.actions], 1)
     theirs, starts = Chain(solution.mdp, Solution(mdp, gamma).unlimited), mdp.starts
     gaps = theirs.chosen(np.nan_to_num(solution.best.gaps, posinf=0))
     regret, best = (
@@ -174,18 +175,18 @@ def misled_by_discount(
     return starts[misled]
 
 
-def _paying(mdp: Mdp, outcomes: np.ndarray, extra: float) -> Mdp:
+def _with_extra_reward(mdp: Mdp, outcomes: Floats | Bools, extra: float) -> Mdp:
     reward = mdp.outcomes.reward + extra * outcomes
     return replace(mdp, outcomes=mdp.outcomes._replace(reward=reward))
 
 
-def _least(mdp: Mdp, mends: Callable[[float], bool]) -> float | None:
-    """Return the least amount of two significant digits that mends a fault, if any does."""
+def _least(mdp: Mdp, fixes: Callable[[float], bool]) -> float | None:
+    """Return the least amount of two significant digits that fixes a fault, if any does."""
     scale = int(np.floor(np.log10(abs(mdp.outcomes.reward).max() or 1)))
     amounts = [
         float(f"{digits}e{power}")
         for power in range(scale - 4, scale + 6)
         for digits in range(10, 100)
     ]
-    place = bisect_left(amounts, True, key=mends)
+    place = bisect_left(amounts, True, key=fixes)
     return amounts[place] if place < len(amounts) else None

@@ -1,9 +1,10 @@
-"""The best that can be done in an episode of `max_steps`, at gamma 1."""
+"""The best that can be done in `max_steps` at gamma 1, by backward induction (Bellman, 1957)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Floats, Ints
 from parqour.compiled import compiled, kernel
 from parqour.exact.chain import Chain, is_far
 from parqour.exact.policy_iteration import ROUNDING, backup
@@ -17,13 +18,13 @@ MAX_SWEEPS = 50  # Of the quick proof, before it gives way to backward induction
 
 
 class Timed(NamedTuple):
-    values: np.ndarray  # [starts]; NaN past MAX_BACKUPS
+    values: Floats  # [starts]; NaN past MAX_BACKUPS
     # int16 [rows, states]: the best action with 1, 2, ... steps left. The last row serves for any
     # more. There are no rows if they would not fit in memory.
-    plan: np.ndarray
+    plan: Ints
 
 
-def limit_is_harmless(mdp: Mdp, q: np.ndarray, best: Chain) -> bool:
+def limit_is_harmless(mdp: Mdp, q: Floats, best: Chain) -> bool:
     """Try to prove quickly that V* at the starts is also the optimum within `max_steps`.
 
     That is so if a `best` policy for Q* = `q` ends in time, and none gains by being cut off.
@@ -36,8 +37,8 @@ def limit_is_harmless(mdp: Mdp, q: np.ndarray, best: Chain) -> bool:
         return False
     timeout = mdp.timeout_reward
     if mdp.deterministic:
-        # With `subsidy` added to each step, no walk pays over U. So one of max_steps pays at most
-        # U - subsidy * max_steps.
+        # With `subsidy` added to each step, no walk collects over U. So one of max_steps gets
+        # at most U - subsidy * max_steps.
         margin, walks = q[mdp.starts].max(axis=1) - timeout, np.zeros(mdp.states)
         subsidy = 2 * max(0.0, -margin.min()) / mdp.max_steps
         settled = _best_walks(mdp.outcomes, mdp.actions, subsidy, walks)
@@ -54,7 +55,7 @@ def limit_is_harmless(mdp: Mdp, q: np.ndarray, best: Chain) -> bool:
 
 
 @kernel
-def _best_walks(outcomes: Outcomes, actions: int, subsidy: float, walks: np.ndarray) -> bool:
+def _best_walks(outcomes: Outcomes, actions: int, subsidy: float, walks: Floats) -> bool:
     """Raise `walks` to U(s) = max(0, max_a r + subsidy + U(s')) over steps that end nothing."""
     for _ in range(MAX_SWEEPS):
         raised = False
@@ -63,14 +64,14 @@ def _best_walks(outcomes: Outcomes, actions: int, subsidy: float, walks: np.ndar
                 outcomes.first[state * actions], outcomes.first[(state + 1) * actions]
             ):
                 total = outcomes.reward[step] + subsidy + walks[outcomes.next_state[step]]
-                if outcomes.ending[step] == RUNNING and total > walks[state]:
+                if outcomes.termination[step] == RUNNING and total > walks[state]:
                     walks[state], raised = total, True
         if not raised:
             return True
     return False
 
 
-def backward_induction(mdp: Mdp, preferred: np.ndarray) -> Timed:
+def backward_induction(mdp: Mdp, preferred: Ints) -> Timed:
     """Solve V_0 = timeout_reward, V_{h+1}(s) = max_a r(s, a) + E[V_h(s')], up to max_steps.
 
     An action is kept until another is strictly better, starting from `preferred`, int [states].
@@ -91,14 +92,14 @@ def backward_induction(mdp: Mdp, preferred: np.ndarray) -> Timed:
 @kernel
 def _induct(
     outcomes: Outcomes,
-    reward: np.ndarray,
-    choices: np.ndarray,
-    states: np.ndarray,
+    reward: Floats,
+    choices: Ints,
+    states: Ints,
     steps: int,
     affordable: int,
-    values: np.ndarray,
-    policy: np.ndarray,
-    plan: np.ndarray,
+    values: Floats,
+    policy: Ints,
+    plan: Ints,
 ) -> int:
     """Write V_steps into `values[0, :, 0]`. Return the sweeps made, or 0 past `affordable`."""
     now, later, actions = values[0], values[1], reward.shape[1]
@@ -107,7 +108,7 @@ def _induct(
         for outcome in range(
             outcomes.first[state * actions], outcomes.first[(state + 1) * actions]
         ):
-            can_end |= outcomes.ending[outcome] != RUNNING
+            can_end |= outcomes.termination[outcome] != RUNNING
     for done in range(1, min(steps, affordable) + 1):
         low, high, settled = np.inf, -np.inf, True
         for state in states:
@@ -124,7 +125,7 @@ def _induct(
             change = best - now[state, 0]
             low, high = min(low, change), max(high, change)
             settled &= abs(change) <= 4e-16 * size
-        # If every value moved alike, and no ending can break that, it always will.
+        # If every value moved alike, and no termination can break that, it always will.
         steady = low == high and not can_end
         for state in states:
             now[state, 0] = later[state, 0] + (low * (steps - done) if steady else 0.0)
@@ -134,7 +135,7 @@ def _induct(
     return steps if steps <= affordable else 0
 
 
-def without_clock(mdp: Mdp, plan: np.ndarray) -> np.ndarray:
+def without_clock(mdp: Mdp, plan: Ints) -> Ints:
     """Return int [states]: the action that a `Timed.plan` takes most often in each state."""
     chances = np.zeros(mdp.states)
     chances[mdp.starts] = mdp.start_chances
@@ -143,9 +144,7 @@ def without_clock(mdp: Mdp, plan: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _occupancy(
-    outcomes: Outcomes, actions: int, plan: np.ndarray, steps: int, chances: np.ndarray
-) -> np.ndarray:
+def _occupancy(outcomes: Outcomes, actions: int, plan: Ints, steps: int, chances: Floats) -> Floats:
     """Return [states, actions]: how often each pair is expected to be taken."""
     taken = np.zeros((len(chances), actions))
     for step in range(min(steps, 2 * len(plan))):
@@ -154,7 +153,7 @@ def _occupancy(
             taken[state, row[state]] += chances[state]
             pair = state * actions + row[state]
             for outcome in range(outcomes.first[pair], outcomes.first[pair + 1]):
-                if outcomes.ending[outcome] == RUNNING:
+                if outcomes.termination[outcome] == RUNNING:
                     onward[outcomes.next_state[outcome]] += (
                         chances[state] * outcomes.probability[outcome]
                     )

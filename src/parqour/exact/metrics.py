@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field, model_serializer
 
+from parqour.arrays import Floats, Ints
 from parqour.exact.chain import Chain
 from parqour.exact.policy_iteration import ROUNDING
 from parqour.exact.solver import OPTIMAL_WITHIN, Solution, mean_or_none
@@ -57,21 +58,21 @@ _ALWAYS = set(takewhile(lambda key: key != "seen", Grade.model_fields))
 class StartMetrics(NamedTuple):
     """The figures of a grade for each start, with NaN for None."""
 
-    label: np.ndarray
-    weight: np.ndarray
-    optimum: np.ndarray
-    value: np.ndarray
-    regret: np.ndarray
-    optimal_rate: np.ndarray
-    finish_rate: np.ndarray
-    shortest_rate: np.ndarray
-    steps: np.ndarray
-    collisions: np.ndarray
-    truncation_rate: np.ndarray
+    label: Ints
+    weight: Floats
+    optimum: Floats
+    value: Floats
+    regret: Floats
+    optimal_rate: Floats
+    finish_rate: Floats
+    shortest_rate: Floats
+    steps: Floats
+    collisions: Floats
+    truncation_rate: Floats
 
 
-def start_metrics(solution: Solution, policy: np.ndarray) -> StartMetrics:
-    """Grade `policy`, int [states], from each start of the solved table."""
+def start_metrics(solution: Solution, policy: Ints) -> StartMetrics:
+    """Grade `policy`, int [states], from each start of the solved MDP."""
     mdp, chain = solution.mdp, Chain(solution.mdp, policy)
     starts, unknown = mdp.starts, np.full(len(mdp.starts), np.nan)
     amounts = chain.chosen(
@@ -112,8 +113,8 @@ def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade
     return Grade.model_validate(figures | extras)
 
 
-def exact_grade(solution: Solution, policy: np.ndarray) -> Grade:
-    """Grade `policy`, int [states]. Where the table only bounds the rewards, so does the grade."""
+def exact_grade(solution: Solution, policy: Ints) -> Grade:
+    """Grade `policy`, int [states]. Where the MDP only bounds the rewards, so does the grade."""
     mdp, chain = solution.mdp, Chain(solution.mdp, policy)
     grade = summarise([start_metrics(solution, policy)], solution.notes)
     slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "optimal_rate"))

@@ -1,9 +1,10 @@
-"""Policy iteration that is safe at gamma 1."""
+"""Policy iteration (Howard, 1960) that is safe at gamma 1."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Bools, Floats, Ints
 from parqour.compiled import inlined, kernel
 from parqour.exact.chain import Chain
 from parqour.mdps.mdp import Mdp, Outcomes
@@ -15,24 +16,24 @@ ROUNDING = 1e-12
 
 
 class Unbounded(Exception):
-    """A loop pays more with every lap."""
+    """A loop gains reward on every lap."""
 
-    def __init__(self, policy: np.ndarray, looping: np.ndarray) -> None:
+    def __init__(self, policy: Ints, looping: Bools) -> None:
         self.policy, self.looping = policy, looping
 
 
 class Best(NamedTuple):
     chain: Chain  # Under a best policy.
-    q: np.ndarray  # [states, actions]; -inf for an action that is ruled out
-    gaps: np.ndarray  # [states, actions]: V(s) - Q(s, a), and exactly 0 for a best action
+    q: Floats  # [states, actions]; -inf for an action that is ruled out
+    gaps: Floats  # [states, actions]: V(s) - Q(s, a), and exactly 0 for a best action
 
 
-def iterate(mdp: Mdp, reward: np.ndarray, gamma: float, allowed: np.ndarray) -> Best:
+def iterate(mdp: Mdp, reward: Floats, gamma: float, allowed: Bools) -> Best:
     """Solve Q(s, a) = reward(s, a) + gamma E[max_a' Q(s', a')] over the `allowed` pairs.
 
     `reward` and `allowed` are [states, actions]. At gamma 1 only policies that are sure to end
-    count. Starting from one and switching only for a strict gain keeps it so, unless a loop pays,
-    which raises Unbounded.
+    count. Starting from one and switching only for a strict gain keeps it so, unless a loop
+    gains reward, which raises Unbounded.
     """
     if gamma == 1:
         paths, allowed = sure_paths_to(mdp, ~mdp.goes_on, allowed)
@@ -68,12 +69,12 @@ def iterate(mdp: Mdp, reward: np.ndarray, gamma: float, allowed: np.ndarray) -> 
 
 @inlined
 def backup(
-    outcomes: Outcomes, reward: float, gamma: float, sums: np.ndarray, pair: int
+    outcomes: Outcomes, reward: float, gamma: float, sums: Floats, pair: int
 ) -> tuple[float, float]:
     """Return a pair's value, and the same sum over the sizes of the rewards."""
     value = size = 0.0
     for outcome in range(outcomes.first[pair], outcomes.first[pair + 1]):
-        if outcomes.ending[outcome] == RUNNING:
+        if outcomes.termination[outcome] == RUNNING:
             value += outcomes.probability[outcome] * sums[outcomes.next_state[outcome], 0]
             size += outcomes.probability[outcome] * sums[outcomes.next_state[outcome], 1]
     return reward + gamma * value, abs(reward) + gamma * size
@@ -82,14 +83,14 @@ def backup(
 @kernel
 def _improve(
     outcomes: Outcomes,
-    reward: np.ndarray,
+    reward: Floats,
     gamma: float,
-    allowed: np.ndarray,
-    order: np.ndarray,
+    allowed: Bools,
+    order: Ints,
     sweeps: int,
     tolerance: float,
-    sums: np.ndarray,
-    policy: np.ndarray,
+    sums: Floats,
+    policy: Ints,
 ) -> bool:
     """Raise `sums` and switch `policy` in place. Return whether any action was switched."""
     actions = allowed.shape[1]
@@ -113,13 +114,13 @@ def _improve(
 @kernel
 def _compare(
     outcomes: Outcomes,
-    reward: np.ndarray,
+    reward: Floats,
     gamma: float,
-    allowed: np.ndarray,
+    allowed: Bools,
     tolerance: float,
-    sums: np.ndarray,
-    q: np.ndarray,
-    gaps: np.ndarray,
+    sums: Floats,
+    q: Floats,
+    gaps: Floats,
 ) -> None:
     states, actions = allowed.shape
     for state in range(states):

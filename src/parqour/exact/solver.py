@@ -1,4 +1,4 @@
-"""The exact optimum of a table."""
+"""The exact optimum of an MDP."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from parqour.arrays import Bools, Floats, Ints
 from parqour.exact.chain import Chain
 from parqour.exact.finite_horizon import Timed, backward_induction, limit_is_harmless, without_clock
 from parqour.exact.policy_iteration import Best, Unbounded, iterate
@@ -14,21 +15,21 @@ from parqour.mdps.reachability import reachable
 
 OPTIMAL_WITHIN = 1e-9
 UNBOUNDED = (
-    "A loop pays more with every lap, so only max_steps limits the return, and Q* is infinite."
+    "A loop gains reward on every lap, so only max_steps limits the return, and Q* is infinite."
 )
-TOO_LONG = "There is no exact optimum: the table is too large to solve over max_steps steps."
+TOO_LONG = "There is no exact optimum: the MDP is too large to solve over max_steps steps."
 NEEDS_CLOCK = (
     "Reaching this optimum needs a clock, which a Q-table lacks: the best action changes with the "
     "steps that are left. The best policy that the solver found without one collects {:.6g}."
 )
 BOUNDED = (
-    "There is no exact optimum: rewards that pay once make too many states. "
+    "There is no exact optimum: one-time rewards make too many states. "
     "It is proven to lie between {:g} and {:g}."
 )
 
 
 class Solution:
-    """The best that can be done in a table, at its own discount unless another is given.
+    """The best that can be done in an MDP, at its own discount unless another is given.
 
     `q`, `v` and `policy` know no time limit. At gamma 1, `optimum` is that within `max_steps`.
     """
@@ -43,7 +44,7 @@ class Solution:
             in_reach = reachable(mdp, mdp.starts, mdp.available)
             self.best = self._solve(mdp.available & in_reach[:, None])
 
-    def _solve(self, allowed: np.ndarray) -> Best | None:
+    def _solve(self, allowed: Bools) -> Best | None:
         try:
             best, self.loop = iterate(self.mdp, self.mdp.rewards, self.gamma, allowed), None
         except Unbounded as loop:
@@ -51,12 +52,12 @@ class Solution:
         return best
 
     @property
-    def q(self) -> np.ndarray | None:
-        """Q*, [states, actions]. At gamma 1 it is -inf where no ending is sure; NaN on walls."""
+    def q(self) -> Floats | None:
+        """Q*, [states, actions]. At gamma 1 it is -inf where it may not end; NaN on walls."""
         return None if self.best is None else np.where(self.mdp.available, self.best.q, np.nan)
 
     @property
-    def v(self) -> np.ndarray | None:
+    def v(self) -> Floats | None:
         """V*, [states]: the largest of Q*, and 0 where no agent acts."""
         if self.best is None:
             return None
@@ -76,7 +77,7 @@ class Solution:
         return backward_induction(self.mdp, self.unlimited)
 
     @cached_property
-    def start_values(self) -> np.ndarray:
+    def start_values(self) -> Floats:
         """[starts]: each start's optimum, or NaN."""
         if self.timed is not None:
             return self.timed.values
@@ -90,7 +91,7 @@ class Solution:
 
     @cached_property
     def bounds(self) -> tuple[float, float] | None:
-        """Proven limits on the optimum, where the table stands in for one with too many states."""
+        """Proven limits on the optimum, where the MDP stands in for one with too many states."""
         mdp = self.mdp
         if mdp.slack is None:
             return None
@@ -119,21 +120,21 @@ class Solution:
             return False
         return self._falls_short(self._without_clock[1])
 
-    def _falls_short(self, returns: np.ndarray) -> bool:
+    def _falls_short(self, returns: Floats) -> bool:
         best = self.start_values
         return bool((best - returns > OPTIMAL_WITHIN * np.maximum(abs(best), abs(returns))).any())
 
     @cached_property
-    def _without_clock(self) -> tuple[np.ndarray, np.ndarray]:
+    def _without_clock(self) -> tuple[Ints, Floats]:
         """Return the best policy found for an episode of `max_steps`, and its returns, [starts]."""
-        mdp, found = self.mdp, list[tuple[np.ndarray, np.ndarray]]()
+        mdp, found = self.mdp, list[tuple[Ints, Floats]]()
         for policy in self._candidates():
             found.append((policy, Chain(mdp, policy).episode_returns()))
             if not self._falls_short(found[-1][1]):
                 return found[-1]
         return max(found, key=lambda one: one[1] @ mdp.start_chances)
 
-    def _candidates(self) -> Iterator[np.ndarray]:
+    def _candidates(self) -> Iterator[Ints]:
         mdp = self.mdp
         yield self.unlimited
         if self.timed is not None and len(self.timed.plan):
@@ -144,8 +145,8 @@ class Solution:
             ).chain.policy
 
     @cached_property
-    def policy(self) -> np.ndarray | None:
-        """int [states]: of the best actions, the one that takes the fewest steps to an ending."""
+    def policy(self) -> Ints | None:
+        """int [states]: of the best actions, the one that terminates in the fewest steps."""
         if self.best is None:
             return None
         effort = -self.mdp.available.astype(float)
@@ -155,14 +156,14 @@ class Solution:
         )
 
     @property
-    def unlimited(self) -> np.ndarray:
-        """`policy`; or, where Q* is infinite, one that shows the loop that pays."""
+    def unlimited(self) -> Ints:
+        """`policy`; or, where Q* is infinite, one that shows the rewarding loop."""
         policy = self.loop.policy if self.loop else self.policy
         assert policy is not None
         return policy
 
     @property
-    def best_stationary(self) -> np.ndarray:
+    def best_stationary(self) -> Ints:
         """int [states]: the best policy found for the world's objective that needs no clock."""
         return self.unlimited if self.timed is None else self._without_clock[0]
 
@@ -175,7 +176,7 @@ class Solution:
         )
 
 
-def mean_or_none(values: np.ndarray, weights: np.ndarray) -> float | None:
+def mean_or_none(values: Floats, weights: Floats) -> float | None:
     if np.isnan(values).any():
         return None
     # Relative weights make the mean of equal values, such as a rate of 1, exact.

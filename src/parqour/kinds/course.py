@@ -206,7 +206,9 @@ class CourseKind(WorldKind[Course]):
 
     def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
         cells = super().route_cells(labels, layout, route)
-        if cells is not None and route.ending != RUNNING:  # Where it ends is no state of its own.
+        if (
+            cells is not None and route.termination != RUNNING
+        ):  # Where it ends is no state of its own.
             batch = Batch.of(self._factory, [layout or 0])
             for action in route.actions:
                 batch.step(action)

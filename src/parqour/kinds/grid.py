@@ -73,8 +73,10 @@ class GridKind(WorldKind[Grid]):
 
         def meaning(mark: str, cell: Cell) -> str:
             if cell.leaves_to:
-                pays = "" if cell.leaving_reward is None else f" and pays {cell.leaving_reward:+g}"
-                return f"any action here leads to {cell.leaves_to}{pays}"
+                rewarded = (
+                    "" if cell.leaving_reward is None else f", with reward {cell.leaving_reward:+g}"
+                )
+                return f"any action here leads to {cell.leaves_to}{rewarded}"
             plain = "wall" if cell.wall else "start" if mark == "S" else "floor"
             return ENDS[cell.ends] or (
                 f"sends the agent to {cell.sends_to}" if cell.sends_to else plain

@@ -140,7 +140,7 @@ def _course_pilot(
         batch.rules = batch.rules._replace(palette=known.reshape(length * width, -1))
         margins = ((view.behind, view.ahead), (view.side, view.side))
         framed = np.pad(batch.layouts.ground[0], margins, constant_values=length * width)
-        batch.sight = batch.sight._replace(framed=framed[None])
+        batch.views = batch.views._replace(framed=framed[None])
 
     def pilot(seen: dict[str, Any]) -> list[str]:
         x, feet, z = (math.floor(seen[f"{axis}Pos"]) for axis in "XYZ")
@@ -161,7 +161,7 @@ def _course_pilot(
                 cell = (z - view.behind + row, x - view.side + column)
                 if 0 <= cell[0] < length and 0 <= cell[1] < width and not crossed[cell]:
                     known[cell] = levels[:, row, column]
-            batch.sight = batch.sight._replace(words=describe_palette(batch.rules))
+            batch.views = batch.views._replace(words=describe_palette(batch.rules))
         action = course.actions[np.ravel(driver(batch, np.arange(1)))[0]]
         return [
             export.COMMANDS[command] for command in course.commands_of(action) if command != "wait"
@@ -171,7 +171,7 @@ def _course_pilot(
 
 
 def _mission_pilot(mission: Mission, policy: np.ndarray) -> Pilot:
-    """Follow the table, which also knows what has been collected, while the position agrees."""
+    """Follow the MDP, which also knows what has been collected, while the position agrees."""
     mdp, positions, _ = mission_mdp(mission)
     state = 0
 

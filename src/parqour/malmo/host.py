@@ -30,7 +30,7 @@ from parqour.malmo.video import Video
 from parqour.missions.reading.document import NAMESPACE, add
 from parqour.missions.reading.setup import Setup, read_setup
 from parqour.missions.simulating.commands import Command, accept
-from parqour.missions.simulating.episode import DIED, Episode, Payment
+from parqour.missions.simulating.episode import DIED, Episode, Grant
 
 
 @contextmanager
@@ -153,10 +153,10 @@ class AgentHost(ArgumentParser):
                 self._reward(episode.advance(commands))
             ticks -= passed
             CLOCK.ticks += passed
-            if episode.ending is None:
+            if episode.termination is None:
                 self._observe(episode, commands, passed)
             else:
-                self._end(episode.ending)
+                self._end(episode.termination)
 
     def _observe(self, episode: Episode, commands: list[Command], ticks: int) -> None:
         recent = [f"{command.verb} {command.argument}".strip() for command in commands]
@@ -176,8 +176,8 @@ class AgentHost(ArgumentParser):
             state.video_frames.append(self._video.frame(now, moment))
             state.number_of_video_frames_since_last_state += ticks
 
-    def _reward(self, payments: list[Payment]) -> None:
-        if not payments:
+    def _reward(self, grants: list[Grant]) -> None:
+        if not grants:
             return
         rewards = self._state.rewards
         values = (
@@ -185,7 +185,7 @@ class AgentHost(ArgumentParser):
             if rewards and self._rewards == RewardsPolicy.SUM_REWARDS
             else {}
         )
-        for (amount, dimension), _, _ in payments:
+        for (amount, dimension), _, _ in grants:
             values[dimension] = values.get(dimension, 0.0) + amount
         if self._rewards != RewardsPolicy.KEEP_ALL_REWARDS:
             rewards.clear()

@@ -1,1 +1,1 @@
-"""Worlds as tables of transitions: all that the solver and the tabular learners know."""
+"""Worlds as Markov decision processes: all that the solver and the tabular learners know."""

@@ -1,9 +1,11 @@
-"""One layout of a course as a table, made by trying every action with the engine's own step."""
+"""One layout of a course as an MDP, made by trying every action with the engine's own step."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from parqour.arrays import Floats, Ints
 from parqour.compiled import kernel
 from parqour.errors import InputError
 from parqour.mdps.mdp import Mdp, Outcomes
@@ -18,12 +20,12 @@ MAX_PAIRS = 50_000_000
 
 
 class TooManyStatesError(InputError):
-    """A layout's table would pass MAX_PAIRS."""
+    """A layout's MDP would pass MAX_PAIRS."""
 
 
 class CourseMdp(NamedTuple):
     mdp: Mdp
-    keys: np.ndarray  # int32 [states]: each state in the engine's terms; see `sim.keys`
+    keys: Ints  # int32 [states]: each state in the engine's terms; see `sim.keys`
 
 
 def course_mdp(factory: Factory, layout: int) -> CourseMdp:
@@ -31,7 +33,7 @@ def course_mdp(factory: Factory, layout: int) -> CourseMdp:
 
 
 def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
-    """Return the table of all that can follow for a slot's runners, each as if it were alone.
+    """Return the MDP of all that can follow for a slot's runners, each as if it were alone.
 
     Its first states, which are its starts, are where those runners are now.
     """
@@ -46,7 +48,7 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
     tools = np.zeros(1, RUNNER), np.arange(actions)
     states = _explore(rules, batch.layout(slot), *tools, len(starts), state_of, keys, *found)
     if not states:
-        raise TooManyStatesError(f"a layout has over {room:,} states, too many for a table.")
+        raise TooManyStatesError(f"a layout has over {room:,} states, too many to solve.")
     pairs = states * actions
     outcomes = Outcomes(
         np.arange(pairs + 1, dtype=np.int32),
@@ -67,27 +69,27 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
 
 
 def _reward_bound(rules: Rules) -> float | None:
-    prizes = rules.blocks[rules.blocks["reward"] > 0]
+    gains = rules.blocks[rules.blocks["reward"] > 0]
     per_action = rules.actions["reward"] + max(rules.command_reward, rules.fall_reward, 0)
-    if (prizes["ending"] == RUNNING).any() or (per_action > 0).any():
+    if (gains["termination"] == RUNNING).any() or (per_action > 0).any():
         return None
     once = np.append(rules.checkpoints["reward"], rules.place_rewards[:1])
-    return float(prizes["reward"].sum() + once.clip(0).sum())
+    return float(gains["reward"].sum() + once.clip(0).sum())
 
 
 @kernel
 def _explore(
     rules: Rules,
     layout: Layout,
-    runners: np.ndarray,
-    actions: np.ndarray,
+    runners: NDArray[np.void],
+    actions: Ints,
     starts: int,
-    state_of: np.ndarray,
-    keys: np.ndarray,
-    next_state: np.ndarray,
-    reward: np.ndarray,
-    ending: np.ndarray,
-    collisions: np.ndarray,
+    state_of: Ints,
+    keys: Ints,
+    next_state: Ints,
+    reward: Floats,
+    termination: Ints,
+    collisions: Ints,
 ) -> int:
     """Search breadth first from the first `starts` keys, and write the last five arrays.
 
@@ -103,18 +105,18 @@ def _explore(
         x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
         for action in range(len(actions)):
             runner.x, runner.y, runner.z = x, y, z
-            runner.checkpoints, runner.ending, runner.place = checkpoints, RUNNING, 0
+            runner.checkpoints, runner.termination, runner.place = checkpoints, RUNNING, 0
             after = step(rules, layout, phase, runners, actions[action : action + 1], 1)
             key = to_key(rules, layout, after, runner)
-            if runner.ending == RUNNING and not state_of[key]:
+            if runner.termination == RUNNING and not state_of[key]:
                 if states == len(keys):
                     return 0
                 keys[states] = key
                 states += 1
                 state_of[key] = states
             pair = state * len(actions) + action
-            next_state[pair] = state_of[key] - 1 if runner.ending == RUNNING else state
-            reward[pair], ending[pair] = runner.reward, runner.ending
+            next_state[pair] = state_of[key] - 1 if runner.termination == RUNNING else state
+            reward[pair], termination[pair] = runner.reward, runner.termination
             collisions[pair] = runner.collisions
         state += 1
     return states

@@ -1,24 +1,27 @@
-"""A grid as a table: the only statement of its rules. A state is a cell, in reading order."""
+"""A grid as an MDP: the only statement of its rules. A state is a cell, in reading order."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from parqour.arrays import Bools, Ints
 from parqour.errors import InputError
 from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.mdps.reachability import NEVER, paths_to
 from parqour.worlds.grid import Cell, Grid
-from parqour.worlds.schema import ENDINGS
+from parqour.worlds.schema import TERMINATIONS
 
 MAX_OUTCOMES = 60_000_000
 NOTHING, EDGE = -1, -2  # What a move can strike, beside the cell of a wall.
 
 
-def per_cell(grid: Grid, read: Callable[[Cell], Any], dtype: Any = float) -> np.ndarray:
+def per_cell(grid: Grid, read: Callable[[Cell], float], dtype: type = float) -> NDArray[Any]:
     """Return `read(cell)` for every cell, as [rows, columns]."""
-    marks, values = grid.characters, np.zeros(grid.shape, dtype)
+    marks = grid.characters
+    values: NDArray[Any] = np.zeros(grid.shape, dtype)
     for mark, cell in grid.cells.items():
         values[marks == mark] = read(cell)
     return values
@@ -32,7 +35,7 @@ def grid_mdp(grid: Grid) -> Mdp:
     # [cells, actions, ways it can go]
     turns = [turn for turn in _turns(grid.slip) if turn[1] > 0]
     _check_size(len(cells) * actions * len(turns))
-    arrival: np.ndarray = np.empty((len(cells), actions, len(turns)), np.int32)
+    arrival: Ints = np.empty((len(cells), actions, len(turns)), np.int32)
     struck = np.empty(arrival.shape, np.int32)
     wall = per_cell(grid, lambda cell: cell.wall, bool).ravel()
     for action, (down, right) in enumerate(grid.steps.values()):
@@ -45,12 +48,12 @@ def grid_mdp(grid: Grid) -> Mdp:
         arrival[marks[cells] == mark] = np.argmax(marks == cell.leaves_to)
         struck[marks[cells] == mark] = NOTHING
 
-    # A step pays for the cell that it ends in, or for the wall that held it, if that has a reward.
+    # A step's reward is that of the cell that it ends in, or of the wall that held it, if any.
     stopped = (struck != NOTHING) & (arrival == cells[:, None, None])
     has_reward = per_cell(grid, lambda cell: cell.reward is not None, bool).ravel()
     by_wall = stopped & (struck != EDGE) & has_reward[struck.clip(0)]
-    payer = np.where(by_wall, struck, arrival)
-    reward = per_cell(grid, grid.reward_of).ravel()[payer]
+    source = np.where(by_wall, struck, arrival)
+    reward = per_cell(grid, grid.reward_of).ravel()[source]
     if grid.bump_reward is not None:
         reward[stopped & ~by_wall] = grid.bump_reward
     for mark, cell in leaving.items():
@@ -63,12 +66,12 @@ def grid_mdp(grid: Grid) -> Mdp:
         probability=np.tile([chance for _, chance in turns], len(cells) * actions),
         next_state=arrival,
         reward=reward.ravel(),
-        ending=per_cell(grid, lambda cell: ENDINGS[cell.ends], np.int8).ravel()[arrival],
+        termination=per_cell(grid, lambda cell: TERMINATIONS[cell.ends], np.int8).ravel()[arrival],
         collisions=(struck != NOTHING).view(np.int8).ravel(),
     )
     if any(cell.noise for cell in grid.cells.values()):
         outcomes = outcomes._replace(
-            noise=per_cell(grid, lambda cell: cell.noise).flat[payer.ravel()]
+            noise=per_cell(grid, lambda cell: cell.noise).flat[source.ravel()]
         )
     for mark, cell in grid.cells.items():
         if cell.sends_to or cell.leaves_to:
@@ -94,9 +97,7 @@ def _turns(slip: float) -> list[tuple[int, float]]:
     return [(0, 1 - slip), (-1, slip / 2), (1, slip / 2)]
 
 
-def _arrive(
-    grid: Grid, wall: np.ndarray, cells: np.ndarray, down: int, right: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _arrive(grid: Grid, wall: Bools, cells: Ints, down: int, right: int) -> tuple[Ints, Ints]:
     """Return where a move from each of `cells` ends, and the wall, the EDGE or NOTHING struck.
 
     The wind adds to the move's own rows. The agent goes that way a cell at a time, up to a wall.
@@ -115,9 +116,7 @@ def _arrive(
     return at, np.where(at == cells, last, np.where(struck == EDGE, NOTHING, struck))
 
 
-def _shift(
-    grid: Grid, wall: np.ndarray, cells: np.ndarray, down: np.ndarray | int, right: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _shift(grid: Grid, wall: Bools, cells: Ints, down: Ints | int, right: int) -> tuple[Ints, Ints]:
     """Return where each of `cells` gets to in one hop, and what it struck."""
     rows, columns = grid.shape
     row, column = cells // columns + down, cells % columns + right
@@ -133,13 +132,15 @@ def _shift(
     return np.where(wall[target], cells, target), struck
 
 
-def _send(outcomes: Outcomes, sent: np.ndarray, targets: np.ndarray) -> Outcomes:
+def _send(outcomes: Outcomes, sent: Bools, targets: Ints) -> Outcomes:
     """Make each `sent` outcome end in one of `targets` instead, all equally likely."""
     copies = np.where(sent, len(targets), 1)
     _check_size(int(copies.sum()))
     first = np.append(0, np.cumsum(copies))[outcomes.first].astype(np.int32)
     shared = outcomes._replace(probability=outcomes.probability / copies)
-    spread = Outcomes(first, *(np.repeat(array, copies[: len(array)]) for array in shared[1:]))
+    spread = Outcomes._make(
+        [first, *(np.repeat(array, copies[: len(array)]) for array in shared[1:])]
+    )
     spread.next_state[np.repeat(sent, copies)] = np.tile(targets, sent.sum())
     return spread
 
@@ -147,6 +148,6 @@ def _send(outcomes: Outcomes, sent: np.ndarray, targets: np.ndarray) -> Outcomes
 def _check_size(outcomes: int) -> None:
     if outcomes > MAX_OUTCOMES:
         raise InputError(
-            f"its table would list {outcomes:,} outcomes; the limit is {MAX_OUTCOMES:,}. "
+            f"its MDP would list {outcomes:,} outcomes; the limit is {MAX_OUTCOMES:,}. "
             "Use fewer cells, moves or cells that others send to."
         )

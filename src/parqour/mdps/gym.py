@@ -1,4 +1,4 @@
-"""The table of a Gymnasium env that publishes one as `P`, if its real steps bear it out."""
+"""The MDP of a Gymnasium env that publishes one as `P`, if its real steps bear it out."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -27,7 +27,7 @@ def gym_mdp(world: GymWorld) -> Mdp:
     if isinstance(found := _audited(world), Mdp):
         return found
     raise InputError(
-        f"this env has no table, and so no exact optimum: {found}. "
+        f"this env has no MDP, and so no exact optimum: {found}. "
         "`parqour train` learns and grades it through its real steps."
     )
 
@@ -44,7 +44,7 @@ def true_of_masked_actions(world: GymWorld) -> bool:
 
 @for_each_env
 def _audited(world: GymWorld) -> Mdp | str:
-    """Return the table, or the reason why there is none."""
+    """Return the MDP, or the reason why there is none."""
     with world.make() as env:
         try:
             mdp = _published(world, env.unwrapped)
@@ -94,19 +94,19 @@ def _published(world: GymWorld, core: Any) -> Mdp:
 def _goals(core: Any, states: int, every: set[tuple[int, float, bool]]) -> tuple[set, bool]:
     """Return the outcomes that reach a goal, and whether the env has one. Gymnasium does not say.
 
-    A lake's own map does. Otherwise a goal is an ending that pays the most, pays no less than a
-    usual step, and stands out: it is a gain, or beats another ending, or is the one way to end.
+    A lake's own map does. Otherwise a goal is the terminal step with the highest reward, if that is
+    no less than a usual step's, and is positive, or beats another, or is the one way to end.
     """
-    endings = {way for way in every if way[2]}
+    terminations = {way for way in every if way[2]}
     marks = np.ravel(getattr(core, "desc", ())).astype(str)
     if len(marks) == states and set(marks) <= set("SFHG"):
-        return {way for way in endings if marks[way[0]] == "G"}, "G" in marks
-    rewards = sorted({reward for _, reward, _ in endings})
+        return {way for way in terminations if marks[way[0]] == "G"}, "G" in marks
+    rewards = sorted({reward for _, reward, _ in terminations})
     usual = np.median([reward for _, reward, ends in every if not ends] or [0.0])
     if not rewards or rewards[-1] < usual or rewards[-1] == usual >= 0:
         return set(), False
-    stands_out = rewards[-1] > 0 or len(rewards) > 1 or len(endings) == 1
-    return {way for way in endings if way[1] == rewards[-1] and stands_out}, stands_out
+    stands_out = rewards[-1] > 0 or len(rewards) > 1 or len(terminations) == 1
+    return {way for way in terminations if way[1] == rewards[-1] and stands_out}, stands_out
 
 
 def _ways(table: Any, space: spaces.Discrete, state: int, action: int) -> Ways:

@@ -1,4 +1,4 @@
-"""Playing an env beside the table that it publishes, to see whether the two agree."""
+"""Playing an env beside the MDP that it publishes, to see whether the two agree."""
 
 import math
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Env
 
+from parqour.arrays import Bools, Floats, Ints
 from parqour.mdps.mdp import Mdp
 from parqour.mdps.reachability import NEVER, paths_to
 from parqour.worlds.gym import GymWorld
@@ -13,11 +14,11 @@ from parqour.worlds.spaces import mask_in
 
 # Episodes of each kind get this many steps. Where there is chance they get several times as many.
 STEPS, WITH_CHANCE = 2_000, 3
-FALSE_ALARM = 1e-6  # At most this is the chance that a true table is refused.
+FALSE_ALARM = 1e-6  # At most this is the chance that a true MDP is refused.
 
 
 class MismatchError(Exception):
-    """The env does what its table does not say."""
+    """The env does what its MDP does not say."""
 
 
 class Audit:
@@ -34,7 +35,7 @@ class Audit:
         self.state: int | None = None
         self.length = 0
 
-    def run(self) -> np.ndarray | None:
+    def run(self) -> Bools | None:
         """Raise MismatchError, or return the env's action mask, bool [states, actions], if any."""
         steps = STEPS * (1 if self.mdp.deterministic else WITH_CHANCE)
         self.env.reset(seed=0)
@@ -45,7 +46,7 @@ class Audit:
         self._check_chances()
         return self.permitted if self.masked else None
 
-    def _wander(self, steps: int, risk: np.ndarray) -> None:
+    def _wander(self, steps: int, risk: Floats) -> None:
         for noise in self.random.random((steps, self.mdp.actions)):
             state = self._present()
             self._step(int(np.where(self.permitted[state], risk[state] + noise / 1e3, 9).argmin()))
@@ -94,7 +95,7 @@ class Audit:
             observation, info = self.env.reset()
             self.state, self.length = int(observation) - self.first_state, 0
             if self.state not in self.start_counts:
-                raise MismatchError(f"it started in state {observation}, which its table rules out")
+                raise MismatchError(f"it started in state {observation}, which its MDP rules out")
             self.start_counts[self.state] += 1
             self._note_mask(info)
         return self.state
@@ -145,9 +146,7 @@ class Audit:
             raise MismatchError("its real steps do not follow the chances that it publishes")
 
 
-def log_evidence(
-    counts: np.ndarray, chances: np.ndarray, groups: np.ndarray, strength: float
-) -> float:
+def log_evidence(counts: Ints, chances: Floats, groups: Ints, strength: float) -> float:
     """Return log [Pr(counts | p ~ Dirichlet(strength * chances)) / Pr(counts | chances)].
 
     All three arrays are [outcomes], and the chances of each group sum to 1. If they are the true

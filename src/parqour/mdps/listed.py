@@ -1,13 +1,14 @@
-"""Tables from plain lists of what can follow each action."""
+"""MDPs from plain lists of what can follow each action."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Floats
 from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.worlds.listed import Listed
-from parqour.worlds.schema import ENDINGS, GOAL
+from parqour.worlds.schema import GOAL, TERMINATIONS
 
 DEFAULT_TIME_LIMIT = 1_000
 
@@ -16,15 +17,15 @@ class Outcome(NamedTuple):
     probability: float
     next_state: int
     reward: float
-    ending: int
+    termination: int
     collisions: int = 0
     noise: float = 0.0
 
 
 def mdp_from(
-    states: Sequence[Sequence[Sequence[Outcome]]], start_chances: np.ndarray, **keys: Any
+    states: Sequence[Sequence[Sequence[Outcome]]], start_chances: Floats, **keys: Any
 ) -> Mdp:
-    """Return the table in which `states[state][action]` lists the outcomes."""
+    """Return the MDP in which `states[state][action]` lists the outcomes."""
     choices = np.array([len(actions) for actions in states], np.int32)
     counts = np.zeros((len(states), choices.max()), np.int32)
     for state, actions in enumerate(states):
@@ -35,7 +36,7 @@ def mdp_from(
     first = np.append(0, np.cumsum(counts)).astype(np.int32)
     outcomes = Outcomes._make([first, *arrays, noise if noise.any() else np.zeros(0)])
     starts = np.flatnonzero(start_chances).astype(np.int32)
-    keys.setdefault("has_goal", bool((outcomes.ending == GOAL).any()))
+    keys.setdefault("has_goal", bool((outcomes.termination == GOAL).any()))
     return Mdp(outcomes, choices, starts, start_chances[starts] / start_chances.sum(), **keys)
 
 
@@ -43,7 +44,7 @@ def listed_mdp(world: Listed) -> Mdp:
     number = {name: state for state, name in enumerate(world.states)}
     states = [
         [
-            [Outcome(1.0, number[way.to or name], way.reward, ENDINGS[way.ends], 0, way.noise)]
+            [Outcome(1.0, number[way.to or name], way.reward, TERMINATIONS[way.ends], 0, way.noise)]
             for _, way in world.choices(name)
         ]
         for name in world.states

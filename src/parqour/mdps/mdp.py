@@ -1,4 +1,4 @@
-"""The table."""
+"""A Markov decision process, and drawing steps from it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Bools, Floats, Ints, RandomState
 from parqour.compiled import inlined
 from parqour.sim.dice import normal, roll
 from parqour.worlds.schema import GOAL, RUNNING
@@ -17,19 +18,19 @@ class Outcomes(NamedTuple):
     A pair's outcomes are those from `first[pair]` up to `first[pair + 1]`.
     """
 
-    first: np.ndarray  # int32 [pairs + 1]
-    probability: np.ndarray  # float64, above zero
-    next_state: np.ndarray  # int32; after an ending it is only where the episode stopped
-    reward: np.ndarray  # float64
-    ending: np.ndarray  # int8: RUNNING, GOAL or FAIL
-    collisions: np.ndarray  # int8
-    noise: np.ndarray = np.zeros(0)  # The reward's standard deviation; empty if all are 0
+    first: Ints  # int32 [pairs + 1]
+    probability: Floats  # float64, above zero
+    next_state: Ints  # int32; after termination it is only where the episode stopped
+    reward: Floats  # float64
+    termination: Ints  # int8: RUNNING, GOAL or FAIL
+    collisions: Ints  # int8
+    noise: Floats = np.zeros(0)  # The reward's standard deviation; empty if all are 0
 
 
 class Slack(NamedTuple):
     """No return in the real world is over `bonus` plus that under these rewards."""
 
-    rewards: np.ndarray  # [states, actions]
+    rewards: Floats  # [states, actions]
     bonus: float
 
 
@@ -38,22 +39,22 @@ class Mdp:
     """A Markov decision process in sparse arrays."""
 
     outcomes: Outcomes
-    choices: np.ndarray  # int32 [states]: how many actions each has; 0 where no agent ever acts
-    starts: np.ndarray  # int32: the states that episodes start in
-    start_chances: np.ndarray  # float64, summing to 1
+    choices: Ints  # int32 [states]: how many actions each has; 0 where no agent ever acts
+    starts: Ints  # int32: the states that episodes start in
+    start_chances: Floats  # float64, summing to 1
     gamma: float
     max_steps: int
     has_goal: bool
-    # The sum of all prizes, if the world's file shows that each pays once.
+    # The sum of all positive rewards, if the world's file shows that each comes once.
     reward_bound: float | None = None
-    timeout_reward: float = 0.0  # What a mission pays when max_steps run out.
-    # Set when the table is only a pessimistic stand-in for a world with too many states.
+    timeout_reward: float = 0.0  # A mission's reward when max_steps run out.
+    # Set when the MDP is only a pessimistic stand-in for a world with too many states.
     slack: Slack | None = None
     # bool [states, actions]: an env's `action_mask`. What it leaves out only wastes a step.
-    permitted: np.ndarray | None = None
+    permitted: Bools | None = None
     # [states, actions]: set where costs that fall due once are charged on every lap of a loop.
     # These are the rewards without them.
-    lap_rewards: np.ndarray | None = None
+    lap_rewards: Floats | None = None
 
     @property
     def states(self) -> int:
@@ -65,7 +66,7 @@ class Mdp:
         return (len(self.outcomes.first) - 1) // self.states
 
     @cached_property
-    def available(self) -> np.ndarray:
+    def available(self) -> Bools:
         """bool [states, actions]."""
         return np.arange(self.actions) < self.choices[:, None]
 
@@ -74,45 +75,45 @@ class Mdp:
         return len(self.outcomes.probability) == self.choices.sum()
 
     @cached_property
-    def pair_of(self) -> np.ndarray:
+    def pair_of(self) -> Ints:
         """int32 [outcomes]: the pair that each outcome follows."""
         counts = np.diff(self.outcomes.first)
         return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
     @cached_property
-    def rewards(self) -> np.ndarray:
+    def rewards(self) -> Floats:
         """[states, actions]: the expected reward of each pair."""
         return self.expect(self.outcomes.reward)
 
     @property
-    def bumps(self) -> np.ndarray:
+    def bumps(self) -> Floats:
         """[states, actions]: the expected collisions of each pair."""
         return self.expect(self.outcomes.collisions)
 
     @cached_property
-    def goes_on(self) -> np.ndarray:
+    def goes_on(self) -> Bools:
         """bool [outcomes]."""
-        return self.outcomes.ending == RUNNING
+        return self.outcomes.termination == RUNNING
 
     @cached_property
-    def reaches_goal(self) -> np.ndarray:
+    def reaches_goal(self) -> Bools:
         """bool [outcomes]."""
-        return self.outcomes.ending == GOAL
+        return self.outcomes.termination == GOAL
 
-    def expect(self, amount: np.ndarray) -> np.ndarray:
+    def expect(self, amount: Floats | Ints | Bools) -> Floats:
         """Return the mean of `amount` [outcomes] after each pair, as [states, actions]."""
         if len(amount) == self.available.size and self.deterministic:
             return amount.astype(float).reshape(self.available.shape)
         weighted = self.outcomes.probability * amount
         sums = np.bincount(self.pair_of, weighted, self.states * self.actions)
-        return sums.reshape(self.states, self.actions)
+        return sums.astype(float, copy=False).reshape(self.states, self.actions)
 
-    def greedy(self, q: np.ndarray) -> np.ndarray:
+    def greedy(self, q: Floats) -> Ints:
         """Return pi(s) = argmax_a Q(s, a), [states], from `q` [states, actions]. Ties go first."""
         return masked_argmax(q, self.available if self.permitted is None else self.permitted)
 
 
-def masked_argmax(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+def masked_argmax(q: Floats, mask: Bools | None) -> Ints:
     """Return the first best action that `mask` permits. Both are [states, actions]."""
     if mask is None:
         return q.argmax(axis=1)
@@ -120,7 +121,7 @@ def masked_argmax(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
 
 
 @inlined
-def sample_start(starts: np.ndarray, cumulative: np.ndarray, random: np.ndarray) -> int:
+def sample_start(starts: Ints, cumulative: Floats, random: RandomState) -> int:
     """Return the index of a start, drawn by the running sum of their chances."""
     draw = roll(random)
     index = int(draw * len(starts))  # Already right when all are equally likely.
@@ -132,7 +133,7 @@ def sample_start(starts: np.ndarray, cumulative: np.ndarray, random: np.ndarray)
 
 
 @inlined
-def sample(outcomes: Outcomes, pair: int, random: np.ndarray) -> int:
+def sample(outcomes: Outcomes, pair: int, random: RandomState) -> int:
     """Return one outcome of a pair, drawn by its probability. Advances `random`."""
     outcome, last = outcomes.first[pair], outcomes.first[pair + 1] - 1
     if outcome < last:
@@ -144,7 +145,7 @@ def sample(outcomes: Outcomes, pair: int, random: np.ndarray) -> int:
 
 
 @inlined
-def sample_reward(outcomes: Outcomes, outcome: int, random: np.ndarray) -> float:
+def sample_reward(outcomes: Outcomes, outcome: int, random: RandomState) -> float:
     if len(outcomes.noise) and outcomes.noise[outcome]:
         return outcomes.reward[outcome] + outcomes.noise[outcome] * normal(random)
     return outcomes.reward[outcome]

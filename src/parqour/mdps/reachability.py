@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Bools, Ints
 from parqour.compiled import compiled
 from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.worlds.schema import RUNNING
@@ -12,18 +13,18 @@ NEVER = -1
 
 
 class Paths(NamedTuple):
-    steps: np.ndarray  # int32 [states]: the fewest steps to a target, with luck; or NEVER
-    action: np.ndarray  # int64 [states]: the first action on such a path
-    order: np.ndarray  # int32: the states that have a path, nearest first
+    steps: Ints  # int32 [states]: the fewest steps to a target, with luck; or NEVER
+    action: Ints  # int64 [states]: the first action on such a path
+    order: Ints  # int32: the states that have a path, nearest first
 
 
-def paths_to(mdp: Mdp, targets: np.ndarray, allowed: np.ndarray | None = None) -> Paths:
+def paths_to(mdp: Mdp, targets: Bools, allowed: Bools | None = None) -> Paths:
     """Search back from `targets`, bool [outcomes], through `allowed` [states, actions]."""
     allowed = mdp.available if allowed is None else allowed
     return Paths(*_search_back(mdp.outcomes, mdp.pair_of, targets, allowed))
 
 
-def sure_paths_to(mdp: Mdp, targets: np.ndarray, allowed: np.ndarray) -> tuple[Paths, np.ndarray]:
+def sure_paths_to(mdp: Mdp, targets: Bools, allowed: Bools) -> tuple[Paths, Bools]:
     """Return paths that reach `targets` with probability 1, and the pairs that keep that so."""
     while True:
         paths = paths_to(mdp, targets, allowed)
@@ -35,15 +36,15 @@ def sure_paths_to(mdp: Mdp, targets: np.ndarray, allowed: np.ndarray) -> tuple[P
         allowed = safe
 
 
-def reachable(mdp: Mdp, starts: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+def reachable(mdp: Mdp, starts: Ints, allowed: Bools) -> Bools:
     """Return bool [states]: where `allowed` [states, actions] can lead from `starts`."""
     return _search_on(mdp.outcomes, starts.astype(np.int32), allowed)
 
 
 @compiled
 def _search_back(
-    outcomes: Outcomes, pair_of: np.ndarray, targets: np.ndarray, allowed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    outcomes: Outcomes, pair_of: Ints, targets: Bools, allowed: Bools
+) -> tuple[Ints, Ints, Ints]:
     states, actions = allowed.shape
     usable = allowed.reshape(-1)
     steps = np.full(states, NEVER, np.int32)
@@ -60,7 +61,7 @@ def _search_back(
                 steps[pair // actions], action[pair // actions] = 1, pair % actions
                 queue[queued] = pair // actions
                 queued += 1
-        elif outcomes.ending[outcome] == RUNNING:
+        elif outcomes.termination[outcome] == RUNNING:
             link[outcome] = head[outcomes.next_state[outcome]]
             head[outcomes.next_state[outcome]] = outcome
     done = 0
@@ -78,7 +79,7 @@ def _search_back(
 
 
 @compiled
-def _search_on(outcomes: Outcomes, starts: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+def _search_on(outcomes: Outcomes, starts: Ints, allowed: Bools) -> Bools:
     states, actions = allowed.shape
     seen = np.zeros(states, np.bool_)
     stack, depth = np.empty(states, np.int32), len(starts)
@@ -91,7 +92,7 @@ def _search_on(outcomes: Outcomes, starts: np.ndarray, allowed: np.ndarray) -> n
             if allowed[state, pair - state * actions]:
                 for outcome in range(outcomes.first[pair], outcomes.first[pair + 1]):
                     after = outcomes.next_state[outcome]
-                    if outcomes.ending[outcome] == RUNNING and not seen[after]:
+                    if outcomes.termination[outcome] == RUNNING and not seen[after]:
                         seen[after], stack[depth] = True, after
                         depth += 1
     return seen

@@ -15,7 +15,7 @@ class Route(NamedTuple):
     states: list[int]  # One more than there are actions.
     actions: list[int]
     rewards: list[float]
-    ending: int  # RUNNING if it ran out of time, or came back to a state that it had been in
+    termination: int  # RUNNING if it ran out of time, or came back to a state that it had been in
 
 
 def follow(
@@ -31,7 +31,7 @@ def follow(
     steps = mdp.states if repeats else longest
     for step in range(min(steps, mdp.max_steps) if mdp.gamma == 1 else steps):
         state = route.states[-1]
-        if route.ending != RUNNING or (repeats and state in seen):
+        if route.termination != RUNNING or (repeats and state in seen):
             break
         seen.add(state)
         action = int(plan[min(max(1, mdp.max_steps - step), len(plan)) - 1, state])
@@ -47,5 +47,5 @@ def follow(
             route.rewards.append(sample_reward(outcomes, outcome, random))
         route.actions.append(action)
         route.states.append(int(outcomes.next_state[outcome]))
-        route = route._replace(ending=int(outcomes.ending[outcome]))
+        route = route._replace(termination=int(outcomes.termination[outcome]))
     return route

@@ -82,17 +82,17 @@ def describe_mission(
     signs, key, spare = ["_"] * len(materials), [], iter("abcdefghijklmnopqrstuvwxyz" * 10)
     for kind in np.unique(tops).tolist():
         one = materials[kind]
-        pays = [rule.pay.amount for rule in rules.touches if rule.wanted.matches(one)]
+        rewarded = [rule.term.amount for rule in rules.touches if rule.wanted.matches(one)]
         ends = any(wanted.matches(one, True) for wanted, _ in rules.touch_quits)
         sign = {"air": "_", "lava": "L", "water": "~"}.get(one.key) or (
-            next(spare) if pays or ends else "."
+            next(spare) if rewarded or ends else "."
         )
         signs[kind] = sign
         if sign != ".":
             key.append(
                 (
                     sign,
-                    (f"{sum(pays):+g}" if pays else ""),
+                    (f"{sum(rewarded):+g}" if rewarded else ""),
                     f"{one.colour.lower()} {one.type}".strip()
                     + (", ends the mission" if ends else ""),
                 )
@@ -107,17 +107,17 @@ def describe_mission(
     key += [
         (
             "command",
-            f"{sum(pay.amount for pay in rules.per_command):+g}",
+            f"{sum(term.amount for term in rules.per_command):+g}",
             f"each one of: {', '.join(mission.actions)}",
         )
     ]
     key += [
-        ("place", f"{pay.amount:+g}", "at {:g}, {:g}, {:g}".format(*marker.point))
-        for marker, pay, _ in rules.places
+        ("place", f"{term.amount:+g}", "at {:g}, {:g}, {:g}".format(*marker.point))
+        for marker, term, _ in rules.places
     ]
-    key += [("item", f"{pay.amount:+g}", _names(wanted)) for wanted, pay in rules.pickups]
-    key += [("ending", f"{pay.amount:+g}", code) for code, pay in rules.endings]
-    key += [("death", f"{pay.amount:+g}", "") for pay in rules.death if pay.amount]
+    key += [("item", f"{term.amount:+g}", _names(wanted)) for wanted, term in rules.pickups]
+    key += [("quit", f"{term.amount:+g}", code) for code, term in rules.terminations]
+    key += [("death", f"{term.amount:+g}", "") for term in rules.death if term.amount]
     return (
         f"a Malmo mission; the top left cell is x={west}, z={north}",
         key,

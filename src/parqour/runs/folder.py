@@ -137,8 +137,8 @@ def write_file(path: Path, name: str, data: bytes) -> dict[str, Any]:
 def read_file(path: Path, name: str, listed: dict[str, Any]) -> bytes:
     """Read one file, and check it against the manifest's `files` if they list it."""
     if not (path / name).is_file():
-        mend = "Restore it from a copy." if name in listed else f"Run `parqour resume {path}`."
-        raise InputError(f"{path / name}: this file is missing. {mend}")
+        fix = "Restore it from a copy." if name in listed else f"Run `parqour resume {path}`."
+        raise InputError(f"{path / name}: this file is missing. {fix}")
     data = (path / name).read_bytes()
     if name.endswith(".csv"):  # Git changes line endings as it checks text out.
         data = data.replace(b"\r\n", b"\n")

@@ -13,7 +13,7 @@ def migrated(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
-    """In format 1 every space in a map was dropped, walls paid nothing and wind blew past them."""
+    """In format 1 every space in a map was dropped, walls had no reward and wind blew past them."""
     world = keys["world"]
     keys["id"] = run_id(world, keys["settings"])
     if "initial_q" in keys["settings"]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,9 @@ from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import Model, validate
 from parqour.worlds.spaces import Batchable
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 STAGES = ("early", "middle")
 EVALUATIONS = "evaluations.csv"
@@ -57,7 +60,9 @@ class Record(Model):
 class Run:
     path: Path
     record: Record = field(repr=False)
-    network: Any = field(default=None, repr=False)  # The user's own module, if the run has one.
+    network: "Module | None" = field(
+        default=None, repr=False
+    )  # The user's own module, if the run has one.
 
     @cached_property
     def world(self) -> World:
@@ -127,7 +132,7 @@ class Run:
         return {key: np.array([float(cell or "nan") for cell in cells]) for key, *cells in columns}
 
 
-def load_run(path: str | PathLike[str], network: Any = None) -> Run:
+def load_run(path: str | PathLike[str], network: "Module | None" = None) -> Run:
     """Open a run folder. If it was trained with your own module, pass a like one as `network`."""
     path = Path(path).expanduser()
     keys = folder.read_manifest(path)

@@ -36,7 +36,7 @@ class State(NamedTuple):
     numbers: np.ndarray  # int64 [slots]: each slot's layout
     phases: np.ndarray  # int64 [slots]
     runners: np.ndarray  # RUNNER [slots, runners]
-    random: np.ndarray  # uint64 [slots], for drawing lots
+    random: np.ndarray  # uint64 [slots], for drawing priorities
 
 
 class Batch:
@@ -53,7 +53,7 @@ class Batch:
         shape = (slots, view.behind + factory.length + view.ahead, factory.width + 2 * view.side)
         glass = len(self.rules.palette)
         framed = np.full(shape, glass, np.min_scalar_type(glass))
-        self.sight = Views(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
+        self.views = Views(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
         self.layouts = factory.empty_layouts(slots)
         numbers, phases = np.zeros((2, slots), np.int64)
         self.state = State(
@@ -81,7 +81,7 @@ class Batch:
 
     def load(self, slots: np.ndarray, blueprints: Blueprints) -> None:
         """Start a new episode in each of `slots`."""
-        if not _start(self.rules, self.layouts, self.sight, self.state, slots, blueprints):
+        if not _start(self.rules, self.layouts, self.views, self.state, slots, blueprints):
             raise InputError(
                 f"the start is too small for {self.runners.shape[1]} runners: each needs a safe "
                 "cell from two rows behind it to three ahead. Race fewer, or widen the course."
@@ -96,7 +96,7 @@ class Batch:
         return Layout(*(array[slot] for array in self.layouts))
 
     def step(self, actions: object) -> None:
-        """Take one action for each seat; `seats` then holds what it paid."""
+        """Take one action for each seat; `seats` then holds its reward."""
         checked = check_actions(actions, len(self.seats), len(self.rules.actions))
         kernel = _step_alone if self.runners.shape[1] == 1 else _step_crowds
         kernel(self.rules, self.layouts, self.state, checked.reshape(self.runners.shape))
@@ -108,7 +108,7 @@ class Batch:
         out = np.empty((len(seats), len(PLANES), shape[0] * shape[1]), np.uint8)
 
         def look(part: slice) -> None:
-            _observe(self.rules, self.layouts, self.sight, self.state, seats[part], out[part])
+            _observe(self.rules, self.layouts, self.views, self.state, seats[part], out[part])
 
         in_parts(look, len(seats), least=128 if self.layouts.pieces.size else 1024)
         return out.reshape(len(seats), len(PLANES), *shape)
@@ -144,7 +144,7 @@ def check_actions(actions: object, wanted: int, choices: int, first: int = 0) ->
 def _start(
     rules: Rules,
     layouts: Layout,
-    sight: Views,
+    views: Views,
     state: State,
     slots: np.ndarray,
     blueprints: Blueprints,
@@ -159,7 +159,7 @@ def _start(
         for piece in range(len(layout.pieces)):
             layout.pieces[piece] = blueprints.pieces[index, piece]
         state.numbers[slot], state.phases[slot] = blueprints.numbers[index], 0
-        frame(sight, slot, layout.ground)
+        frame(views, slot, layout.ground)
         index_pieces(rules, layout)
         draw_priorities(state.runners[slot], state.random[slot : slot + 1])
         room &= reset(rules, layout, state.runners[slot])
@@ -183,20 +183,20 @@ def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarra
 
 @compiled
 def _observe(
-    rules: Rules, layouts: Layout, sight: Views, state: State, seats: np.ndarray, out: np.ndarray
+    rules: Rules, layouts: Layout, views: Views, state: State, seats: np.ndarray, out: np.ndarray
 ) -> None:
-    kinds = np.empty((min(len(seats), GROUP), out.shape[2]), sight.framed.dtype)
+    kinds = np.empty((min(len(seats), GROUP), out.shape[2]), views.framed.dtype)
     scratch = np.empty(rules.palette.shape[1], np.uint8)
     for first in range(0, len(seats), GROUP):
         group = slice(first, first + GROUP)
-        _observe_group(rules, layouts, sight, state, seats[group], kinds, scratch, out[group])
+        _observe_group(rules, layouts, views, state, seats[group], kinds, scratch, out[group])
 
 
 @kernel
 def _observe_group(
     rules: Rules,
     layouts: Layout,
-    sight: Views,
+    views: Views,
     state: State,
     seats: np.ndarray,
     kinds: np.ndarray,
@@ -206,14 +206,14 @@ def _observe_group(
     """Each pass takes the whole group, so that none waits to read what has just been written."""
     count = state.runners.shape[1]
     for index, seat in enumerate(seats):
-        crop(sight, seat // count, state.runners[divmod(seat, count)], kinds[index])
+        crop(views, seat // count, state.runners[divmod(seat, count)], kinds[index])
     for index, seat in enumerate(seats):
         slot, number = divmod(seat, count)
         layout, runners = layout_in(layouts, slot), state.runners[slot]
-        look_up(sight.words[runners[number].y], kinds[index], out[index])
-        add_details(rules, layout, sight, state.phases[slot], runners[number], scratch, out[index])
+        look_up(views.words[runners[number].y], kinds[index], out[index])
+        add_details(rules, layout, views, state.phases[slot], runners[number], scratch, out[index])
         if count > 1:
-            add_rivals(sight, runners, number, out[index])
+            add_rivals(views, runners, number, out[index])
 
 
 @kernel

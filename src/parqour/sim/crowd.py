@@ -1,4 +1,4 @@
-"""How runners get in one another's way. Lots are drawn each step, so no number is favoured."""
+"""How runners get in one another's way. Priority is drawn each step, so no number is favoured."""
 
 import numpy as np
 
@@ -13,13 +13,13 @@ def draw_priorities(runners: np.ndarray, random: np.ndarray) -> None:
     """Shuffle the order in which runners win a contest."""
     for turn in range(len(runners)):
         other = int(roll(random) * (turn + 1))
-        runners[turn].lot = runners[other].lot
-        runners[other].lot = turn
+        runners[turn].by_priority = runners[other].by_priority
+        runners[other].by_priority = turn
 
 
 @inlined
 def drawn(runners: np.ndarray, turn: int) -> Record:
-    return runners[runners[turn].lot]
+    return runners[runners[turn].by_priority]
 
 
 @inlined
@@ -34,7 +34,7 @@ def _has_moved(runner: Record) -> bool:
 
 @kernel
 def give_way(runners: np.ndarray) -> None:
-    """Send back each runner whose new cell is held by one who stays, or won by an earlier lot.
+    """Send back each runner whose new cell is held by one who stays, or won by one with priority.
 
     All have moved at once, so a queue advances together and two who swap cells both get through.
     """
@@ -48,7 +48,7 @@ def give_way(runners: np.ndarray) -> None:
                 same_cell = (other.x == runner.x) & (other.z == runner.z)
                 if (
                     same_cell
-                    and other.ending == RUNNING
+                    and other.termination == RUNNING
                     and (other_turn < turn or not _has_moved(other))
                 ):
                     runner.x, runner.y, runner.z = runner.from_x, runner.from_y, runner.from_z
@@ -61,6 +61,6 @@ def give_way(runners: np.ndarray) -> None:
 def is_free(runners: np.ndarray, x: int, z: int) -> bool:
     for number in range(len(runners)):
         other = runners[number]
-        if other.x == x and other.z == z and other.ending == RUNNING:
+        if other.x == x and other.z == z and other.termination == RUNNING:
             return False
     return True

@@ -1,4 +1,4 @@
-"""A lone runner's whole state as one integer, for searching a layout and making its table."""
+"""A lone runner's whole state as one integer, for searching a layout and making its MDP."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def key_count(rules: Rules, length: int, width: int) -> int:
 
 
 def unpack(rules: Rules, length: int, width: int, keys: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the checkpoints paid, the level, the row, the column and the phase of each key."""
+    """Return the checkpoints passed, the level, the row, the column and the phase of each key."""
     sizes = (len(rules.checkpoints) + 1, rules.palette.shape[1] + 1, length, width, rules.period)
     return np.unravel_index(keys, sizes)
 
@@ -33,5 +33,5 @@ def from_key(rules: Rules, layout: Layout, key: int, runner: Record) -> int:
     key, runner.x = divmod(key, width)
     key, runner.z = divmod(key, length)
     runner.checkpoints, runner.y = divmod(key, rules.palette.shape[1] + 1)
-    runner.ending, runner.place = RUNNING, 0
+    runner.termination, runner.place = RUNNING, 0
     return phase

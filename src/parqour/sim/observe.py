@@ -15,8 +15,8 @@ from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
 from parqour.sim.voxels import is_in_column
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
-PLANES = ("rise", "drop", "hazard", "checkpoint", "prize", "runners", "next", "after_next")
-RISE, DROP, HAZARD, CHECKPOINT, PRIZE, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
+PLANES = ("rise", "drop", "hazard", "checkpoint", "reward", "runners", "next", "after_next")
+RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
 FULL = 255
 FEW = 8  # So many numbers fit in one of a processor's vector registers.
 # The footing to come, in a column that movers cross.
@@ -50,17 +50,19 @@ def describe(rules: Rules, column: np.ndarray, feet: int) -> int:
         level -= 1
     if level == OUT:
         return FULL << DROP
-    hazard = prize = 0
+    hazard = gain = 0
     for y in range(min(level + BODY, len(column))):
         block = rules.blocks[column[y]]
         if block.touch == ABOVE or (block.touch != BUMP and y >= level - 1):
-            if block.ending == GOAL or block.reward > 0:
-                prize = max(prize, FULL if block.ending == GOAL else _strength(block.reward) // 2)
-            if block.ending == FAIL or block.reward < 0:
-                hazard = max(hazard, FULL if block.ending == FAIL else _strength(block.reward))
+            if block.termination == GOAL or block.reward > 0:
+                gain = max(
+                    gain, FULL if block.termination == GOAL else _strength(block.reward) // 2
+                )
+            if block.termination == FAIL or block.reward < 0:
+                hazard = max(hazard, FULL if block.termination == FAIL else _strength(block.reward))
     rise = min(max(level - feet, 0), 3) * 85
     drop = min(max(feet - level, 0), 3) * 42
-    return rise << RISE | drop << DROP | hazard << HAZARD | prize << PRIZE
+    return rise << RISE | drop << DROP | hazard << HAZARD | gain << REWARD
 
 
 @compiled
@@ -74,34 +76,34 @@ def describe_palette(rules: Rules) -> np.ndarray:
 
 
 @inlined
-def frame(sight: Views, slot: int, ground: np.ndarray) -> None:
-    """Copy a slot's new ground into `sight.framed`."""
+def frame(views: Views, slot: int, ground: np.ndarray) -> None:
+    """Copy a slot's new ground into `views.framed`."""
     for z in range(len(ground)):
-        _copy(ground[z], 0, sight.framed[slot, sight.behind + z], sight.side, ground.shape[1])
+        _copy(ground[z], 0, views.framed[slot, views.behind + z], views.side, ground.shape[1])
 
 
 @inlined
-def crop(sight: Views, slot: int, runner: Record, kinds: np.ndarray) -> None:
+def crop(views: Views, slot: int, runner: Record, kinds: np.ndarray) -> None:
     """Write the kinds of column in view to `kinds` [rows * columns], north and west first."""
-    columns = 2 * sight.side + 1
-    for row in range(sight.behind + 1 + sight.ahead):
-        _copy(sight.framed[slot, runner.z + row], runner.x, kinds, row * columns, columns)
+    columns = 2 * views.side + 1
+    for row in range(views.behind + 1 + views.ahead):
+        _copy(views.framed[slot, runner.z + row], runner.x, kinds, row * columns, columns)
 
 
 @inlined
 def add_details(
     rules: Rules,
     layout: Layout,
-    sight: Views,
+    views: Views,
     phase: int,
     runner: Record,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add movers and unpaid checkpoints to a view. `scratch` is uint8 [y], room for one column."""
+    """Add movers and checkpoints to come to a view. `scratch` is uint8 [y], room for one column."""
     length, width = layout.ground.shape
-    rows, columns, words = sight.behind + 1 + sight.ahead, 2 * sight.side + 1, sight.words[runner.y]
-    north, west = runner.z - sight.behind, runner.x - sight.side
+    rows, columns, words = views.behind + 1 + views.ahead, 2 * views.side + 1, views.words[runner.y]
+    north, west = runner.z - views.behind, runner.x - views.side
     left, right = max(0, -west), min(columns, width - west)
     for z in range(max(0, north), min(length, north + rows) if len(layout.pieces) else 0):
         for x in range(west + left, west + right):
@@ -147,14 +149,14 @@ def look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def add_rivals(sight: Views, runners: np.ndarray, number: int, out: np.ndarray) -> None:
+def add_rivals(views: Views, runners: np.ndarray, number: int, out: np.ndarray) -> None:
     """Add the others who are still on the course to the view of runner `number`."""
     for other in range(len(runners)):
-        row = runners[other].z - runners[number].z + sight.behind
-        column = runners[other].x - runners[number].x + sight.side
-        in_view = 0 <= row <= sight.behind + sight.ahead and 0 <= column <= 2 * sight.side
-        if other != number and in_view and runners[other].ending == RUNNING:
-            out[RUNNERS // 8, row * (2 * sight.side + 1) + column] = FULL
+        row = runners[other].z - runners[number].z + views.behind
+        column = runners[other].x - runners[number].x + views.side
+        in_view = 0 <= row <= views.behind + views.ahead and 0 <= column <= 2 * views.side
+        if other != number and in_view and runners[other].termination == RUNNING:
+            out[RUNNERS // 8, row * (2 * views.side + 1) + column] = FULL
 
 
 @inlined

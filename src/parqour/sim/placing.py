@@ -57,7 +57,7 @@ def _safe_level(rules: Rules, column: int) -> int:
     level = standing_level(rules, column)
     for y in range(max(level - 1, 0), min(level + BODY, rules.palette.shape[1])):
         block = rules.blocks[rules.palette[column, y]]
-        if block.reward < 0 or block.ending != RUNNING:
+        if block.reward < 0 or block.termination != RUNNING:
             return OUT
     return level
 

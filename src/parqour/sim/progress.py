@@ -7,20 +7,20 @@ from parqour.worlds.schema import GOAL
 
 
 def clear_run_values(factory: Factory) -> np.ndarray:
-    """Return what a straight run to the finish would pay if nothing were in the way.
+    """Return what a straight run to the finish would collect if nothing were in the way.
 
-    Phi(k, z) = command_reward + prizes paid on entering the next row + gamma Phi(k', z + 1),
-    as [checkpoints paid, rows]. It knows nothing of any layout's obstacles.
+    Phi(k, z) = command_reward + gains passed on entering the next row + gamma Phi(k', z + 1),
+    as [checkpoints passed, rows]. It knows nothing of any layout's obstacles.
     """
     rules, gamma = factory.rules, factory.course.gamma
-    goals = rules.blocks["ending"][rules.palette] == GOAL
+    goals = rules.blocks["termination"][rules.palette] == GOAL
     finish_reward = rules.blocks["reward"][rules.palette][goals].max()
     finish_row = np.flatnonzero(goals.any(axis=1)[factory.draw([0]).ground[0]].any(axis=1))[-1]
-    paid = np.arange(len(rules.checkpoints) + 1)
+    passed = np.arange(len(rules.checkpoints) + 1)
     total = np.append(0, np.cumsum(rules.checkpoints["reward"]))
-    values = np.full((len(paid), factory.length), rules.command_reward + finish_reward)
+    values = np.full((len(passed), factory.length), rules.command_reward + finish_reward)
     for row in range(finish_row - 1, -1, -1):
-        then = np.maximum(paid, np.searchsorted(rules.checkpoints["row"], row + 1, side="right"))
+        then = np.maximum(passed, np.searchsorted(rules.checkpoints["row"], row + 1, side="right"))
         rest = finish_reward if row + 1 == finish_row else gamma * values[then, row + 1]
         values[:, row] = rules.command_reward + total[then] - total + rest
     return values

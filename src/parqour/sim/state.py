@@ -10,7 +10,7 @@ import numpy as np
 
 from parqour.compiled import inlined
 
-AIR, GLASS, RIVAL = 0, 1, 2  # The first kinds of block. Bumping another runner pays as RIVAL.
+AIR, GLASS, RIVAL = 0, 1, 2  # The first kinds of block. Bumping another runner counts as RIVAL.
 CONTACT, BUMP, ABOVE = 0, 1, 2  # When a block counts as touched.
 NONE = -1
 
@@ -19,7 +19,7 @@ def _record(**fields: str) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-BLOCK = _record(reward="f8", ending="i1", solid="?", touch="i1")
+BLOCK = _record(reward="f8", termination="i1", solid="?", touch="i1")
 COMMAND = _record(dx="i1", dy="i1", dz="i1")
 ACTION = _record(reward="f8", first="i4", commands="i4")
 CHECKPOINT = _record(reward="f8", row="i4")
@@ -28,12 +28,12 @@ PIECE = _record(x="i4", z="i4", y="i2", height="i2", block="i2", track="i2", lea
 WAYPOINT = _record(dx="i2", dz="i2", present="?")
 VISIT = _record(piece="i4", next="i4")
 RUNNER = _record(
-    **dict.fromkeys(("x", "y", "z", "checkpoints", "ending", "place"), "i4"),
+    **dict.fromkeys(("x", "y", "z", "checkpoints", "termination", "place"), "i4"),
     # What the last step did. `fell_` is where the runner left the world, if `falls` says it did.
     reward="f8",
     **dict.fromkeys(("collisions", "falls", "fell_x", "fell_z"), "i4"),
-    # Working room for a step. `lot` names the runner whose turn in a contest this number is.
-    **dict.fromkeys(("from_x", "from_y", "from_z", "lot"), "i4"),
+    # Working room for a step. `by_priority` names the runner who has this turn.
+    **dict.fromkeys(("from_x", "from_y", "from_z", "by_priority"), "i4"),
     bumped="i8",
     busy="?",
     leaping="?",

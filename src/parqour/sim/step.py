@@ -23,7 +23,7 @@ def step(
     for number in range(count):
         runner, action = runners[number], rules.actions[actions[number]]
         runner.reward, runner.collisions, runner.falls = 0.0, 0, 0
-        if runner.ending == RUNNING:
+        if runner.termination == RUNNING:
             runner.reward, longest = action.reward, max(longest, action.commands)
 
     for index in range(longest):
@@ -45,7 +45,7 @@ def _obey(
 ) -> None:
     """Start on one command of an action."""
     note_origin(runner)
-    runner.busy = runner.ending == RUNNING and not runner.falls and index < action.commands
+    runner.busy = runner.termination == RUNNING and not runner.falls and index < action.commands
     if runner.busy:
         command = rules.commands[action.first + index]
         runner.reward += rules.command_reward
@@ -55,11 +55,11 @@ def _obey(
 
 @inlined
 def _meet_movers(rules: Rules, layout: Layout, before: int, after: int, runner: Record) -> None:
-    """Let the movers carry, push or drop the runner. One they leave alone pays nothing."""
+    """Let the movers carry, push or drop the runner. One they leave alone gets no reward."""
     note_origin(runner)
     runner.busy = runner.leaping = False
     x, y, z = runner.x, runner.y, runner.z
-    if runner.ending == RUNNING and layout.first_visit[z, x] != NONE:
+    if runner.termination == RUNNING and layout.first_visit[z, x] != NONE:
         touching = touched(rules, layout, before, runner)
         runner.bumped = advance_movers(rules, layout, before, after, runner)
         runner.busy = (
@@ -77,27 +77,27 @@ def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, coun
         give_way(runners)
     for turn in range(count):
         runner = drawn(runners, turn) if count > 1 else runners[0]
-        if runner.busy and runner.ending == RUNNING:
+        if runner.busy and runner.termination == RUNNING:
             held = count > 1 and runner.bumped and runner.y != OUT
             if held and obstacles(rules, layout, phase, runner.x, runner.y, runner.z, BODY):
                 runner.y = OUT  # Pushed by a mover, with another runner in the way.
             if not runner.leaping:
                 fall(rules, layout, phase, runner)
-            _pay(rules, layout, phase, runner)
-            if runner.ending == GOAL:
+            _grant(rules, layout, phase, runner)
+            if runner.termination == GOAL:
                 _award_place(rules, runners, runner)
             elif runner.y == OUT:
                 runner.fell_x, runner.fell_z = runner.x, runner.z
                 respawn(rules, layout, runners, runner)
     for number in range(count):
-        # An ending can catch a leap above the highest level that keys and views provide for.
-        if runners[number].ending != RUNNING:
+        # Termination can catch a leap above the highest level that keys and views provide for.
+        if runners[number].termination != RUNNING:
             runners[number].y = min(runners[number].y, rules.palette.shape[1])
 
 
 @inlined
-def _pay(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
-    """Pay for where the runner has come to be, and for what it bumped on the way."""
+def _grant(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
+    """Add the rewards of where the runner has come to be, and of what it bumped on the way."""
     runner.collisions += runner.bumped != 0
     kinds = runner.bumped
     if runner.y == OUT:
@@ -114,7 +114,9 @@ def _pay(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
     while kinds:
         if kinds & 1:
             runner.reward += rules.blocks[block].reward
-            runner.ending = max(runner.ending, rules.blocks[block].ending)  # Failing wins.
+            runner.termination = max(
+                runner.termination, rules.blocks[block].termination
+            )  # Failing wins.
         kinds >>= 1
         block += 1
 
@@ -128,16 +130,16 @@ def _award_place(rules: Rules, runners: np.ndarray, runner: Record) -> None:
     if place <= len(rules.place_rewards):
         runner.reward += rules.place_rewards[place - 1]
     for number in range(len(runners) if place == rules.qualify else 0):
-        if runners[number].ending == RUNNING:
-            runners[number].ending = FAIL
+        if runners[number].termination == RUNNING:
+            runners[number].termination = FAIL
 
 
 @kernel
 def reset(rules: Rules, layout: Layout, runners: np.ndarray) -> bool:
-    """Put the runners on the start, with nothing yet paid. Return whether all found room."""
+    """Put the runners on the start, with no reward yet. Return whether all found room."""
     for number in range(len(runners)):
         runner = runners[number]
-        runner.checkpoints, runner.ending, runner.place, runner.z = 0, RUNNING, 0, NONE
+        runner.checkpoints, runner.termination, runner.place, runner.z = 0, RUNNING, 0, NONE
         runner.reward, runner.collisions, runner.falls = 0.0, 0, 0
     room = True
     for turn in range(len(runners)):

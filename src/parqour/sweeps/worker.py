@@ -37,7 +37,7 @@ class Trial(Model):
     grade: Grade = Grade()
     training_steps: int = 0
     training_episodes: int = 0
-    training_return: float | None = None  # The mean over all episodes, in the rewards it was paid.
+    training_return: float | None = None  # The mean over all episodes, in the rewards that it got.
     greedy_curve: tuple[tuple[float, float], ...] = ()  # (step, value on the yardstick)
     episode_curve: tuple[tuple[float, float, float], ...] = ()  # (episode, return, steps)
 
@@ -72,7 +72,7 @@ def _compiled_trial(kind: WorldKind[World], yardstick: Solution, settings: Setti
         for last in _progress(learner):
             if last or not steps or learner.steps >= CURVE_GROWTH * steps[-1]:
                 steps.append(learner.steps)
-                policies.append(mdp.greedy(learner.weights()["q"]))
+                policies.append(mdp.greedy(learner.weights()["q"].astype(float)))
     curve = list(zip(steps, values_of_policies(mdp, np.array(policies)), strict=True))
     # Where its values are only bounds, there is no curve of them.
     return _trial(learner, exact_grade(yardstick, policies[-1]), [] if mdp.slack else curve)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
@@ -26,6 +26,9 @@ from parqour.training.snapshots import PolicySnapshots, new_learner
 from parqour.worlds.reading import World
 from parqour.worlds.schema import validate
 
+if TYPE_CHECKING:
+    from torch.nn import Module
+
 MONITOR_SECONDS = 0.2
 
 
@@ -33,7 +36,7 @@ def train(
     kind: WorldKind[World],
     settings: Settings,
     out: Path | None = None,
-    network: Any = None,
+    network: "Module | None" = None,
     monitors: Sequence[Monitor] = (),
 ) -> Run:
     if out is not None:
@@ -65,7 +68,7 @@ def resume(
     path: Path,
     steps: int | None = None,
     device: str | None = None,
-    network: Any = None,
+    network: "Module | None" = None,
     monitors: Sequence[Monitor] = (),
 ) -> Run:
     """Carry on from the last whole checkpoint, to the end or for `steps` more steps."""
@@ -108,7 +111,7 @@ class Session:
         try:
             return self._finish(monitors)
         except OSError as error:
-            error.add_note(f"Once that is mended, carry on with: parqour resume {self.run.path}")
+            error.add_note(f"Once that is fixed, carry on with: parqour resume {self.run.path}")
             raise
 
     def _finish(self, monitors: Sequence[Monitor]) -> Run:

@@ -1,4 +1,4 @@
-"""Text on a film's frames."""
+"""Text on a video's frames."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -1,4 +1,4 @@
-"""Films of runners on a course."""
+"""Videos of runners on a course."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -49,15 +49,17 @@ class Clip(NamedTuple):
 
     def pose(self, seat: int, time: float) -> Pose:
         before, after = self.runners(time)[seat], self.runners(time + 1)[seat]
-        if time >= self.steps and before["ending"] == RUNNING:
+        if time >= self.steps and before["termination"] == RUNNING:
             return Pose(before["x"] + 0.5, before["y"], before["z"] + 0.5)
         action = self.recording.actions[min(int(time), self.steps - 1)][seat]
         return pose_between(self.course, before, after, action, time)
 
     def score(self, seat: int, time: float) -> str:
         total = sum(runners[seat]["reward"] for runners in self.recording.runners[: int(time) + 1])
-        ending = {GOAL: ", finished", FAIL: ", failed"}.get(self.runners(time)[seat]["ending"])
-        return f"total {number(total)}" + (ending or (", stuck" if time >= self.steps else ""))
+        termination = {GOAL: ", finished", FAIL: ", failed"}.get(
+            self.runners(time)[seat]["termination"]
+        )
+        return f"total {number(total)}" + (termination or (", stuck" if time >= self.steps else ""))
 
 
 def record(
@@ -68,7 +70,7 @@ def record(
     for _, actions in islice(play(batch, drivers), min(LONGEST, batch.factory.time_limit)):
         recording.runners.append(batch.seats.copy())
         recording.actions.append(actions)
-    if (batch.seats["ending"] == RUNNING).any():  # Do not film a stuck runner for long.
+    if (batch.seats["termination"] == RUNNING).any():  # Do not show a stuck runner for long.
         reach = np.maximum.accumulate([seats["z"] for seats in recording.runners]).sum(axis=1)
         kept = int(np.argmax(reach)) + 15 + batch.rules.period
         recording = Recording(recording.runners[: kept + 1], recording.actions[:kept])
@@ -83,7 +85,7 @@ def solo_video(
     camera: str,
     size: tuple[int, int],
 ) -> Video:
-    """Film each driver in a panel of its own, with the optimal runner as a ghost."""
+    """Show each driver in a panel of its own, with the optimal runner as a ghost."""
     best = record(course, layout, [optimal])
     takes = {name: record(course, layout, [driver]) for name, driver in drivers.items()}
     panels = [_solo_panel(name, take, best, camera, size) for name, take in takes.items()]
@@ -119,7 +121,7 @@ def race_video(
     size: tuple[int, int],
     seed: int = 0,
 ) -> Video:
-    """Film a race, following those still on the course. Each entry has a colour."""
+    """Show a race, following those still on the course. Each entry has a colour."""
     take = record(course, layout, [driver for _, driver in entries], runners, seed)
     teams = seating(len(entries), runners, 0, 1)
     colours = [COLOURS[n % len(COLOURS)] for n in (teams if len(entries) > 1 else range(runners))]
@@ -130,7 +132,9 @@ def race_video(
         now, lately = take.runners(time), take.runners(max(0, min(time, take.steps) - 2))
         poses = [take.pose(seat, time)._replace(colour=colours[seat]) for seat in range(runners)]
         shown = [
-            pose for pose, runner in zip(poses, lately, strict=True) if runner["ending"] == RUNNING
+            pose
+            for pose, runner in zip(poses, lately, strict=True)
+            if runner["termination"] == RUNNING
         ]
         leaders = sorted(shown or poses, key=lambda pose: -pose.z)[
             : 1 if camera == "first-person" else 4
@@ -154,7 +158,7 @@ def standings(runners: np.ndarray, names: Sequence[str], colours: Sequence[str])
     order = np.argsort(places_in(runners), kind="stable")[:8]
     marks = {GOAL: " ✓", FAIL: " ✗", RUNNING: ""}
     return [
-        (colours[seat], f"{place}. {names[seat]}{marks[runners[seat]['ending']]}")
+        (colours[seat], f"{place}. {names[seat]}{marks[runners[seat]['termination']]}")
         for place, seat in enumerate(order, start=1)
     ]
 

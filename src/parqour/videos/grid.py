@@ -1,4 +1,4 @@
-"""Films of an agent on a grid."""
+"""Videos of an agent on a grid."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ from parqour.videos import FRAMES_PER_STEP, HOLD, Video
 from parqour.videos.captions import Line, captioned
 from parqour.worlds.grid import Grid
 
-MOST_FRAMES = 400  # A long walk is filmed faster.
+MOST_FRAMES = 400  # A long walk is shown faster.
 BANNER = 56  # Pixels above the map, for the scores.
 
 

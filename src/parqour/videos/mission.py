@@ -1,4 +1,4 @@
-"""Films of an agent in a Malmo mission."""
+"""Videos of an agent in a Malmo mission."""
 
 import math
 from collections.abc import Callable
@@ -49,9 +49,9 @@ def _play(mission: Mission, mdp: Mdp, policy: Ints) -> Story:
     episode, commands = Episode(setup_of(mission)), commands_of(mission)
     story, total = [], 0.0
     for action in [None, *follow(mdp, policy, 0).actions[:LONGEST]]:
-        if episode.ending is None:
-            paid = play_action(episode, None if action is None else commands[action])
-            total += sum(payment.pay.amount for payment in paid if not payment.pay.dimension)
+        if episode.termination is None:
+            granted = play_action(episode, None if action is None else commands[action])
+            total += sum(grant.term.amount for grant in granted if not grant.term.dimension)
             story.append((moment := episode.branch(), total))
             moment.taken = episode.taken
     return story

@@ -14,8 +14,8 @@ def pose_between(course: Course, before: Record, after: Record, action: int, tim
     """Return a runner's pose at `time`, whose fraction says how far the step has got."""
     share = time % 1
     start, end = (np.array([r["x"] + 0.5, r["y"], r["z"] + 0.5]) for r in (before, after))
-    if before["ending"] != RUNNING:
-        cheering = before["ending"] == GOAL
+    if before["termination"] != RUNNING:
+        cheering = before["termination"] == GOAL
         hop = 0.5 * abs(math.sin(math.pi * time)) if cheering else -1.0
         return Pose(start[0], start[1] + hop, start[2], yaw=180 * cheering)
 

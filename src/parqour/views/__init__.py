@@ -1,1 +1,1 @@
-"""Plots, films, the report and the play window."""
+"""Plots, videos, the report and the play window."""

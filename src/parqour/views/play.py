@@ -64,7 +64,7 @@ class Game:
     @property
     def over(self) -> bool:
         return (
-            self.batch.seats["ending"][0] != RUNNING
+            self.batch.seats["termination"][0] != RUNNING
             or self.take.steps >= self.batch.factory.time_limit
         )
 
@@ -75,7 +75,7 @@ class Game:
             return
         batch, actions = self.batch, np.full(len(self.batch.seats), self.keys[key])
         for seat, rival in enumerate(self.rivals, start=1):
-            if batch.seats["ending"][seat] == RUNNING:
+            if batch.seats["termination"][seat] == RUNNING:
                 actions[seat] = np.ravel(rival.driver(batch, np.array([seat])))[0]
         batch.step(actions)
         self.score += self.course.gamma**self.take.steps * batch.seats["reward"][0]
@@ -87,7 +87,7 @@ class Game:
     def result(self) -> str:
         me = self.batch.seats[0]
         how = {GOAL: "Finished", FAIL: "Failed"}.get(
-            me["ending"], "Out of time" if self.over else "Left"
+            me["termination"], "Out of time" if self.over else "Left"
         )
         place = (
             f" in place {places_in(self.batch.seats)[0]:g} of {len(self.batch.seats)}"
@@ -103,7 +103,9 @@ class Game:
             COLOURS[0],
             *(COLOURS[1 + n % (len(COLOURS) - 1)] for n in range(len(self.rivals))),
         ]
-        seats = [seat for seat in range(len(now)) if seat == 0 or now[seat]["ending"] == RUNNING]
+        seats = [
+            seat for seat in range(len(now)) if seat == 0 or now[seat]["termination"] == RUNNING
+        ]
         poses = [self.take.pose(seat, time)._replace(colour=colours[seat]) for seat in seats]
         focus = self._follower.follow(poses[0])
         image = picture(self._renderer, self.take.scenery, time, poses, self.camera, focus)

@@ -90,7 +90,8 @@ def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Pa
     """Return how the worst starts or layouts went, and a writer for each picture of the policy."""
     if not run.kind.has_mdp or run.grade.steps is None:
         return [], {}
-    (kind, policy), world = run.agent().moved_to(None), run.world
+    trained, world = run.agent(), run.world
+    kind, policy = trained.moved_to(None)
     wrong, layout = run.grade.wrong[:SHOWN], run.settings.layout
     if kind.has_layouts:
         first = range(SHOWN) if kind.generated and layout is None else [layout or 0]
@@ -102,7 +103,7 @@ def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Pa
         return worst, {name: partial(write_routes, world, *one) for name, one in shown.items()}
     compared = compare(kind, policy, None, wrong)
     worst = compared if wrong else []
-    if isinstance(world, Grid):
+    if isinstance(world, Grid) and trained.has_q_values:
         # A stored grade lists only the worst of the wrong cells.
         whole = grade_policy(kind, policy) if len(run.grade.wrong) == WRONG_STORED else run.grade
         write = partial(write_q_map, world, run.q, whole)

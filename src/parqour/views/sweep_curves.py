@@ -21,7 +21,7 @@ def write_sweep_curves(sweep: Sweep) -> None:
     rows = [{case.label or "defaults": [index] for index, case in enumerate(cases)}]
     if len(cases) > MOST_CURVES and len(cases[0].values) > 1:
         rows = [_groups(sweep, name) for name in cases[0].values]
-    # Returns that were paid in different rewards cannot share an axis.
+    # Returns made of different rewards cannot share an axis.
     column = 2 if any(case.changes for case in cases) else 1
     optima = [row["optimum"] for row in sweep.rows]
     shared = all(row["graded_on"] != "varied" for row in sweep.rows)

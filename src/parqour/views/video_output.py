@@ -24,7 +24,7 @@ VIDEOS = (".mp4", ".gif")
 
 def present(make_video: Callable[[], Video], out: Path | None) -> None:
     if out is None:
-        with window("write a film with --out FILE.mp4") as screen:
+        with window("write a video with --out FILE.mp4") as screen:
             for frame in make_video():
                 if screen.show(frame) is None:
                     return
@@ -37,18 +37,18 @@ def check_video(path: Path) -> None:
     check_output(path, "a video", VIDEOS)
 
 
-def save(film: Video, path: Path) -> None:
+def save(video: Video, path: Path) -> None:
     check_video(path)
-    first = next(film)
+    first = next(video)
     with whole(path) as scratch:
         if path.suffix.lower() == ".gif":
-            _save_gif(islice(chain([first], film), 0, None, 2), scratch)
+            _save_gif(islice(chain([first], video), 0, None, 2), scratch)
         else:
             with blame(path):
-                _save_mp4(chain([first], film), first.shape, scratch)
+                _save_mp4(chain([first], video), first.shape, scratch)
 
 
-def _save_mp4(film: Video, shape: tuple[int, ...], path: Path) -> None:
+def _save_mp4(video: Video, shape: tuple[int, ...], path: Path) -> None:
     """imageio's own writer ignores ffmpeg's exit status, so this runs the program itself."""
     options = (
         f"-v error -y -f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {FPS} -i - "
@@ -65,7 +65,7 @@ def _save_mp4(film: Video, shape: tuple[int, ...], path: Path) -> None:
             ) from None
         with suppress(BrokenPipeError), ffmpeg:
             assert ffmpeg.stdin is not None
-            for frame in film:
+            for frame in video:
                 ffmpeg.stdin.write(frame.tobytes())
         if ffmpeg.wait() or not (path.exists() and path.stat().st_size):
             log.seek(0)
@@ -73,13 +73,13 @@ def _save_mp4(film: Video, shape: tuple[int, ...], path: Path) -> None:
             raise InputError(" ".join([f"ffmpeg failed, with status {ffmpeg.returncode}.", *said]))
 
 
-def _save_gif(film: Video, path: Path) -> None:
+def _save_gif(video: Video, path: Path) -> None:
     """One palette for all frames keeps the colours from flickering."""
     frames: list[np.ndarray] = []
-    for frame in film:
+    for frame in video:
         frames.append(frame)
         if len(frames) * frame.nbytes > MAX_GIF_BYTES:
-            raise InputError("this film is too large for a GIF. Lower --size, or write a .mp4.")
+            raise InputError("this video is too large for a GIF. Lower --size, or write a .mp4.")
     samples = np.concatenate(frames[:: max(1, len(frames) // 12)])[::2, ::2]
     palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *rest = (

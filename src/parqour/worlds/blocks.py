@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from parqour.worlds.schema import ANY_CASE, Ending, Model, Reward, Share
+from parqour.worlds.schema import ANY_CASE, Model, Reward, Share, Termination
 
 MAX_BLOCKS = 62  # Touched kinds are the bits of one integer.
 
@@ -13,7 +13,7 @@ class Block(Model):
     """A kind of block: its rule and its look."""
 
     reward: Reward = 0.0
-    ends: Ending | None = None
+    ends: Termination | None = None
     solid: bool = True
     # "bump" ignores a runner who stands on it; "above" counts at any height over it.
     touch: Annotated[Literal["contact", "bump", "above"], ANY_CASE] = "contact"

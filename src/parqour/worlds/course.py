@@ -37,7 +37,7 @@ class CourseOptions(NamedTuple):
 
 
 class Action(Model):
-    """A list of commands, and a reward on top of what they pay."""
+    """A list of commands, and a reward on top of theirs."""
 
     commands: Annotated[tuple[Word, ...], Field(max_length=16)] = ()
     reward: Reward = 0.0
@@ -57,7 +57,7 @@ class View(Model):
 
 
 class Race(Model):
-    """What places pay, from first down, and how many finishers end the race."""
+    """The rewards for places, from first down, and how many finishers end the race."""
 
     rewards: Annotated[tuple[Reward, ...], Field(max_length=MAX_RUNNERS)] = ()
     qualify: Annotated[int, Field(ge=1, le=MAX_RUNNERS)] | None = None

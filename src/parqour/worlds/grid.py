@@ -11,11 +11,11 @@ from parqour.worlds.maps import MapText, read_map
 from parqour.worlds.schema import (
     ANY_CASE,
     Character,
-    Ending,
     Model,
     Noise,
     Reward,
     Share,
+    Termination,
     WorldModel,
 )
 
@@ -32,11 +32,11 @@ class Cell(Model):
     """What a map character means."""
 
     reward: Reward | None = None
-    ends: Ending | None = None
+    ends: Termination | None = None
     wall: bool = False
     sends_to: Character | None = None
     leaves_to: Character | None = None  # Where any action taken in this cell leads,
-    leaving_reward: Reward | None = None  # and what it pays in place of the arrival's reward.
+    leaving_reward: Reward | None = None  # and its reward, in place of the arrival's.
     noise: Noise = 0.0
 
     @field_validator("ends", mode="before")
@@ -72,7 +72,7 @@ DEFAULT_LEGEND = {
 
 
 class Grid(WorldModel):
-    """A map of cells that pay on arrival. `tables.grid` holds the rules of movement."""
+    """A map of cells with a reward on arrival. `mdps.grid` holds the rules of movement."""
 
     kind: Annotated[Literal["grid"], ANY_CASE] = "grid"
     map: MapText
@@ -141,7 +141,7 @@ class Grid(WorldModel):
         cells = self.cells
         if self.gamma == 1 and not any(cell.ends for cell in cells.values()):
             raise InputError(
-                "the map has no ending, so at gamma 1 its return has no limit. "
+                "the map has no terminal cell, so at gamma 1 its return has no limit. "
                 "Draw a goal (G), or set gamma below 1."
             )
         if not any(cell.holds_agent for cell in cells.values()):

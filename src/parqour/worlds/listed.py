@@ -5,16 +5,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from parqour.errors import InputError, unknown
-from parqour.worlds.schema import ANY_CASE, Ending, Model, Noise, Reward, WorldModel
+from parqour.worlds.schema import ANY_CASE, Model, Noise, Reward, Termination, WorldModel
 
 
 class Choice(Model):
-    """An action: what it pays, and the state it leads to or the ending it is."""
+    """An action: its reward, and the state that it leads to or how it terminates."""
 
     reward: Reward = 0.0
     noise: Noise = 0.0
     to: str | None = None
-    ends: Ending | None = None
+    ends: Termination | None = None
     copies: Annotated[int, Field(ge=1, le=100)] = 1
 
     @model_validator(mode="after")

@@ -47,7 +47,7 @@ def read_keys(path: Path) -> dict[str, Any]:
     except (UnicodeError, LookupError):
         raise InputError(f"the file is not {encoding} text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"this is not valid TOML: {error}. Mend that line.") from None
+        raise InputError(f"this is not valid TOML: {error}. Fix that line.") from None
     except RecursionError:
         raise InputError("its lists or tables are nested too deeply.") from None
     if suffix == ".xml":

@@ -10,7 +10,7 @@ from parqour.errors import InputError, unknown
 
 # How a step ends an episode, as compiled code stores it.
 RUNNING, GOAL, FAIL = 0, 1, 2
-ENDINGS = {None: RUNNING, "goal": GOAL, "fail": FAIL}
+TERMINATIONS = {None: RUNNING, "goal": GOAL, "fail": FAIL}
 MISPLACED = "this key belongs at the top of the file, above the first [heading]. Move it."
 
 
@@ -26,7 +26,7 @@ def printable(text: str) -> str:
 Line = Annotated[str, Field(max_length=200), AfterValidator(printable)]
 ANY_CASE = BeforeValidator(_plain_word)
 Word = Annotated[str, ANY_CASE]
-Ending = Annotated[Literal["goal", "fail"], ANY_CASE]
+Termination = Annotated[Literal["goal", "fail"], ANY_CASE]
 Reward = Annotated[float, Field(ge=-1e12, le=1e12, allow_inf_nan=False)]
 Noise = Annotated[float, Field(ge=0, le=1e12)]  # The standard deviation of a normal draw.
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]

@@ -8,6 +8,8 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
+from parqour.arrays import Bools, Ints
+
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 Batchable: TypeAlias = Sequence[Any] | NDArray[np.generic]
 MAX_STATES = 2_000_000
@@ -21,7 +23,7 @@ def _leaves(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[An
         yield path, space
 
 
-def _range(space: Space) -> tuple[np.ndarray, np.ndarray] | None:
+def _range(space: Space) -> tuple[Ints, Ints] | None:
     """Return the lowest value and the number of values of each element, if they are whole."""
     if isinstance(space, spaces.Discrete):
         return np.ravel(space.start), np.ravel(space.n)
@@ -93,17 +95,17 @@ def _at(observation: Any, path: tuple[Any, ...]) -> Any:
     return observation
 
 
-def mask_in(info: dict[str, Any]) -> np.ndarray | None:
+def mask_in(info: dict[str, Any]) -> Bools | None:
     """Return bool [actions]: those that `info["action_mask"]` permits, unless it permits none."""
     mask = info.get("action_mask")
     return None if mask is None or not np.any(mask) else np.asarray(mask, bool)
 
 
-def random_action(actions: int, mask: np.ndarray | None, random: np.random.Generator) -> int:
+def random_action(actions: int, mask: Bools | None, random: np.random.Generator) -> int:
     return int(random.integers(actions) if mask is None else random.choice(np.flatnonzero(mask)))
 
 
-def stack_masks(masks: Sequence[np.ndarray | None]) -> np.ndarray | None:
+def stack_masks(masks: Sequence[Bools | None]) -> Bools | None:
     """Return bool [envs, actions], or None if no env has a mask."""
     if (known := next((mask for mask in masks if mask is not None), None)) is None:
         return None

@@ -6,7 +6,7 @@ from parqour.worlds.maps import MAX_CELLS
 _GRID = '''\
 # A grid world. Edit it, then try `parqour show`, `check`, `solve` and `train` on this file.
 kind = "grid"
-floor_reward = -1   # a step pays the reward of the cell that it ends in
+floor_reward = -1   # a step gets the reward of the cell that it ends in
 start = "anywhere"  # or remove this line and draw an S
 edges = "walls"     # or "torus", or "rows"
 slip = 0            # the chance of going to one side instead
@@ -18,8 +18,8 @@ map = """
 
 # Add characters of your own, such as  "+" = {{ reward = 0.5 }}  or  C = {{ sends_to = "S" }}
 [legend]
-G = {{ reward = {prize}, ends = "goal" }}
-X = {{ reward = -{prize}, ends = "fail" }}
+G = {{ reward = {gain}, ends = "goal" }}
+X = {{ reward = -{gain}, ends = "fail" }}
 '''
 
 
@@ -43,5 +43,5 @@ def new_map(size: int, target: tuple[int, int] | None, pitfall: tuple[int, int] 
 
 
 def grid_file(map_text: str, size: int) -> str:
-    # On a large map the prize must grow, or the nearest way out would be the pit.
-    return _GRID.format(map=map_text, prize=max(100, size + 1))
+    # On a large map the goal's reward must grow, or the nearest way out would be the pit.
+    return _GRID.format(map=map_text, gain=max(100, size + 1))

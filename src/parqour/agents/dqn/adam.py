@@ -1,4 +1,4 @@
-"""PyTorch's fused Adam, without the optimiser class, which takes seconds to import."""
+"""PyTorch's fused Adam (Kingma and Ba, 2015), without the optimiser class's slow import."""
 
 import torch
 from torch import Tensor, nn

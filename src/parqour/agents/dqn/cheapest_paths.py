@@ -1,4 +1,4 @@
-"""The cheapest way across a view, given a price for each kind of cell; and its gradient."""
+"""The cheapest path across a view, given a cost for each kind of cell; and its gradient."""
 
 from typing import Any
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from parqour.compiled import compiled, inlined
 
-# Columns of `prices`. AT_EDGE replaces FORWARD at the sides of the view, where there may be a
-# way on just out of sight.
+# Columns of `costs`. AT_EDGE replaces FORWARD at the sides of the view, where there may be a
+# path on just out of view.
 FORWARD, AT_EDGE, KEEP, SIDEWAYS = range(4)
-WEST, AHEAD, EAST = range(3)  # The ways out of a cell.
+WEST, AHEAD, EAST = range(3)  # The paths out of a cell.
 
 
 @compiled
@@ -44,27 +44,29 @@ def _forward_column(x: int, columns: int) -> int:
 
 
 @inlined
-def _forwards(prices: np.ndarray, kinds: np.ndarray, ahead: np.ndarray, x: int) -> float:
-    return prices[kinds[x], _forward_column(x, len(kinds))] + prices[kinds[x], KEEP] * ahead[x]
+def _forwards(costs: np.ndarray, kinds: np.ndarray, ahead: np.ndarray, x: int) -> float:
+    return costs[kinds[x], _forward_column(x, len(kinds))] + costs[kinds[x], KEEP] * ahead[x]
 
 
 @compiled
-def sweep(prices: np.ndarray, cells: np.ndarray, near: int) -> tuple[np.ndarray, np.ndarray]:
+def cheapest_paths(
+    costs: np.ndarray, cells: np.ndarray, near: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Work out the cost to go, C, from the far row, where it is 0, back to the runner's.
 
     C(z, x) = min(forward(z, x) + keep(z, x) C(z + 1, x), sideways(z, x +- 1) + C(z, x +- 1))
 
     Args:
-        prices: float32 [kinds, 4].
+        costs: float32 [kinds, 4].
         cells: [batch, rows, columns] of kinds.
-        near: how many rows of the middle column to return the ways out of.
+        near: how many rows of the middle column to return the paths out of.
 
     Returns:
         The three terms of that minimum, [batch, near, 3]; and C, [batch, rows + 1, columns].
     """
     batch, rows, columns = cells.shape
     to_go = np.empty((batch, rows + 1, columns), np.float32)
-    ways, middle = np.empty((batch, near, 3), np.float32), columns // 2
+    paths, middle = np.empty((batch, near, 3), np.float32), columns // 2
     to_go[:, rows] = 0
     for row in range(rows - 1, -1, -1):
         # A row of every sample in turn, so that the processor overlaps their chains of minima.
@@ -72,27 +74,27 @@ def sweep(prices: np.ndarray, cells: np.ndarray, near: int) -> tuple[np.ndarray,
             here, ahead, kinds = to_go[sample, row], to_go[sample, row + 1], cells[sample, row]
             best: Any = np.float32(np.inf)
             for x in range(columns):
-                best = here[x] = min(best, _forwards(prices, kinds, ahead, x))
-                best += prices[kinds[x], SIDEWAYS]
+                best = here[x] = min(best, _forwards(costs, kinds, ahead, x))
+                best += costs[kinds[x], SIDEWAYS]
             best = np.float32(np.inf)
             for x in range(columns - 1, -1, -1):
                 best = here[x] = min(best, here[x])
-                best += prices[kinds[x], SIDEWAYS]
+                best += costs[kinds[x], SIDEWAYS]
             if row < near:
-                ways[sample, row, AHEAD] = _forwards(prices, kinds, ahead, middle)
-                for way in (WEST, EAST):
-                    x = middle + way - AHEAD
-                    ways[sample, row, way] = here[x] + prices[kinds[x], SIDEWAYS]
-    return ways, to_go
+                paths[sample, row, AHEAD] = _forwards(costs, kinds, ahead, middle)
+                for side in (WEST, EAST):
+                    x = middle + side - AHEAD
+                    paths[sample, row, side] = here[x] + costs[kinds[x], SIDEWAYS]
+    return paths, to_go
 
 
 @compiled
 def cheapest_paths_gradient(
-    gradient: np.ndarray, prices: np.ndarray, cells: np.ndarray, to_go: np.ndarray
+    gradient: np.ndarray, costs: np.ndarray, cells: np.ndarray, to_go: np.ndarray
 ) -> np.ndarray:
-    """Return d loss / d prices, given d loss / d ways: each flows along its cheapest way."""
+    """Return d loss / d costs, given d loss / d paths: each flows along its cheapest path."""
     batch, rows, columns = cells.shape
-    result, middle = np.zeros(prices.shape, np.float32), columns // 2
+    result, middle = np.zeros(costs.shape, np.float32), columns // 2
     arriving, leaving = np.empty(columns, np.float32), np.empty(columns, np.float32)
     for sample in range(batch):
         arriving[:] = 0
@@ -101,18 +103,18 @@ def cheapest_paths_gradient(
             leaving[:] = 0
             if row < gradient.shape[1]:
                 leaving[middle] = gradient[sample, row, AHEAD]
-                for way in (WEST, EAST):
-                    arriving[middle + way - AHEAD] += gradient[sample, row, way]
-                    result[kinds[middle + way - AHEAD], SIDEWAYS] += gradient[sample, row, way]
+                for side in (WEST, EAST):
+                    arriving[middle + side - AHEAD] += gradient[sample, row, side]
+                    result[kinds[middle + side - AHEAD], SIDEWAYS] += gradient[sample, row, side]
             for source in range(columns):
                 amount = arriving[source]
                 if amount:
                     x = source
-                    for way in (-1, 1):
-                        while 0 <= x + way < columns and (x - source) * way >= 0:
-                            if here[x] != here[x + way] + prices[kinds[x + way], SIDEWAYS]:
+                    for side in (-1, 1):
+                        while 0 <= x + side < columns and (x - source) * side >= 0:
+                            if here[x] != here[x + side] + costs[kinds[x + side], SIDEWAYS]:
                                 break
-                            x += way
+                            x += side
                             result[kinds[x], SIDEWAYS] += amount
                     leaving[x] += amount
             for x in range(columns):
@@ -121,5 +123,5 @@ def cheapest_paths_gradient(
                 if amount:
                     result[kinds[x], _forward_column(x, columns)] += amount
                     result[kinds[x], KEEP] += amount * ahead[x]
-                    arriving[x] = amount * prices[kinds[x], KEEP]
+                    arriving[x] = amount * costs[kinds[x], KEEP]
     return result

@@ -122,9 +122,9 @@ def _for_course(course: Course, given: Values) -> dict[str, Any]:
     network = given.get("network", "lookahead" if course.observation == "planes" else "plain")
     jumps = any("jump" in course.commands_of(action) for action in course.actions)
     only_walks = not jumps and rules.period == 1
-    # The look-ahead can price a walk. All else is left to the head, and to exploring.
+    # The look-ahead can cost out a walk. All else is left to the head, and to exploring.
     recipe = _LOOKING_AHEAD if only_walks and network == "lookahead" else _EXPLORING
-    # Shaped, what is left to learn is the cost of single steps; otherwise it is the prizes.
+    # Shaped, what is left to learn is the cost of single steps; otherwise it is the large rewards.
     scale = recipe["reward_scale"] / abs(course.command_reward or inf) if shaping else 0
     steps = 150_000
     if course.generated and "layout" not in given:

@@ -1,4 +1,4 @@
-"""A layer that looks along a course: learned prices for each cell, summed along the cheapest way.
+"""A layer that looks along a course: learned costs for each cell, summed along the cheapest path.
 
 The layer knows only that a runner goes forwards and sideways. What a cell costs is learned from
 the TD error, by one 2 x 1 convolution and one 1 x 1 that every row shares.
@@ -10,10 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parqour.agents.dqn.cheapest_paths import cheapest_paths_gradient, distinct_pairs, sweep
+from parqour.agents.dqn.cheapest_paths import (
+    cheapest_paths,
+    cheapest_paths_gradient,
+    distinct_pairs,
+)
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
-GAIN = 10  # On the prices' logarithms, so that they learn faster than the rest.
+GAIN = 10  # On the costs' logarithms, so that they learn faster than the rest.
 UNIT = 0.2  # What a step sideways costs at first.
 
 
@@ -27,6 +31,7 @@ class LookAhead(nn.Module):
         super().__init__()
         self.near = min(NEAR_ROWS, rows - 1)
         self.features = 3 * self.near
+        # It gives the costs. Stored weights are keyed by this attribute's name.
         self.prices = nn.Sequential(nn.Linear(2 * planes, 32), nn.ReLU(), nn.Linear(32, 4))
         for start in self.prices[-1].parameters():  # At first every cell is alike.
             nn.init.zeros_(start)
@@ -37,19 +42,19 @@ class LookAhead(nn.Module):
         pairs, cells = distinct_pairs(words)
         looks = torch.from_numpy(pairs.view(np.uint8)).to(planes.device)
         forward, keep, sideways = (GAIN * self.prices(looks / 64)).clamp(-9, 9).split([2, 1, 1], 1)
-        prices = torch.cat([UNIT * forward.sinh(), (keep + 4).sigmoid(), UNIT * sideways.exp()], 1)
-        ways = _CheapestPaths.apply(prices.cpu(), cells, self.near).to(planes.device)
-        best = ways[:, :3].min(dim=1, keepdim=True).values
-        # Differences between the ways decide the action, and the small ones matter most.
-        return 3 * nn.functional.softsign(4 * (ways - best)), -best
+        costs = torch.cat([UNIT * forward.sinh(), (keep + 4).sigmoid(), UNIT * sideways.exp()], 1)
+        paths = _CheapestPaths.apply(costs.cpu(), cells, self.near).to(planes.device)
+        best = paths[:, :3].min(dim=1, keepdim=True).values
+        # Differences between the paths decide the action, and the small ones matter most.
+        return 3 * nn.functional.softsign(4 * (paths - best)), -best
 
 
 class _CheapestPaths(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, prices: Tensor, cells: np.ndarray, near: int) -> Tensor:
-        ways, to_go = sweep(prices.detach().numpy(), cells, near)
-        context.swept = (prices.detach().numpy(), cells, to_go)
-        return torch.from_numpy(ways.reshape(len(ways), -1))
+    def forward(context: Any, costs: Tensor, cells: np.ndarray, near: int) -> Tensor:
+        paths, to_go = cheapest_paths(costs.detach().numpy(), cells, near)
+        context.swept = (costs.detach().numpy(), cells, to_go)
+        return torch.from_numpy(paths.reshape(len(paths), -1))
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:

@@ -18,7 +18,7 @@ from parqour.sim.observe import PLANES
 from parqour.worlds.course import COMMANDS, Course, View
 
 CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
-LEAN = 0.6  # How much of a way's extra cost is charged to the actions that set off on it.
+LEAN = 0.6  # How much of a path's extra cost is charged to the actions that set off on it.
 
 
 class Head(nn.Module):
@@ -46,7 +46,7 @@ class Head(nn.Module):
 class CourseNetwork(nn.Module):
     """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view.
 
-    Q(a) = -(the cheapest way's cost) - LEAN (the extra cost of a's way) + head_share head(a)
+    Q(a) = -(the cheapest path's cost) - LEAN (the extra cost of a's path) + head_share head(a)
     """
 
     lean: Tensor
@@ -70,7 +70,7 @@ class CourseNetwork(nn.Module):
         self.far = LookAhead(len(PLANES), view.ahead + 1)
         features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
         self.head, self.head_share = Head(features, actions, settings), settings.head_share
-        self.register_buffer("lean", -LEAN * _ways_taken(course))
+        self.register_buffer("lean", -LEAN * _directions_taken(course))
 
     def forward(self, planes: Tensor) -> Tensor:
         planes = planes.contiguous(memory_format=torch.channels_last)
@@ -80,7 +80,7 @@ class CourseNetwork(nn.Module):
         return value + far[:, :3] @ self.lean + self.head_share * head
 
 
-def _ways_taken(course: Course) -> Tensor:
+def _directions_taken(course: Course) -> Tensor:
     """Return [west, ahead or east, actions]: 1 where an action's first command goes that way."""
     taken = torch.zeros(3, len(course.actions))
     for index, action in enumerate(course.actions):

@@ -23,6 +23,8 @@ CELLS_AT_ONCE = 10**6  # Of the pictures that it draws of a grid.
 
 
 class NetworkPolicy(TrainedPolicy):
+    has_q_values = True
+
     def __init__(
         self, kind: WorldKind[World], settings: DqnSettings, weights: Weights, own: nn.Module | None
     ) -> None:

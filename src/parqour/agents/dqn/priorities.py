@@ -1,4 +1,4 @@
-"""Prioritised replay: transitions with larger TD errors are drawn more often."""
+"""Prioritised replay (Schaul et al., 2016): larger TD errors are drawn more often."""
 
 import numpy as np
 

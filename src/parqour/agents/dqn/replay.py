@@ -1,4 +1,4 @@
-"""Replay memory: a ring of vector steps, from which n-step transitions are drawn."""
+"""Replay memory (Lin, 1992): a ring of vector steps, from which n-step transitions are drawn."""
 
 from typing import NamedTuple
 
@@ -133,7 +133,7 @@ def n_step_returns(
     """Return R = sum_{k < m} gamma^k r_k, the discount gamma^m and the last place summed.
 
     m is `n_step` unless the episode or the memory stops sooner, or the agent goes on with a
-    random action, whose cost is not the greedy policy's. An ending makes the discount zero.
+    random action, whose cost is not the greedy policy's. Termination makes the discount zero.
     """
     rewards, discounts = np.zeros(len(places), np.float32), np.ones(len(places), np.float32)
     lasts = places.copy()

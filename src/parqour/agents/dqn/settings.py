@@ -52,7 +52,7 @@ class DqnSettings(Settings):
     )
     hidden: int = about(128, "Width of the dense layers.", ge=1, le=8_192)
     shaping: bool = per_world(
-        "on for a course", "Spread a course's prizes over its length, inside the learner."
+        "on for a course", "Spread a course's large rewards over its length, inside the learner."
     )
     reward_scale: Positive = per_world(
         "from the world's rewards", "Factor on rewards, inside the learner."

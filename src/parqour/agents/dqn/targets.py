@@ -16,9 +16,9 @@ def td_target(
 
     Args:
         reward: [batch].
-        discount: [batch]. Zero after an ending; still a power of gamma at a time limit.
-        next_q_chooser: [batch, actions]. The online network's for double Q-learning, and
-            otherwise the target network's own.
+        discount: [batch]. Zero after termination; still a power of gamma at a time limit.
+        next_q_chooser: [batch, actions]. The online network's for double Q-learning (van
+            Hasselt et al., 2016), and otherwise the target network's own (Mnih et al., 2015).
         next_q_target: [batch, actions].
     """
     choice = next_q_chooser.argmax(dim=1, keepdim=True)
@@ -31,7 +31,10 @@ def td_loss(q_taken: Tensor, target: Tensor) -> Tensor:
 
 
 def duelling_q(value: Tensor, advantage: Tensor) -> Tensor:
-    """Return Q = V + A - mean_a A, from `value` [batch, 1] and `advantage` [batch, actions]."""
+    """Return Q = V + A - mean_a A, from `value` [batch, 1] and `advantage` [batch, actions].
+
+    This is the duelling head of Wang et al. (2016).
+    """
     return value + advantage - advantage.mean(dim=1, keepdim=True)
 
 

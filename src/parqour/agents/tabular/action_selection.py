@@ -1,13 +1,12 @@
 """Choosing actions. `q` is [states, actions]; a state has `choices` actions."""
 
-import numpy as np
-
+from parqour.arrays import Floats, RandomState
 from parqour.compiled import inlined
 from parqour.sim.dice import roll
 
 
 @inlined
-def greedy(q: np.ndarray, state: int, choices: int) -> tuple[int, float]:
+def greedy(q: Floats, state: int, choices: int) -> tuple[int, float]:
     """Return argmax_a Q(s, a), the first on ties, and max_a Q(s, a)."""
     best, value = 0, q[state, 0]
     for action in range(1, choices):
@@ -18,7 +17,7 @@ def greedy(q: np.ndarray, state: int, choices: int) -> tuple[int, float]:
 
 
 @inlined
-def greedy_at_random(q: np.ndarray, state: int, choices: int, random: np.ndarray) -> int:
+def greedy_at_random(q: Floats, state: int, choices: int, random: RandomState) -> int:
     """Return argmax_a Q(s, a), with each of the ties equally likely."""
     best, value = greedy(q, state, choices)
     ties = 1
@@ -31,7 +30,9 @@ def greedy_at_random(q: np.ndarray, state: int, choices: int, random: np.ndarray
 
 
 @inlined
-def epsilon_greedy(best: int, choices: int, epsilon: float, random: np.ndarray) -> tuple[int, bool]:
+def epsilon_greedy(
+    best: int, choices: int, epsilon: float, random: RandomState
+) -> tuple[int, bool]:
     """Return any action with probability epsilon, and otherwise `best`; and whether it explored."""
     if roll(random) < epsilon:
         return int(roll(random) * choices), True

@@ -1,4 +1,4 @@
-"""Tabular settings chosen from a table's size and the rewards that it can pay."""
+"""Tabular settings chosen from the MDP's size and its rewards."""
 
 from contextlib import closing
 from typing import Any
@@ -67,18 +67,18 @@ def _for_env(kind: WorldKind, given: Values) -> dict[str, Any]:
 
 def _survey(slots: Slots) -> tuple[Floats, int, bool]:
     """Return the rewards met, the count of states, and whether a pair always led to one outcome."""
-    random, ending = np.random.default_rng(0), FAIL
+    random, termination = np.random.default_rng(0), FAIL
     outcomes: set[tuple[tuple[bytes, int], bytes, float, bool]] = set()
     for step in range(SURVEY_STEPS):
-        if ending != RUNNING or step % slots.time_limit == 0:
+        if termination != RUNNING or step % slots.time_limit == 0:
             slots.start(np.arange(1), {})
         masks = slots.action_masks()
         action = random_action(
             int(slots.action_space.n), None if masks is None else masks[0], random
         )
         pair = slots.observe().tobytes(), action
-        (reward,), (ending,), _ = slots.step([action])
-        outcomes.add((pair, slots.observe().tobytes(), reward, ending > RUNNING))
+        (reward,), (termination,), _ = slots.step([action])
+        outcomes.add((pair, slots.observe().tobytes(), reward, termination > RUNNING))
     pairs, next_states, rewards, _ = zip(*outcomes, strict=True)
     return np.array(rewards), len(set(next_states)), len(set(pairs)) == len(outcomes)
 
@@ -149,7 +149,7 @@ def _grain(mdp: Mdp) -> float:
 
 
 def highest_return(mdp: Mdp, gamma: float) -> float:
-    """Return a value that no return can exceed, unless a loop pays at gamma 1."""
+    """Return a value that no return can exceed, unless a loop gains reward at gamma 1."""
     rewards, outcomes = mdp.outcomes.reward, mdp.outcomes
     last = rewards[~mdp.goes_on].max(initial=0.0)
     step = rewards[mdp.goes_on].max(initial=0.0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parqour.agents.history import History
 from parqour.agents.tabular.loop import Task, learn, learn_q_with_four_actions
@@ -21,6 +22,7 @@ from parqour.agents.tabular.memory import (
     Recipe,
 )
 from parqour.agents.tabular.settings import TabularAgent, TabularSettings
+from parqour.arrays import Ints
 from parqour.mdps.mdp import Mdp
 from parqour.sim.dice import seeded
 from parqour.states import Tree, fill
@@ -35,9 +37,7 @@ class TabularLearner(ABC):
     device, loss = "cpu", np.nan
     stride: int  # The most steps between yields.
 
-    def __init__(
-        self, choices: np.ndarray, actions: int, starts: int, settings: TabularSettings
-    ) -> None:
+    def __init__(self, choices: Ints, actions: int, starts: int, settings: TabularSettings) -> None:
         self.settings, self.history = settings, History()
         method = get_args(TabularAgent).index(settings.agent)
         chosen: dict[str, Any] = dict(
@@ -98,7 +98,7 @@ class TabularLearner(ABC):
         settled_starts = self.memory.cursor["settled_starts"][0]
         return self.settings.until_settled and settled_starts == len(self.memory.calm_in)
 
-    def weights(self) -> dict[str, np.ndarray]:
+    def weights(self) -> dict[str, NDArray[np.number]]:
         return {"q": self.memory.q.copy()}
 
     def snapshot(self) -> Tree:
@@ -107,7 +107,7 @@ class TabularLearner(ABC):
     def restore(self, snapshot: Tree) -> None:
         fill(self._arrays(), snapshot)
 
-    def _arrays(self) -> dict[str, np.ndarray]:
+    def _arrays(self) -> dict[str, NDArray[np.generic]]:
         return {name: array for name, array in self.memory._asdict().items() if name != "choices"}
 
 

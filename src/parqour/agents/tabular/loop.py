@@ -26,6 +26,7 @@ from parqour.agents.tabular.updates import (
     q_learning,
     sarsa,
 )
+from parqour.arrays import Floats, Ints
 from parqour.compiled import Record, inlined, kernel
 from parqour.mdps.mdp import Outcomes, sample, sample_reward, sample_start
 from parqour.worlds.schema import GOAL, RUNNING
@@ -33,8 +34,8 @@ from parqour.worlds.schema import GOAL, RUNNING
 
 class Task(NamedTuple):
     outcomes: Outcomes
-    starts: np.ndarray
-    cumulative: np.ndarray
+    starts: Ints
+    cumulative: Floats
     max_steps: int
 
 
@@ -82,13 +83,16 @@ def _learn(
         state: Any = np.uint32(at.state)
         total_reward, collisions, changed, explored = at.total_reward, 0, False, False
         taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
-        ending = RUNNING
-        while ending == RUNNING and taken < room:
+        termination = RUNNING
+        while termination == RUNNING and taken < room:
             action, by_chance = choose_action(agent, recipe, memory, state)
             outcome = sample(outcomes, state * stride + action, random)
-            reward, ending = sample_reward(outcomes, outcome, random), outcomes.ending[outcome]
+            reward, termination = (
+                sample_reward(outcomes, outcome, random),
+                outcomes.termination[outcome],
+            )
             next_state = outcomes.next_state[outcome]
-            changed |= update(agent, recipe, memory, state, action, reward, next_state, ending)
+            changed |= update(agent, recipe, memory, state, action, reward, next_state, termination)
             explored |= by_chance
             total_reward += reward
             collisions += outcomes.collisions[outcome]
@@ -101,9 +105,9 @@ def _learn(
         at.calm &= not (changed or explored)
         if changed:
             at.era, at.settled_starts = at.era + 1, 0
-        if ending != RUNNING or at.length == task.max_steps:
+        if termination != RUNNING or at.length == task.max_steps:
             _count_if_calm(recipe, memory, at)
-            end_episode(recipe, memory, ending)
+            end_episode(recipe, memory, termination)
             if recipe.until_settled and at.settled_starts == len(task.starts):
                 return
 
@@ -130,7 +134,7 @@ def update(
     action: int,
     reward: float,
     next_state: int,
-    ending: int,
+    termination: int,
 ) -> bool:
     """Learn from one step by the agent's method. Return whether any value changed."""
     q, alpha, gamma = memory.q, agent.alpha, agent.gamma
@@ -138,9 +142,9 @@ def update(
         halving, visits = recipe.alpha_halving, memory.visits[state, action]
         alpha = max(recipe.alpha_end, alpha * halving / (halving + visits))
         memory.visits[state, action] += 1
-    if ending == GOAL:
+    if termination == GOAL:
         reward += recipe.goal_bonus
-    step = Transition(state, action, reward, next_state, ending != RUNNING)
+    step = Transition(state, action, reward, next_state, termination != RUNNING)
     choices = agent.width or memory.choices[next_state]
     if agent.method == Q:
         changed = q_learning(q, step, choices, alpha, gamma)
@@ -172,10 +176,10 @@ def begin_episode(memory: Memory, method: int, state: int) -> None:
 
 
 @inlined
-def end_episode(recipe: Recipe, memory: Memory, ending: int) -> None:
+def end_episode(recipe: Recipe, memory: Memory, termination: int) -> None:
     """Record the episode and move the schedules on."""
     at = memory.cursor[0]
-    figures = (at.total_reward, at.length, ending == GOAL, at.collisions, at.epsilon, np.nan)
+    figures = (at.total_reward, at.length, termination == GOAL, at.collisions, at.epsilon, np.nan)
     record(memory.rows, memory.tally, at.steps, *figures)
     at.state = BETWEEN_EPISODES
     at.alpha = _decayed(at.alpha, recipe.alpha_end, recipe.alpha_decay)

@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+
+from parqour.arrays import Floats, Ints, RandomState
 
 Q, SARSA, EXPECTED_SARSA, DOUBLE_Q, Q_LAMBDA, DYNA_Q = range(6)  # In TabularAgent's order.
 BETWEEN_EPISODES = UNCHOSEN = -1
@@ -47,19 +50,19 @@ class Transition(NamedTuple):
 
 
 class Memory(NamedTuple):
-    q: np.ndarray  # [states, actions]
-    choices: np.ndarray  # int32 [states]: a state's actions are its first so many
-    leaders: np.ndarray  # uint8 [states]: argmax_a Q, kept up by learn_q_with_four_actions alone
-    visits: np.ndarray  # [states, actions]
-    calm_in: np.ndarray  # int64 [starts]: the last era in which an episode from there was calm
-    cursor: np.ndarray  # CURSOR [1]
-    random: np.ndarray
-    rows: np.ndarray  # This and `tally` are the History's.
-    tally: np.ndarray
+    q: Floats  # [states, actions]
+    choices: Ints  # int32 [states]: a state's actions are its first so many
+    leaders: Ints  # uint8 [states]: argmax_a Q, kept up by learn_q_with_four_actions alone
+    visits: Floats  # [states, actions]
+    calm_in: Ints  # int64 [starts]: the last era in which an episode from there was calm
+    cursor: NDArray[np.void]  # CURSOR [1]
+    random: RandomState
+    rows: Floats  # This and `tally` are the History's.
+    tally: Ints
     # Each of the rest is empty but for one method.
-    twins: np.ndarray  # double-q: [2, states, actions], whose mean is Q
-    trail: np.ndarray  # q-lambda: int64 [TRAIL], the pairs with a trace, latest first
-    model: np.ndarray  # dyna-q: MODEL [states, actions], in the order tried
-    tried: np.ndarray  # dyna-q: int32 [states], how many actions each has in `model`
-    known: np.ndarray  # dyna-q: int32 [states], the states visited, in order
-    used: np.ndarray  # int64 [1]: how much of `trail` or `known` is filled
+    twins: Floats  # double-q: [2, states, actions], whose mean is Q
+    trail: Ints  # q-lambda: int64 [TRAIL], the pairs with a trace, latest first
+    model: NDArray[np.void]  # dyna-q: MODEL [states, actions], in the order tried
+    tried: Ints  # dyna-q: int32 [states], how many actions each has in `model`
+    known: Ints  # dyna-q: int32 [states], the states visited, in order
+    used: Ints  # int64 [1]: how much of `trail` or `known` is filled

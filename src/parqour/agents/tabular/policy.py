@@ -14,6 +14,8 @@ from parqour.worlds.spaces import Batchable
 
 
 class QTablePolicy(TrainedPolicy):
+    has_q_values = True
+
     def __init__(self, kind: WorldKind[World], q: Floats, layout: int | None = None) -> None:
         super().__init__(kind)
         self.q, self.layout = q, layout

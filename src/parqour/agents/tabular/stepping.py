@@ -1,11 +1,13 @@
 """Tabular learning through an env's own `step`, by the same compiled rules as in an MDP."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parqour.agents.tabular.learner import TabularLearner
 from parqour.agents.tabular.loop import Agent, begin_episode, choose_action, end_episode, update
 from parqour.agents.tabular.memory import BETWEEN_EPISODES, Memory, Recipe
 from parqour.agents.tabular.settings import TabularSettings
+from parqour.arrays import Bools
 from parqour.compiled import kernel
 from parqour.envs.base import Slots
 from parqour.envs.foreign import ForeignSlots
@@ -40,10 +42,10 @@ class SteppingLearner(TabularLearner):
                 self.slots.start(SLOT, {})
                 _begin(recipe, memory, self._observe())
             action = int(self.order[at["state"], at["next_action"]])
-            reward, ending = self.slots.step_one(0, action)
-            cut_off = ending < RUNNING or at["length"] + 1 >= self.slots.time_limit
-            next_state = self._observe() if ending <= RUNNING else int(at["state"])
-            _advance(recipe, memory, reward, next_state, max(ending, RUNNING), bool(cut_off))
+            reward, termination = self.slots.step_one(0, action)
+            cut_off = termination < RUNNING or at["length"] + 1 >= self.slots.time_limit
+            next_state = self._observe() if termination <= RUNNING else int(at["state"])
+            _advance(recipe, memory, reward, next_state, max(termination, RUNNING), bool(cut_off))
 
     def _observe(self) -> int:
         try:
@@ -57,7 +59,7 @@ class SteppingLearner(TabularLearner):
             self._put_first(state, np.ones(self.axes.actions, bool) if mask is None else mask)
         return state
 
-    def _put_first(self, state: int, mask: np.ndarray) -> None:
+    def _put_first(self, state: int, mask: Bools) -> None:
         memory, at = self.memory, self.memory.cursor[0]
         self.permitted[state] |= mask
         memory.choices[state] = mask.sum()
@@ -75,7 +77,7 @@ class SteppingLearner(TabularLearner):
         if at["state"] == state:
             at["next_action"] = target[at["next_action"]]
 
-    def weights(self) -> dict[str, np.ndarray]:
+    def weights(self) -> dict[str, NDArray[np.number]]:
         """An action that the mask never permitted in a visited state is worth -inf."""
         q = np.take_along_axis(self.memory.q, self.order.argsort(axis=1), axis=1)
         q[self.permitted.any(axis=1, keepdims=True) & ~self.permitted] = -np.inf
@@ -96,7 +98,7 @@ class SteppingLearner(TabularLearner):
             if not (same and at["next_action"] < self.memory.choices[at["state"]]):
                 at["state"] = BETWEEN_EPISODES
 
-    def _own_arrays(self) -> dict[str, np.ndarray]:
+    def _own_arrays(self) -> dict[str, NDArray[np.generic]]:
         return {"order": self.order, "permitted": self.permitted, "choices": self.memory.choices}
 
 
@@ -111,17 +113,17 @@ def _begin(recipe: Recipe, memory: Memory, state: int) -> None:
 
 @kernel
 def _advance(
-    recipe: Recipe, memory: Memory, reward: float, next_state: int, ending: int, cut_off: bool
+    recipe: Recipe, memory: Memory, reward: float, next_state: int, termination: int, cut_off: bool
 ) -> None:
     """Learn from the cursor's action, and put the next one in its place."""
     at = memory.cursor[0]
     agent = Agent(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
-    update(agent, recipe, memory, at.state, at.next_action, reward, next_state, ending)
+    update(agent, recipe, memory, at.state, at.next_action, reward, next_state, termination)
     at.state = next_state
     at.steps += 1
     at.length += 1
     at.total_reward += reward
-    if ending != RUNNING or cut_off:
-        end_episode(recipe, memory, ending)
+    if termination != RUNNING or cut_off:
+        end_episode(recipe, memory, termination)
     else:
         at.next_action = choose_action(agent, recipe, memory, next_state)[0]

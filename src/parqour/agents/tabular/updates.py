@@ -3,10 +3,9 @@
 All six return whether they changed a value.
 """
 
-import numpy as np
-
 from parqour.agents.tabular.action_selection import greedy, greedy_at_random
 from parqour.agents.tabular.memory import Memory, Transition
+from parqour.arrays import Floats
 from parqour.compiled import inlined, kernel
 from parqour.sim.dice import roll
 
@@ -27,7 +26,7 @@ def td_update(
 
 
 @inlined
-def q_learning(q: np.ndarray, step: Transition, choices: int, alpha: float, gamma: float) -> bool:
+def q_learning(q: Floats, step: Transition, choices: int, alpha: float, gamma: float) -> bool:
     """Q(s, a) += alpha [r + gamma max_a' Q(s', a') - Q(s, a)] (Watkins, 1989).
 
     `q` is [states, actions], and s' has `choices` actions.
@@ -37,7 +36,7 @@ def q_learning(q: np.ndarray, step: Transition, choices: int, alpha: float, gamm
 
 
 @inlined
-def sarsa(q: np.ndarray, step: Transition, next_action: int, alpha: float, gamma: float) -> bool:
+def sarsa(q: Floats, step: Transition, next_action: int, alpha: float, gamma: float) -> bool:
     """Q(s, a) += alpha [r + gamma Q(s', a') - Q(s, a)] (Rummery and Niranjan, 1994)."""
     next_value = 0.0 if step.terminated else q[step.next_state, next_action]
     return _move_towards(q, step, next_value, alpha, gamma)
@@ -45,7 +44,7 @@ def sarsa(q: np.ndarray, step: Transition, next_action: int, alpha: float, gamma
 
 @inlined
 def expected_sarsa(
-    q: np.ndarray, step: Transition, choices: int, epsilon: float, alpha: float, gamma: float
+    q: Floats, step: Transition, choices: int, epsilon: float, alpha: float, gamma: float
 ) -> bool:
     """Learn from (1 - epsilon) max Q(s', .) + epsilon mean Q(s', .) (van Seijen et al., 2009)."""
     next_value = total = 0.0
@@ -100,7 +99,7 @@ def dyna_q(
 
 @inlined
 def _move_towards(
-    q: np.ndarray, step: Transition, next_value: float, alpha: float, gamma: float
+    q: Floats, step: Transition, next_value: float, alpha: float, gamma: float
 ) -> bool:
     before = q[step.state, step.action]
     after = q[step.state, step.action] = td_update(before, step.reward, gamma, next_value, alpha)

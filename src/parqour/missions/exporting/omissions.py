@@ -42,9 +42,9 @@ def _of_blocks(course: Course, names: list[str], columns: np.ndarray) -> Iterato
 def _of_rules(course: Course) -> Iterator[str]:
     actions = [course.commands_of(action) for action in course.actions]
     if checkpoints := sum(section.checkpoint is not None for section in course.section):
-        yield "A checkpoint pays on touching its line of wool, and not on passing over it."
+        yield "A checkpoint is rewarded on touching its line of wool, and not on passing over it."
     if checkpoints > len(DYES):
-        yield f"Only the first {len(DYES)} checkpoints pay."
+        yield f"Only the first {len(DYES)} checkpoints have a reward."
     if any("jump" in commands for commands in actions):
         yield "A finish counts on touch, and not at any height above it."
     if max(map(len, actions)) > 1:

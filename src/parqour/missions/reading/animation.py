@@ -85,7 +85,7 @@ def _trace(node: Node, clock: int) -> Iterator[Sequence[float]]:
         with np.errstate(all="ignore"):
             origin = [float(formula(np.float32(t), random.next_float)) for formula in formulas]
         if not all(map(math.isfinite, origin)):
-            raise node.fault(f"an expression has no value at t = {t}. Mend it.")
+            raise node.fault(f"an expression has no value at t = {t}. Fix it.")
         yield origin
 
 

@@ -137,7 +137,7 @@ class Node:
     def fault(self, problem: str) -> InputError:
         return InputError(f"line {self.line}: {self.name}: {problem}")
 
-    def refusal(self, what: str, mend: str = "Remove it.") -> UnsupportedError:
+    def refusal(self, what: str, fix: str = "Remove it.") -> UnsupportedError:
         return UnsupportedError(
-            f"line {self.line}: {self.name}: Parqour cannot simulate {what}. {mend}"
+            f"line {self.line}: {self.name}: Parqour cannot simulate {what}. {fix}"
         )

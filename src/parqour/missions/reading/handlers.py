@@ -1,4 +1,4 @@
-"""A mission's rewards and endings, as data."""
+"""A mission's rewards and quit conditions, as data."""
 
 import math
 import re
@@ -14,7 +14,7 @@ BEHAVIOURS = ("oncePerBlock", "onceOnly", "oncePerTimeSpan", "constant")
 DENSITIES = ("PER_TICK", "PER_TICK_ACCUMULATED", "MISSION_END")
 
 
-class Pay(NamedTuple):
+class RewardTerm(NamedTuple):
     amount: float
     dimension: int = 0
 
@@ -42,14 +42,14 @@ class Marker(NamedTuple):
 
 class TouchReward(NamedTuple):
     wanted: Wanted
-    pay: Pay
+    term: RewardTerm
     behaviour: str
     cooldown_ms: float
 
 
 class TimeReward(NamedTuple):
     initial: float
-    delta: Pay
+    delta: RewardTerm
     density: str
 
 
@@ -61,31 +61,31 @@ class Quota(NamedTuple):
 
 @dataclass
 class MissionRules:
-    per_command: list[Pay] = field(default_factory=list)
+    per_command: list[RewardTerm] = field(default_factory=list)
     touches: list[TouchReward] = field(default_factory=list)
-    places: list[tuple[Marker, Pay, bool]] = field(
+    places: list[tuple[Marker, RewardTerm, bool]] = field(
         default_factory=list
-    )  # With whether it pays once.
-    pickups: list[tuple[Wanted, Pay]] = field(default_factory=list)
+    )  # With whether it comes once.
+    pickups: list[tuple[Wanted, RewardTerm]] = field(default_factory=list)
     times: list[TimeReward] = field(default_factory=list)
-    endings: list[tuple[str, Pay]] = field(default_factory=list)
-    death: list[Pay] = field(default_factory=list)  # One for each RewardForMissionEnd.
+    terminations: list[tuple[str, RewardTerm]] = field(default_factory=list)
+    death: list[RewardTerm] = field(default_factory=list)  # One for each RewardForMissionEnd.
     touch_quits: list[tuple[Wanted, str]] = field(default_factory=list)
     item_quits: list[tuple[Wanted, str]] = field(default_factory=list)
     place_quits: list[Marker] = field(default_factory=list)
     deadlines: list[tuple[int, str]] = field(default_factory=list)  # A tick, and its code.
     quotas: list[Quota] = field(default_factory=list)
 
-    def paid_at_end(self, code: str) -> list[Pay]:
+    def terms_at_end(self, code: str) -> list[RewardTerm]:
         parts = code.lower().split(";") if code else []
-        return [pay for part in parts for name, pay in self.endings if name.lower() == part]
+        return [term for part in parts for name, term in self.terminations if name.lower() == part]
 
     def read(self, node: Node, agent: str) -> bool:
         """Take in a handler, and return whether it is a reward or a quit that is known."""
         dimension = node.whole("dimension", 0, low=0) if node.name.startswith("Reward") else 0
 
-        def pay(entry: Node, key: str = "reward", *default: float) -> Pay:
-            return Pay(entry.number(key, *default) * _share(entry, agent), dimension)
+        def term(entry: Node, key: str = "reward", *default: float) -> RewardTerm:
+            return RewardTerm(entry.number(key, *default) * _share(entry, agent), dimension)
 
         def entries(name: str, *attributes: str) -> list[Node]:
             node.allow(name)
@@ -99,32 +99,32 @@ class MissionRules:
         match node.name:
             case "RewardForSendingCommand":
                 node.allow_attributes("reward", "dimension", "distribution")
-                self.per_command.append(pay(node, "reward", -1))
+                self.per_command.append(term(node, "reward", -1))
             case "RewardForTouchingBlockType":
                 for entry in entries("Block", *looks, "behaviour", "cooldownInMs"):
                     how = (
                         entry.choice("behaviour", BEHAVIOURS, BEHAVIOURS[0]),
                         entry.number("cooldownInMs", 1000),
                     )
-                    self.touches.append(TouchReward(_wanted(entry), pay(entry), *how))
+                    self.touches.append(TouchReward(_wanted(entry), term(entry), *how))
             case "RewardForReachingPosition":
                 for entry in entries("Marker", *place, "oneshot"):
-                    self.places.append((_marker(entry), pay(entry), entry.flag("oneshot", True)))
+                    self.places.append((_marker(entry), term(entry), entry.flag("oneshot", True)))
             case "RewardForCollectingItem":
-                self.pickups += [(_wanted(entry), pay(entry)) for entry in entries("Item", *looks)]
+                self.pickups += [(_wanted(entry), term(entry)) for entry in entries("Item", *looks)]
             case "RewardForTimeTaken":
                 self.times.append(
                     TimeReward(
                         node.number("initialReward", 0),
-                        pay(node, "delta"),
+                        term(node, "delta"),
                         node.choice("density", DENSITIES),
                     )
                 )
             case "RewardForMissionEnd":
-                self.endings += [
-                    (entry.word("description"), pay(entry)) for entry in entries("Reward")
+                self.terminations += [
+                    (entry.word("description"), term(entry)) for entry in entries("Reward")
                 ]
-                self.death.append(pay(node, "rewardForDeath", 0))
+                self.death.append(term(node, "rewardForDeath", 0))
             case "AgentQuitFromTouchingBlockType":
                 self.touch_quits += [
                     (_wanted(entry), _code(entry)) for entry in entries("Block", *looks)

@@ -198,8 +198,8 @@ def _without_repeats(edits: list) -> list:
 def _refuse_the_unsupported(root: Node, server: Node, handlers: list[Node]) -> None:
     for node in handlers:
         if node.name in _REFUSED:
-            mend = "Use a FlatWorldGenerator." if node.name.endswith("Generator") else "Remove it."
-            raise node.refusal(_REFUSED[node.name], mend)
+            fix = "Use a FlatWorldGenerator." if node.name.endswith("Generator") else "Remove it."
+            raise node.refusal(_REFUSED[node.name], fix)
     for extra in root.all("AgentSection")[1:]:
         raise extra.refusal("a second agent")
     spawning = (server.find("ServerInitialConditions") or server).find("AllowSpawning")

@@ -90,8 +90,8 @@ class Handler:
             case "ContinuousMovement" if verb in ("turn", "pitch"):
                 numbers = _numbers(verb, argument, 1)
             case "ContinuousMovement" | "HumanLevel" if argument not in ("0", "0.0", "-0.0"):
-                mend = "Use DiscreteMovementCommands, and list it first."
-                raise self.node.refusal(f"continuous movement, such as `{verb} {argument}`", mend)
+                fix = "Use DiscreteMovementCommands, and list it first."
+                raise self.node.refusal(f"continuous movement, such as `{verb} {argument}`", fix)
             case "SimpleCraft" | "NearbyCraft" | "NearbySmelt" | "Place":
                 raise self.node.refusal(f"crafting or placing, as `{verb}` does", "Leave it out.")
             case "Inventory" if verb == "discardcurrentitem":

@@ -1,4 +1,4 @@
-"""One mission as it is played: commands, then ticks. The stand-in and the table both use it."""
+"""One mission as it is played: commands, then ticks. The stand-in and the MDP both use it."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parqour.errors import InputError
-from parqour.missions.reading.handlers import TICK_MS, Pay, Point
+from parqour.missions.reading.handlers import TICK_MS, Point, RewardTerm
 from parqour.missions.reading.setup import Setup
 from parqour.missions.simulating.body import TALL, Body, drop, is_blocked, touched, undergo_tick
 from parqour.missions.simulating.commands import COMPASS, Command
@@ -18,9 +18,9 @@ PICKUP_REACH = 1.425  # One block beyond the body, to an item a quarter wide.
 _FACING = ("south", "west", "north", "east")
 
 
-class Payment(NamedTuple):
-    pay: Pay
-    claim: Hashable = None  # What keeps it from being paid twice, if anything does.
+class Grant(NamedTuple):
+    term: RewardTerm
+    claim: Hashable = None  # What keeps it from being given twice, if anything does.
     routine: bool = False  # Whether it is for a command or for time, and so for no deed.
 
 
@@ -30,26 +30,26 @@ class Episode:
         self.terrain, self.tick = setup.stage.at(0), 0
         self.claimed: set[Hashable] = set()
         self.taken: frozenset[int] = frozenset()  # The items picked up.
-        self.paid_at: dict[int, int] = {}  # The last tick at which each oncePerTimeSpan paid.
+        self.fired_at: dict[int, int] = {}  # The last tick at which each oncePerTimeSpan fired.
         self.spent = (0,) * len(self.rules.quotas)
         self.bumps, self.walked, self.idle = 0, 0.0, False
-        self.ending: str | None = None  # The quit code.
+        self.termination: str | None = None  # The quit code.
         self.beaten = False  # Whether it ended by death, the clock, a quota or giving up.
         self._turning = {"turn": 0.0, "pitch": 0.0}  # Degrees a tick.
         self._codes: list[str] = []
-        self._payments: list[Payment] = []
+        self._payments: list[Grant] = []
 
     def branch(self) -> "Episode":
         """Return a copy that goes its own way, and has claimed nothing."""
         twin = copy(self)
-        twin.body, twin.paid_at = copy(self.body), dict(self.paid_at)
+        twin.body, twin.fired_at = copy(self.body), dict(self.fired_at)
         twin.claimed, twin.taken, twin._codes, twin._payments = set(), frozenset(), [], []
         return twin
 
-    def advance(self, commands: Iterable[Command] = ()) -> list[Payment]:
-        """Run the commands that were waiting, then one tick. Return what was paid."""
+    def advance(self, commands: Iterable[Command] = ()) -> list[Grant]:
+        """Run the commands that were waiting, then one tick. Return the rewards."""
         for index, command in enumerate(commands):
-            # Between commands Malmo tests for an ending, but pays for no cell that is crossed.
+            # Between commands Malmo tests for termination, but rewards no cell that is crossed.
             if index and self._quit_codes(touched(self.terrain, *self.body.point)):
                 break
             self._obey(command)
@@ -67,11 +67,11 @@ class Episode:
         self._pay_for_place_and_time()
         if (codes := self._quit_codes(cells)) or self.body.health == 0:
             self._end(codes)
-        payments, self._payments = self._payments, []
+        grants, self._payments = self._payments, []
         self.idle = self.body.grounded and not (
-            hurt or payments or waiting or turning or self.setup.stage.animations
+            hurt or grants or waiting or turning or self.setup.stage.animations
         )
-        return payments
+        return grants
 
     def skip(self, ticks: int) -> int:
         """Pass over up to `ticks` ticks in which nothing can happen. Return how many that was."""
@@ -81,7 +81,7 @@ class Episode:
         return ticks
 
     def _obey(self, command: Command) -> None:
-        self._payments += [Payment(pay, routine=True) for pay in self.rules.per_command]
+        self._payments += [Grant(term, routine=True) for term in self.rules.per_command]
         self.spent = tuple(
             spent + (quota.verbs is None or command.verb in quota.verbs)
             for spent, quota in zip(self.spent, self.rules.quotas, strict=True)
@@ -156,10 +156,10 @@ class Episode:
                     _chat_number, words[3:], (self.body.yaw, self.body.pitch)
                 )
 
-    def _pay(self, pay: Pay, claim: Hashable = None) -> None:
+    def _grant(self, term: RewardTerm, claim: Hashable = None) -> None:
         if claim is None or claim not in self.claimed:
             self.claimed.add(claim)
-            self._payments.append(Payment(pay, claim))
+            self._payments.append(Grant(term, claim))
 
     def _pay_for_touching(self, cells: list) -> bool:
         """Return whether a reward is only waiting for its cooldown."""
@@ -168,31 +168,31 @@ class Episode:
             for cell in (cell for cell, what in cells if rule.wanted.matches(what)):
                 if rule.behaviour != "oncePerTimeSpan":
                     claims = {"oncePerBlock": (index, cell), "onceOnly": (index,), "constant": None}
-                    self._pay(rule.pay, claims[rule.behaviour])
+                    self._grant(rule.term, claims[rule.behaviour])
                 elif self.cooldown_left(index):
                     waiting = True
                 else:
-                    self.paid_at[index] = self.tick
-                    self._pay(rule.pay)
+                    self.fired_at[index] = self.tick
+                    self._grant(rule.term)
         return waiting
 
     def cooldown_left(self, index: int) -> int:
-        """Return the ticks until a oncePerTimeSpan entry can pay again."""
+        """Return the ticks until a oncePerTimeSpan entry can fire again."""
         span = (
             max(0, math.floor(self.rules.touches[index].cooldown_ms / self.setup.ms_per_tick)) + 1
         )
-        return max(0, self.paid_at[index] + span - self.tick) if index in self.paid_at else 0
+        return max(0, self.fired_at[index] + span - self.tick) if index in self.fired_at else 0
 
     def _pay_for_place_and_time(self) -> None:
-        for index, (marker, pay, once) in enumerate(self.rules.places):
+        for index, (marker, term, once) in enumerate(self.rules.places):
             if math.dist(marker.point, self.body.point) <= marker.tolerance:
-                self._pay(pay, ("place", index) if once else None)
+                self._grant(term, ("place", index) if once else None)
         for initial, delta, density in self.rules.times:
             if density != "MISSION_END":
                 amount = (
                     delta.amount if density == "PER_TICK" else initial + self.tick * delta.amount
                 )
-                self._payments.append(Payment(delta._replace(amount=amount), routine=True))
+                self._payments.append(Grant(delta._replace(amount=amount), routine=True))
 
     def _pick_up(self) -> None:
         x, y, z = self.body.point
@@ -201,9 +201,9 @@ class Episode:
             near = max(abs(cell[0] + 0.5 - x), abs(cell[2] + 0.5 - z)) < PICKUP_REACH
             if near and y - 0.75 < cell[1] < y + TALL + 0.5 and index not in self.taken:
                 self.taken |= {index}
-                for entry, (wanted, pay) in enumerate(self.rules.pickups):
+                for entry, (wanted, term) in enumerate(self.rules.pickups):
                     if wanted.matches(what):
-                        self._pay(pay, ("item", index, entry))
+                        self._grant(term, ("item", index, entry))
                 self._codes += [
                     code for wanted, code in self.rules.item_quits if wanted.matches(what)
                 ][:1]
@@ -226,15 +226,15 @@ class Episode:
         return list(dict.fromkeys(deeds + limits))
 
     def _end(self, codes: list[str]) -> None:
-        self.ending = ";".join(codes) if codes else DIED
+        self.termination = ";".join(codes) if codes else DIED
         self.beaten |= not codes
-        paid = self.rules.paid_at_end(self.ending)
-        paid += [pay._replace(amount=0.0) if codes else pay for pay in self.rules.death]
-        self._payments += map(Payment, paid)
+        granted = self.rules.terms_at_end(self.termination)
+        granted += [term._replace(amount=0.0) if codes else term for term in self.rules.death]
+        self._payments += map(Grant, granted)
         for initial, delta, density in self.rules.times:
             if density == "MISSION_END":
                 amount = initial + self.tick * delta.amount
-                self._payments.append(Payment(delta._replace(amount=amount), routine=True))
+                self._payments.append(Grant(delta._replace(amount=amount), routine=True))
 
 
 def _quadrant(yaw: float) -> int:

@@ -1,4 +1,4 @@
-"""A mission as a table."""
+"""A mission as an MDP."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -94,14 +94,14 @@ def _table(keys: str) -> MissionMdp:
     rules, stage = setup.rules, setup.stage
     ticks = min([HORIZON, *(deadline for deadline, _ in rules.deadlines)])
     timed = needs_clock(rules) or (bool(stage.animations) and stage.cycle(ticks) is None)
-    table = _build(mission, timed)
-    fewest = paths_to(table.mdp, table.mdp.reaches_goal).steps[0]
-    if not timed and (rules.deadlines or rules.quotas) and not 0 < fewest <= table.mdp.max_steps:
+    found = _build(mission, timed)
+    fewest = paths_to(found.mdp, found.mdp.reaches_goal).steps[0]
+    if not timed and (rules.deadlines or rules.quotas) and not 0 < fewest <= found.mdp.max_steps:
         # With no goal in time, running out the clock may be the best that can be done.
         with suppress(TooManyStatesError):
-            if len(table.positions) * table.mdp.max_steps < 20_000:
-                table = _build(mission, True)
-    return table
+            if len(found.positions) * found.mdp.max_steps < 20_000:
+                found = _build(mission, True)
+    return found
 
 
 def _build(mission: Mission, timed: bool) -> MissionMdp:
@@ -109,16 +109,16 @@ def _build(mission: Mission, timed: bool) -> MissionMdp:
     moves, positions = explore(setup, commands, timed)
     tracked = track(moves, len(commands))
 
-    # An ending is a goal if it pays; or, where none does, if it costs nothing.
-    pays = any(move.ends and move.worth > 0 for row in moves for move in row)
-    endings, bumps = np.zeros((2, len(moves), len(commands)), np.int8)
+    # A terminal step is a goal if its reward is positive; or, where none is, if it costs nothing.
+    rewarded = any(move.ends and move.worth > 0 for row in moves for move in row)
+    terminations, bumps = np.zeros((2, len(moves), len(commands)), np.int8)
     for state, row in enumerate(moves):
         for action, move in enumerate(row):
-            won = move.worth > 0 if pays else move.worth == 0
-            endings[state, action] = (GOAL if won else FAIL) if move.ends else RUNNING
+            won = move.worth > 0 if rewarded else move.worth == 0
+            terminations[state, action] = (GOAL if won else FAIL) if move.ends else RUNNING
             bumps[state, action] = move.bumps
     acting = np.array([bool(row) for row in moves])[tracked.places]
-    columns = (tracked.after, tracked.reward, endings[tracked.places], bumps[tracked.places])
+    columns = (tracked.after, tracked.reward, terminations[tracked.places], bumps[tracked.places])
     first = np.append(0, np.cumsum(acting.repeat(len(commands)))).astype(np.int32)
     outcomes = Outcomes(first, np.ones(first[-1]), *(column[acting].ravel() for column in columns))
 
@@ -135,11 +135,11 @@ def _build(mission: Mission, timed: bool) -> MissionMdp:
         start_chances=np.ones(1),
         gamma=mission.gamma,
         max_steps=mission.max_steps or min(max(steps, 1), 10**9),
-        has_goal=declared or bool((outcomes.ending == GOAL).any()),
+        has_goal=declared or bool((outcomes.termination == GOAL).any()),
         slack=None if tracked.exact else Slack(tracked.generous, tracked.bonus),
         lap_rewards=tracked.generous if tracked.forgets else None,
         timeout_reward=0.0
         if timed
-        else sum(p.amount for p in rules.paid_at_end(code) if not p.dimension),
+        else sum(p.amount for p in rules.terms_at_end(code) if not p.dimension),
     )
     return MissionMdp(mdp, positions[tracked.places], arena(setup)[0][::-1])

@@ -1,4 +1,4 @@
-"""Rewards that pay once: each doubles the states, so as many are tracked as will fit."""
+"""One-time rewards: each doubles the states, so as many are tracked as will fit."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -13,13 +13,13 @@ TRIED = (62, 14, 10, 6, 3, 0)  # How many claims to track, until the states fit.
 
 
 class Tracked(NamedTuple):
-    """A table over pairs of a place and the claims made so far. Arrays are [states, actions]."""
+    """An MDP over pairs of a place and the claims made so far. Arrays are [states, actions]."""
 
     places: np.ndarray  # int [states]: the state that each was made from
     after: np.ndarray
-    reward: np.ndarray  # Untracked claims never pay here, and always charge.
-    generous: np.ndarray  # Untracked claims neither pay nor charge here.
-    bonus: float  # The sum of the untracked claims that pay.
+    reward: np.ndarray  # Untracked gains never count here, and costs always do.
+    generous: np.ndarray  # Untracked claims do not count here.
+    bonus: float  # The sum of the untracked gains.
     exact: bool
     forgets: bool  # Exact, but for a route that comes back to a place.
 
@@ -47,18 +47,21 @@ def track(moves: list[list[Move]], actions: int) -> Tracked:
                 after[pair], ends[pair] = move.after, move.ends
                 masks[pair] = sum(1 << bits[claim] for claim, _ in move.claims if claim in bits)
                 sure[pair] = move.reward + sum(
-                    pay for claim, pay in move.claims if claim not in amounts
+                    term for claim, term in move.claims if claim not in amounts
                 )
                 charged[pair] = sum(
-                    min(pay, 0)
-                    for claim, pay in move.claims
+                    min(term, 0)
+                    for claim, term in move.claims
                     if claim in amounts and claim not in bits
                 )
         values = np.array([amounts[claim] for claim in bits], float)
-        places, successors, paid = _unfold(after, ends, masks, values, MAX_STATES)
+        places, successors, granted = _unfold(after, ends, masks, values, MAX_STATES)
         if len(places):
             break
-    generous, bonus = sure[places] + paid, sum(max(amounts[claim], 0) for claim in ranked[count:])
+    generous, bonus = (
+        sure[places] + granted,
+        sum(max(amounts[claim], 0) for claim in ranked[count:]),
+    )
     exact = forgetful or count == len(ranked)
     return Tracked(
         places,
@@ -89,20 +92,20 @@ def _unfold(
     """Search (place, claimed) breadth first. The results are empty if there are over `limit`."""
     actions = after.shape[1]
     places, claimed = np.zeros(limit, np.int64), np.zeros(limit, np.int64)
-    successors, paid = np.zeros((limit, actions), np.int32), np.zeros((limit, actions))
+    successors, granted = np.zeros((limit, actions), np.int32), np.zeros((limit, actions))
     numbers, state = {(0, 0): 0}, 0
     while state < len(numbers):
         place = places[state]
         for action in range(actions if after[place, 0] >= 0 else 0):
             fresh = masks[place, action] & ~claimed[state]
             for bit in range(len(values) if fresh else 0):
-                paid[state, action] += values[bit] * (fresh >> bit & 1)
+                granted[state, action] += values[bit] * (fresh >> bit & 1)
             key = (after[place, action], 0 if ends[place, action] else claimed[state] | fresh)
             if key not in numbers:
                 if len(numbers) == limit:
-                    return places[:0], successors[:0], paid[:0]
+                    return places[:0], successors[:0], granted[:0]
                 places[len(numbers)], claimed[len(numbers)] = key
                 numbers[key] = len(numbers)
             successors[state, action] = numbers[key]
         state += 1
-    return places[:state], successors[:state], paid[:state]
+    return places[:state], successors[:state], granted[:state]

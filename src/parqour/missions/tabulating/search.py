@@ -11,7 +11,7 @@ from parqour.mdps.course import TooManyStatesError
 from parqour.missions.reading.handlers import MissionRules
 from parqour.missions.reading.setup import Setup
 from parqour.missions.simulating.commands import Command
-from parqour.missions.simulating.episode import Episode, Payment
+from parqour.missions.simulating.episode import Episode, Grant
 
 MAX_STATES = 60_000
 MARGIN = 2  # Cells of plain flat world that are kept round all that the mission mentions.
@@ -21,11 +21,11 @@ HAZARDS = frozenset(("lava", "water", "fire"))
 
 class Move(NamedTuple):
     after: int
-    reward: float  # What is paid however often it is done.
-    claims: tuple[tuple[Hashable, float], ...]  # What is paid the first time only.
+    reward: float  # The reward however often it is done.
+    claims: tuple[tuple[Hashable, float], ...]  # Rewards for the first time only.
     bumps: int
     ends: bool = False
-    worth: float = 0.0  # Of an ending: what the deed itself pays, or -inf if it is a defeat.
+    worth: float = 0.0  # Of a terminal step: the deed's own reward, or -inf if it is a defeat.
 
 
 class Explored(NamedTuple):
@@ -33,24 +33,24 @@ class Explored(NamedTuple):
     positions: np.ndarray  # int [states, 3]
 
 
-def play_action(episode: Episode, command: Command | None) -> list[Payment]:
+def play_action(episode: Episode, command: Command | None) -> list[Grant]:
     """Carry out one command, then tick until the agent is at rest."""
-    payments = episode.advance([command] if command else [])
-    while episode.ending is None and not episode.body.grounded:
-        payments += episode.advance()
-    return payments
+    grants = episode.advance([command] if command else [])
+    while episode.termination is None and not episode.body.grounded:
+        grants += episode.advance()
+    return grants
 
 
 def needs_clock(rules: MissionRules) -> bool:
     """Whether the time or the commands left can change what is best, beyond fitting a route in."""
     repeating = [
-        rule.pay for rule in rules.touches if rule.behaviour in ("constant", "oncePerTimeSpan")
+        rule.term for rule in rules.touches if rule.behaviour in ("constant", "oncePerTimeSpan")
     ]
-    repeating += [pay for _, pay, once in rules.places if not once] + rules.per_command
+    repeating += [term for _, term, once in rules.places if not once] + rules.per_command
     repeating += [time.delta for time in rules.times]
     codes = [code for _, code in rules.deadlines] + [quota.code for quota in rules.quotas]
-    at_limits = [pay for code in codes for pay in rules.paid_at_end(code)]
-    return (any(pay.amount > 0 for pay in repeating + at_limits) and bool(codes)) or any(
+    at_limits = [term for code in codes for term in rules.terms_at_end(code)]
+    return (any(term.amount > 0 for term in repeating + at_limits) and bool(codes)) or any(
         time.density == "PER_TICK_ACCUMULATED" and time.delta.amount for time in rules.times
     )
 
@@ -74,10 +74,10 @@ def explore(setup: Setup, commands: list[Command], timed: bool) -> Explored:
 
     def key(episode: Episode) -> Hashable:
         body = episode.body
-        if episode.ending is not None:
+        if episode.termination is not None:
             return tuple(map(math.floor, body.point))
         waits = tuple(
-            max(0, episode.cooldown_left(i) - 1) if i in episode.paid_at else 0
+            max(0, episode.cooldown_left(i) - 1) if i in episode.fired_at else 0
             for i in range(len(setup.rules.touches))
         )
         place = tuple(round(value, 6) for value in body.point)
@@ -92,32 +92,32 @@ def explore(setup: Setup, commands: list[Command], timed: bool) -> Explored:
         )
 
     first, settled = Episode(setup), Episode(setup)
-    # If the first moments pay, they become part of the first action.
-    paid = any(payment.pay.amount for payment in play_action(settled, None))
-    episodes = [first if paid or settled.ending is not None else settled]
+    # If the first moments have a reward, they become part of the first action.
+    granted = any(grant.term.amount for grant in play_action(settled, None))
+    episodes = [first if granted or settled.termination is not None else settled]
     numbers, moves = {key(episodes[0]): 0}, []
     for source in episodes:
         row: list[Move] = []
-        for command in commands if source.ending is None else ():
+        for command in commands if source.termination is None else ():
             episode = source.branch()
-            payments = [] if episode.tick else play_action(episode, None)
-            payments += play_action(episode, command) if episode.ending is None else []
+            grants = [] if episode.tick else play_action(episode, None)
+            grants += play_action(episode, command) if episode.termination is None else []
             inside = west <= episode.body.x < east + 1 and north <= episode.body.z < south + 1
             if not inside and command.handler.kind == "DiscreteMovement":
-                if any(paid.claim and paid.pay.amount > 0 for paid in payments):
+                if any(granted.claim and granted.term.amount > 0 for granted in grants):
                     raise TooManyStatesError(
-                        "each block of its endless ground pays, so it has no table. "
+                        "each block of its endless ground has a reward, so it has no MDP. "
                         "Wall the arena in, or reward another kind of block."
                     )
                 episode.body.x, episode.body.y, episode.body.z = source.body.point
             after = numbers.setdefault(key(episode), len(numbers))
             if after == len(episodes):
                 episodes.append(episode)
-            row.append(_move(after, payments, episode, episode.bumps - source.bumps))
+            row.append(_move(after, grants, episode, episode.bumps - source.bumps))
         moves.append(row)
         if len(episodes) > MAX_STATES:
             raise TooManyStatesError(
-                f"its agent can be in over {MAX_STATES:,} states, too many for a table. "
+                f"its agent can be in over {MAX_STATES:,} states, too many to solve. "
                 "Shrink the arena or shorten the time limit; a script can still play it."
             )
     return Explored(moves, np.floor([episode.body.point for episode in episodes]).astype(int))
@@ -137,7 +137,7 @@ def _clock(setup: Setup, timed: bool) -> Callable[[int], int]:
 def _untimed(rules: MissionRules) -> MissionRules:
     times = []
     for time in rules.times:
-        if time.density == "MISSION_END":  # The same sum, paid as the ticks pass.
+        if time.density == "MISSION_END":  # The same sum, given as the ticks pass.
             times += [
                 time._replace(density="PER_TICK"),
                 time._replace(delta=time.delta._replace(amount=0.0)),
@@ -149,13 +149,15 @@ def _untimed(rules: MissionRules) -> MissionRules:
     )
 
 
-def _move(after: int, payments: list[Payment], episode: Episode, bumps: int) -> Move:
-    counted = [payment for payment in payments if payment.pay.dimension == 0]
-    reward = sum(payment.pay.amount for payment in counted if payment.claim is None)
-    claims = tuple((p.claim, p.pay.amount) for p in counted if p.claim is not None and p.pay.amount)
-    if episode.ending is None:
+def _move(after: int, grants: list[Grant], episode: Episode, bumps: int) -> Move:
+    counted = [grant for grant in grants if grant.term.dimension == 0]
+    reward = sum(grant.term.amount for grant in counted if grant.claim is None)
+    claims = tuple(
+        (p.claim, p.term.amount) for p in counted if p.claim is not None and p.term.amount
+    )
+    if episode.termination is None:
         return Move(after, reward, claims, bumps)
-    worth = sum(payment.pay.amount for payment in counted if not payment.routine)
+    worth = sum(grant.term.amount for grant in counted if not grant.routine)
     x, y, z = map(math.floor, episode.body.point)
     harmful = worth <= 0 and episode.terrain.at(x, y, z).key in HAZARDS
     return Move(

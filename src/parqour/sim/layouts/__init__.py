@@ -2,7 +2,7 @@
 
 GRADING = range(1_000_000)  # Never trained on, unless the user names one.
 DEFAULT_GRADING = range(1_000)
-VALIDATION = range(GRADING.stop, 1_010_000)  # For choosing policies and tuning defaults.
+VALIDATION = range(GRADING.stop, 1_010_000)  # For validating policies and tuning defaults.
 TRAINING = range(VALIDATION.stop, 2**53)
 
 

@@ -20,7 +20,7 @@ from parqour.sim.state import (
     Rules,
 )
 from parqour.worlds.course import COMMANDS
-from parqour.worlds.schema import ENDINGS
+from parqour.worlds.schema import TERMINATIONS
 
 _TOUCH = {"contact": CONTACT, "bump": BUMP, "above": ABOVE}
 
@@ -32,7 +32,7 @@ def compile_rules(stock: Stock, last_rows: Sequence[int], start: tuple[int, int]
     for column, number in stock.columns.items():
         palette[number, : len(column)] = [stock.block(name) for name in column]
     blocks = [
-        (block.reward, ENDINGS[block.ends], block.solid, _TOUCH[block.touch])
+        (block.reward, TERMINATIONS[block.ends], block.solid, _TOUCH[block.touch])
         for block in course.all_blocks.values()
     ]
     actions: list[tuple[float, int, int]] = []

@@ -47,11 +47,11 @@ def search_each(
             if not arrived:
                 phase = from_key(rules, layout, stack[top], runner)
             phase = step(rules, layout, phase, runners, order[rank : rank + 1], 1)
-            if runner.ending == GOAL:
+            if runner.termination == GOAL:
                 furthest[index] = FINISHED
                 break
             key = to_key(rules, layout, phase, runner)
-            arrived = runner.ending == RUNNING and seen[key] != index + 1
+            arrived = runner.termination == RUNNING and seen[key] != index + 1
             if arrived:
                 top += 1
                 seen[key], stack[top], tried[top] = index + 1, key, 0

@@ -89,7 +89,7 @@ def test_teleports_collect_items_far_apart(start):
 
 
 @pytest.mark.parametrize(
-    ("floor", "command", "reward", "ending"),
+    ("floor", "command", "reward", "termination"),
     [
         ("redstone_block", "movesouth 1", 400, ("ENDED", "redstone_block")),
         ("water", "movesouth 1", -800, ("ENDED", "water")),
@@ -99,7 +99,7 @@ def test_teleports_collect_items_far_apart(start):
         ("grass", "chat /kill", -1000, ("PLAYER_DIED", "MALMO_AGENT_DIED")),
     ],
 )
-def test_each_ending_pays_its_own_reward(start, floor, command, reward, ending):
+def test_each_ending_pays_its_own_reward(start, floor, command, reward, termination):
     codes = {"redstone_block": 400, "water": -800, "late": -900, "gave_up": -7}
     pays = "".join(
         f'<Reward description="{code}" reward="{amount}"/>' for code, amount in codes.items()
@@ -111,7 +111,7 @@ def test_each_ending_pays_its_own_reward(start, floor, command, reward, ending):
     handlers += touch(("obsidian", 100, "oncePerBlock"), quit_on=("redstone_block", "water"))
     limit = '<ServerQuitFromTimeUp timeLimitMs="15000" description="late"/>'
     state = act(start(mission(block(floor, 0, 3, 1), handlers, server=limit)), command, seconds=20)
-    assert (paid(state), status(state)) == (reward, ending)
+    assert (paid(state), status(state)) == (reward, termination)
 
 
 def test_a_time_limit_with_no_description_pays_nothing(start):
