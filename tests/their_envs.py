@@ -29,6 +29,32 @@ class Tiring(gymnasium.Wrapper):
         return state, reward - (self.count > 50), *rest
 
 
+class Deadline(Tiring):
+    """The goal is worth nothing after the sixtieth step."""
+
+    def step(self, action):
+        state, reward, *rest = self.env.step(action)
+        self.count += 1
+        return state, reward * (self.count <= 60), *rest
+
+
+class Bandit(gymnasium.Env):
+    """Arms that are drawn with its own unseeded generator, as it is made or at its first reset."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(5)
+
+    def __init__(self, lazy=False):
+        self.random = random.Random()
+        self.arms = None if lazy else self.random.sample(range(1000), 5)
+
+    def reset(self, *, seed=None, options=None):
+        self.arms = self.arms or np.random.default_rng().choice(1000, 5).tolist()
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.arms[action] + self.random.random() / 10, True, False, {}
+
+
 class Line(gymnasium.Env):
     """States 10 to 13, and actions -1, 0 and 1. A step costs 1, and state 13 pays 10."""
 
@@ -100,6 +126,11 @@ for name, make in {
     "Reversed": lambda: wrappers.TransformAction(lake(), lambda action: 3 - action, None),
     "Sticky": lambda: wrappers.StickyAction(lake(), 0.3),
     "Tiring": lambda: Tiring(lake()),
+    "Deadline": lambda: Deadline(lake(is_slippery=True)),
+    "Bandit": Bandit,
+    "Options": lambda noise=0.1, cost=0: lake(
+        is_slippery=True, success_rate=1 - noise, reward_schedule=(1, 0, -cost)
+    ),
     "Lying": lying_about_chance,
     "RichGoal": lambda: wrappers.TransformReward(
         lake(map_name="8x8", is_slippery=True), lambda r: 5 * r

@@ -1,6 +1,7 @@
 """The grade is what episodes really pay."""
 
 import itertools
+from collections import defaultdict
 from functools import cache
 
 import gymnasium
@@ -183,6 +184,7 @@ def test_a_policy_is_reset_for_each_episode():
 
 
 WIDE, SQUARE = grid("S../..G"), grid("S../.#./X.G")
+LONG, FOUR = grid("S....G"), grid("S.../.X../..#./...G")
 
 
 def best_q(world):
@@ -203,6 +205,15 @@ def test_tables_are_read_by_row_and_column(world):
         assert parqour.grade(world, table).regret == 0
 
 
+def test_a_default_dictionary_gives_its_own_default():
+    only_right = defaultdict(lambda: -np.inf, {(cell, RIGHT): -1.5 for cell in range(5)})
+    assert parqour.grade(LONG, only_right).regret == 0
+
+
+def test_a_policy_may_answer_as_stable_baselines3_does():
+    assert parqour.grade(LONG, lambda cells: (np.ones(len(cells), int), None)).regret == 0
+
+
 def test_actions_by_cell_are_read_where_they_can_be_nothing_else():
     assert parqour.grade(grid("S....G"), {(0, column): RIGHT for column in range(5)}).regret == 0
 
@@ -214,6 +225,14 @@ def test_actions_by_cell_are_read_where_they_can_be_nothing_else():
         (SQUARE, best_q(SQUARE).transpose(1, 0, 2), "ambiguous"),
         (WIDE, best_q(WIDE).reshape(6, 4).T, r"shape \[4, 6\]"),
         (WIDE, {cell: int(best_q(WIDE)[cell].argmax()) for cell in np.ndindex(2, 3)}, "ambiguous"),
+        (LONG, {(column, 0): RIGHT for column in range(5)}, "ambiguous"),
+        (
+            SQUARE,
+            {cell: float(best_q(SQUARE)[cell].argmax()) for cell in np.ndindex(3, 3)},
+            "ambiguous",
+        ),
+        (FOUR, best_q(FOUR).transpose(2, 0, 1), r"\[action, row, column\]"),
+        (WIDE, [[0, 1], [0]], "no plain array"),
         (WIDE, {6: [0, 0, 0, 0]}, "entry for 6"),
     ],
 )

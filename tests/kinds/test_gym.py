@@ -29,7 +29,9 @@ def real_return(env_id, policy, **options):
     return total
 
 
-@pytest.mark.parametrize("name", ["Costly", "Reversed", "Sticky", "Tiring", "Lying", "RichGoal"])
+@pytest.mark.parametrize(
+    "name", ["Costly", "Reversed", "Sticky", "Tiring", "Deadline", "Lying", "RichGoal"]
+)
 def test_a_table_that_real_steps_belie_is_not_used(name):
     with pytest.raises(parqour.InputError, match="no MDP"):
         parqour.solve(f"gym:{name}-v0")
@@ -133,6 +135,26 @@ def test_a_random_map_is_one_map_in_every_process():
 
     assert "--import MODULE" in regrade().stderr
     assert "Perfect" in regrade("--import", "their_envs").stdout
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_an_env_with_its_own_generator_is_one_map_too(lazy):
+    world = parqour.load("gym:Bandit-v0", {"options.lazy": lazy})
+    best = max(world.make().unwrapped.arms)
+    assert train(world, steps=500).grade.score == pytest.approx(best, abs=0.1)
+
+
+def test_rainy_taxi_is_solved():
+    rainy = parqour.load("gym:Taxi-v4", {"options.is_rainy": True})
+    assert parqour.solve(rainy).optimum == pytest.approx(3.9546, abs=1e-4)
+
+
+def test_a_swept_option_is_judged_by_what_it_does():
+    for option, graded_on in (("noise", "varied"), ("cost", "unvaried")):
+        sweep = parqour.sweep(
+            "gym:Options-v0", {f"world.options.{option}": [0.3]}, seeds=1, steps=9
+        )
+        assert sweep.rows[0]["graded_on"] == graded_on
 
 
 def test_a_map_that_cannot_be_fixed_is_refused():

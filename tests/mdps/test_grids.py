@@ -47,6 +47,7 @@ def test_any_action_in_a_teleport_leaves_it():
         ({}, (2, 100, True)),
         ({"ends": "goal"}, (2, -1, True)),
         ({"ends": False, "reward": 5}, (2, 5, False)),
+        ({"wall": False, "reward": 5}, (2, 5, True)),
         ({"wall": True}, (1, -1, False)),
     ],
 )

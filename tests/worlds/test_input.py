@@ -40,7 +40,9 @@ def test_a_file_reads_like_a_clean_one(name, text):
     assert (solved.optimum, solved.states) == (96, 9)
 
 
-@pytest.mark.parametrize("encoding", ["ISO-8859-1", "windows-1252", "UTF-16", "UTF-16BE", "utf-8"])
+@pytest.mark.parametrize(
+    "encoding", ["ISO-8859-1", "windows-1252", "UTF-16", "UTF-16BE", "cp037", "utf-8"]
+)
 def test_xml_is_read_in_the_encoding_that_it_declares(encoding):
     xml = f'<?xml version="1.0" encoding="{encoding}"?>\n{mission().replace("Test", "Étang")}'
     Path("w.xml").write_bytes(xml.encode(encoding))
@@ -84,6 +86,9 @@ def test_a_top_wall_is_no_comment():
         ("w.txt", (INPUTS / "spaces-as-floor.txt").read_text(), "spaces as cells"),
         ("w.txt", "#####\n#S G#\n#####", "spaces as cells"),
         ("w.txt", "S #\n# #\n# G", "spaces as cells"),
+        ("w.txt", "S  .\n.  G", "spaces as cells"),
+        ("w.txt", "S .#\n. .G", "spaces as cells"),
+        ("w.txt", "#o o#\n#S.G#\n#####", "spaces as cells"),
         ("w.txt", " S#\n#G ", "spaces as cells"),
         (
             "w.toml",

@@ -158,19 +158,20 @@ def _grade_q_table(
         return grade_policy(kind, QTablePolicy(kind, q))
 
     layout = layouts[0] if layouts else 0 if kind.has_layouts else None
-    q, transposed = as_q_table(kind.q_axes(layout), table)
+    q, other_readings = as_q_table(kind.q_axes(layout), table)
     used = kind.mdp(layout).available if kind.has_mdp else True
     if len(faulty := np.argwhere(np.isnan(q) & used)):
         raise InputError(f"the Q-table holds NaN, first in state {faulty[0, 0]}.")
     result = graded(q)
-    if transposed is None:
+    if not other_readings:
         return result
-    if _is_far_better(graded(np.nan_to_num(transposed)), result):
-        raise InputError(
-            "this Q-table is ambiguous: the map is square, and it plays far better as [x, y] than "
-            "as [row, column]. Say which by numbering the cells in reading order: "
-            "q.transpose(1, 0, 2).reshape(-1, actions) for [x, y], or q.reshape(-1, actions)."
-        )
+    for axes, other in other_readings.items():
+        if _is_far_better(graded(np.nan_to_num(other)), result):
+            raise InputError(
+                f"this Q-table is ambiguous: its shape also fits {axes}, and it plays far better "
+                "that way. Put its axes in the order [row, column, action], and pass "
+                "q.reshape(-1, actions) to say so."
+            )
     return result.model_copy(update={"notes": (*result.notes, "Cells were read as (row, column).")})
 
 

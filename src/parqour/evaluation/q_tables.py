@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,8 @@ from parqour.kinds.base import QAxes
 
 class QTable(NamedTuple):
     q: Floats  # [states, actions]
-    # On a square map, what the same table would mean if its cells were (x, y).
-    transposed: Floats | None = None
+    # What else an array of that shape could mean, by the names of its axes.
+    other_readings: dict[str, Floats]
 
 
 def read_q_table(path: Path) -> Floats:
@@ -30,7 +31,12 @@ def read_q_table(path: Path) -> Floats:
 
 
 def as_q_table(axes: QAxes, table: ArrayLike | Mapping) -> QTable:
-    q = _from_mapping(axes, table) if isinstance(table, Mapping) else np.asarray(table)
+    try:
+        q = _from_mapping(axes, table) if isinstance(table, Mapping) else np.asarray(table)
+    except InputError:
+        raise
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"the Q-table is no plain array of numbers: {error}") from None
     flat, shaped = (axes.states, axes.actions), (*axes.shape, axes.actions)
     if q.dtype.kind not in "fiub" or q.shape not in (flat, shaped if axes.shape else flat):
         names = "rows, columns" if axes.is_map else "each part of an observation"
@@ -42,19 +48,23 @@ def as_q_table(axes: QAxes, table: ArrayLike | Mapping) -> QTable:
             + " If that is [x, y, action], pass q.transpose(1, 0, 2)."
             * swapped
         )
-    square = axes.is_map and q.ndim == 3 and q.shape[0] == q.shape[1]
-    transposed = q.swapaxes(0, 1).reshape(flat).astype(float) if square else None
-    return QTable(q.reshape(flat).astype(float), transposed)
+    orders = {"[x, y, action]": (1, 0, 2), "[action, row, column]": (1, 2, 0)}
+    others = {
+        name: q.transpose(order).reshape(flat).astype(float)
+        for name, order in (orders.items() if axes.is_map and q.ndim == 3 else ())
+        if q.transpose(order).shape == shaped
+    }
+    return QTable(q.reshape(flat).astype(float), others)
 
 
 def _from_mapping(axes: QAxes, table: Mapping) -> Floats:
-    """Read {state: values}, {state: action} or {(state, action): value}. What is left out is 0.
+    """Read {state: values}, {state: action} or {(state, action): value}.
 
     A state is an observation, or on a map also (row, column).
     """
     readings, faults = {}, []
     for name, read in (("state", _by_state), ("pair", _by_pair)):
-        q, by_cell = np.zeros((axes.states, axes.actions)), False
+        q, by_cell = _unlisted(axes, table), False
         try:
             for key, entry in table.items():
                 by_cell |= read(axes, q, key, entry)
@@ -69,14 +79,32 @@ def _from_mapping(axes: QAxes, table: Mapping) -> Floats:
             + " A state is a cell's number or its (row, column)."
             * axes.is_map
         )
-    if len(readings) > 1 and table:
-        if not all(isinstance(entry, float | np.floating) for entry in table.values()):
-            raise InputError(
-                "this dictionary is ambiguous: it could be {(row, column): action} or "
-                "{(state, action): value}. Key actions by the cell's number, or make values floats."
-            )
-        return readings["pair"]
-    return next(iter(readings.values()))
+    if "pair" in readings and _could_be_actions_by_cell(axes, table):
+        raise InputError(
+            "this dictionary is ambiguous: it could map cells to actions, or be "
+            "{(state, action): value}. Key it by each cell's number, row * columns + column, and "
+            "give an action or a list of values."
+        )
+    return readings["pair" if "pair" in readings else "state"]
+
+
+def _could_be_actions_by_cell(axes: QAxes, table: Mapping) -> bool:
+    if not (axes.is_map and table and all(len(key) == 2 and np.isscalar(key[0]) for key in table)):
+        return False
+    reach, entries = np.max(list(table), axis=0), np.array(list(table.values()))
+    on_map = (reach < axes.shape).all() or (reach < axes.shape[::-1]).all()
+    are_actions = np.isin(entries - axes.first_action, range(axes.actions)).all()
+    return bool(
+        on_map and are_actions and (entries.dtype.kind != "f" or 2 * len(table) > axes.states)
+    )
+
+
+def _unlisted(axes: QAxes, table: Mapping) -> Floats:
+    """Return a table full of what the dictionary gives for a key that it lacks, or else of 0."""
+    q = np.zeros((axes.states, axes.actions))
+    with suppress(AttributeError, TypeError, ValueError):
+        q[:] = table.default_factory()  # type: ignore[attr-defined]
+    return q
 
 
 def _by_state(axes: QAxes, q: Floats, key: Any, entry: Any) -> bool:
@@ -87,7 +115,7 @@ def _by_state(axes: QAxes, q: Floats, key: Any, entry: Any) -> bool:
     elif np.shape(entry) == (axes.actions,):
         q[state] = entry
     else:
-        q[state, _action(axes, entry)] = 1
+        q[state] = np.arange(axes.actions) == _action(axes, entry)
     return by_cell
 
 

@@ -16,6 +16,9 @@ from parqour.mdps.reachability import paths_to
 from parqour.worlds.schema import Model
 
 WRONG_STORED = 200
+TOO_SLOW = (
+    "Each of its actions is a best one by Q*, which has no time limit. It loses by being slow."
+)
 LAPS = "The policy goes round for ever, through too many costs that fall due once to track them."
 
 
@@ -117,6 +120,8 @@ def exact_grade(solution: Solution, policy: Ints) -> Grade:
     """Grade `policy`, int [states]. Where the MDP only bounds the rewards, so does the grade."""
     mdp, chain = solution.mdp, Chain(solution.mdp, policy)
     grade = summarise([start_metrics(solution, policy)], solution.notes)
+    if grade.regret and solution.best and not chain.chosen(solution.best.gaps)[chain.acting].any():
+        grade = grade.model_copy(update={"notes": (*grade.notes, TOO_SLOW)})
     slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "optimal_rate"))
     changes: dict[str, Any] = {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
     if slack is None and mdp.lap_rewards is not None and not chain.ends[mdp.starts].all():

@@ -54,7 +54,11 @@ class Solution:
     @property
     def q(self) -> Floats | None:
         """Q*, [states, actions]. At gamma 1 it is -inf where it may not end; NaN on walls."""
-        return None if self.best is None else np.where(self.mdp.available, self.best.q, np.nan)
+        if self.best is None:
+            return None
+        # Equally good actions are made equal to the last bit, so that rounding breaks no tie.
+        q = np.where(self.best.gaps == 0, self.best.q.max(axis=1, keepdims=True), self.best.q)
+        return np.where(self.mdp.available, q, np.nan)
 
     @property
     def v(self) -> Floats | None:

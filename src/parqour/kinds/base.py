@@ -129,6 +129,15 @@ class WorldKind(ABC, Generic[W_co]):
         """Return how to fix a fault that `check` found at `states`, given the general `fix`."""
         return fix
 
+    def alters_dynamics(self, key: str, value: object) -> bool:
+        """Whether a change alters what happens, and not only its worth or how it is observed."""
+        if isinstance(value, dict):
+            return any(self.alters_dynamics(f"{key}.{name}", value[name]) for name in value)
+        first, last = key.split(".")[0], key.split(".")[-1]
+        objective = "reward" in key or last in ("gamma", "max_steps", "noise", "checkpoint")
+        looks = first in ("view", "observation", "name", "title") or last in ("colour", "opacity")
+        return not (objective or looks)
+
     # Envs.
 
     @property

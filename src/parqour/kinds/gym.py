@@ -21,8 +21,9 @@ from parqour.mdps.reachability import reachable
 from parqour.sim.layouts import VALIDATION
 from parqour.worlds.course import CourseOptions
 from parqour.worlds.gym import GymWorld, Interface
-from parqour.worlds.reading import World
+from parqour.worlds.reading import World, override
 from parqour.worlds.repeating import follows_its_seed
+from parqour.worlds.schema import validate
 from parqour.worlds.spaces import MAX_STATES, Batchable, Observations
 
 BREAKS_MASK = "The policy takes actions that the env's action_mask forbids, where P does not hold."
@@ -51,6 +52,19 @@ class GymKind(WorldKind[GymWorld]):
 
     def action_names(self, state: int | None = None) -> list[str]:
         return [str(self.first_action + action) for action in range(self._interface.actions)]
+
+    def alters_dynamics(self, key: str, value: object) -> bool:
+        """An option's name proves nothing, so compare the MDPs where there are any."""
+        if not key.startswith("options"):
+            return super().alters_dynamics(key, value)
+        other = GymKind(validate(GymWorld, override(self.world.model_dump(), {key: value})))
+        if not (self.has_mdp and other.has_mdp):
+            return "reward" not in key
+        mine, theirs = (
+            (mdp.starts, mdp.start_chances, mdp.goes_on, *mdp.outcomes[:3])
+            for mdp in (self.mdp(), other.mdp())
+        )
+        return not all(map(np.array_equal, mine, theirs))
 
     @property
     def time_limit(self) -> int:

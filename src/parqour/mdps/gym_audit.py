@@ -14,6 +14,7 @@ from parqour.worlds.spaces import mask_in
 
 # Episodes of each kind get this many steps. Where there is chance they get several times as many.
 STEPS, WITH_CHANCE = 2_000, 3
+LOOK_AHEAD = 100  # Steps from which an episode can find its way to a goal.
 FALSE_ALARM = 1e-6  # At most this is the chance that a true MDP is refused.
 
 
@@ -39,17 +40,37 @@ class Audit:
         """Raise MismatchError, or return the env's action mask, bool [states, actions], if any."""
         steps = STEPS * (1 if self.mdp.deterministic else WITH_CHANCE)
         self.env.reset(seed=0)
-        self._wander(steps, self.mdp.expect(~self.mdp.goes_on))
-        self._wander(steps // 2, np.zeros(self.permitted.shape))
+        risk = self.mdp.expect(~self.mdp.goes_on)
+        self._wander(steps // 2, risk)
+        self._wander(steps // 2, 0 * risk)
+        self._finish_at_any_time(steps, risk)
         self._seek_the_unseen(STEPS * (6 if self.mdp.deterministic else 2))
         self._visit_the_rest()
         self._check_chances()
         return self.permitted if self.masked else None
 
     def _wander(self, steps: int, risk: Floats) -> None:
-        for noise in self.random.random((steps, self.mdp.actions)):
-            state = self._present()
-            self._step(int(np.where(self.permitted[state], risk[state] + noise / 1e3, 9).argmin()))
+        for _ in range(steps):
+            self._take_least(risk)
+
+    def _take_least(self, cost: Floats) -> None:
+        """Take any permitted action whose `cost`, [states, actions], is about the least."""
+        state, noise = self._present(), self.random.random(self.mdp.actions) / 1e3
+        self._step(int(np.where(self.permitted[state], cost[state] + noise, np.inf).argmin()))
+
+    def _finish_at_any_time(self, steps: int, risk: Floats) -> None:
+        """Wait for a random time and then head for a goal, whose reward may depend on when."""
+        mdp, chance = self.mdp, np.zeros(self.mdp.states)
+        targets = mdp.reaches_goal if mdp.reaches_goal.any() else ~mdp.goes_on
+        for _ in range(LOOK_AHEAD):
+            q = mdp.expect(targets + 0.99 * mdp.goes_on * chance[mdp.outcomes.next_state])
+            chance = q.max(axis=1)
+        detour, wait = (q < chance[:, None]).astype(float), 0
+        for _ in range(steps):
+            if self.state is None:
+                self._present()
+                wait = int(self.random.integers(min(mdp.max_steps, steps // 10)))
+            self._take_least(risk if self.length < wait else detour)
 
     def _seek_the_unseen(self, steps: int) -> None:
         mdp, paths = self.mdp, None
@@ -86,6 +107,8 @@ class Audit:
             core.s = self.state + self.first_state  # type: ignore[attr-defined]
             self._step(action)
         untried = (self.permitted & (mdp.expect(self.counts) == 0)).flat[mdp.pair_of]
+        if self.masked:  # Where the mask is unknown, it probably forbids a step that goes nowhere.
+            untried &= mdp.outcomes.next_state != mdp.pair_of // mdp.actions
         kinds = np.where(mdp.goes_on, 0, 1j) + mdp.outcomes.reward
         if len(np.setdiff1d(kinds[untried], kinds[self.counts > 0])):
             raise MismatchError("real episodes never met some of the rewards that P lists")

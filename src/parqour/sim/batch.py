@@ -128,7 +128,10 @@ class Batch:
 
 def check_actions(actions: object, wanted: int, choices: int, first: int = 0) -> np.ndarray:
     """Return `actions` - `first` as int64 [wanted]. Compiled code trusts them to be checked."""
-    array = np.asarray(actions)
+    try:
+        array = np.asarray(actions)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"expected a plain array of {wanted} action(s): {error}") from None
     if array.size != wanted or array.dtype.kind not in "iu":
         raise InputError(
             f"expected {wanted} whole-number action(s), one for each observation, "

@@ -26,32 +26,14 @@ class Case(Model):
 
     values: dict[str, Any]
     changes: dict[str, Any]  # To the world.
+    dynamics: dict[str, Any]  # Those of the changes that alter what happens.
     settings: dict[str, Any]
     compiled: bool  # Whether it trains without the interpreter, so that threads can share it out.
     cores: int
 
     @property
-    def dynamics(self) -> dict[str, Any]:
-        """The changes that alter what happens, and not only what it is worth or how it is seen."""
-        return {
-            key: value for key, value in self.changes.items() if not _keeps_dynamics(key, value)
-        }
-
-    @property
     def label(self) -> str:
         return ", ".join(f"{name}={value}" for name, value in self.values.items())
-
-
-def _keeps_dynamics(key: str, value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(_keeps_dynamics(f"{key}.{name}", inner) for name, inner in value.items())
-    first, last = key.split(".")[0], key.split(".")[-1]
-    objective = "reward" in key or last in ("gamma", "max_steps", "noise", "checkpoint")
-    return (
-        objective
-        or first in ("view", "observation", "name", "title")
-        or last in ("colour", "opacity")
-    )
 
 
 class Job(Model):
@@ -99,15 +81,19 @@ def make_design(
             raise InputError(f"{name}: this is a key of the world. Write {WORLD}{name}.")
     if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
         raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")
-    cases = []
+    vary = {
+        name: [v.item() if isinstance(v, np.generic) else v for v in listed]
+        for name, listed in vary.items()
+    }
+    unvaried, cases = kind_of(world), []
+    dynamic = {
+        key
+        for name, listed in vary.items()
+        if (key := name.removeprefix(WORLD)) != name
+        and any(unvaried.alters_dynamics(key, value) for value in listed)
+    }
     for combination in product(*vary.values()):
-        values = dict(
-            zip(
-                vary,
-                (v.item() if isinstance(v, np.generic) else v for v in combination),
-                strict=True,
-            )
-        )
+        values = dict(zip(vary, combination, strict=True))
         changes = {
             name.removeprefix(WORLD): v for name, v in values.items() if name.startswith(WORLD)
         }
@@ -121,6 +107,7 @@ def make_design(
             Case(
                 values=values,
                 changes=changes,
+                dynamics={key: value for key, value in changes.items() if key in dynamic},
                 settings=settings.model_dump(),
                 compiled=family.is_compiled_on(kind),
                 cores=family.cores(settings),

@@ -71,6 +71,14 @@ DEFAULT_LEGEND = {
 }
 
 
+def _over(default: Cell, entry: Cell) -> Cell:
+    """An entry changes only its own keys, unless it gives a role or undoes the default's."""
+    named = entry.model_fields_set & _ROLES
+    if any(getattr(entry, role) or getattr(default, role) for role in named):
+        return entry
+    return default.model_copy(update=entry.model_dump(exclude_unset=True))
+
+
 class Grid(WorldModel):
     """A map of cells with a reward on arrival. `mdps.grid` holds the rules of movement."""
 
@@ -89,15 +97,7 @@ class Grid(WorldModel):
     @field_validator("legend")
     @classmethod
     def _adjust_defaults(cls, legend: dict[str, Cell]) -> dict[str, Cell]:
-        """An entry that names no role changes only the keys that it gives."""
-        return {
-            mark: cell
-            if cell.model_fields_set & _ROLES
-            else DEFAULT_LEGEND.get(mark, cell).model_copy(
-                update=cell.model_dump(exclude_unset=True)
-            )
-            for mark, cell in legend.items()
-        }
+        return {mark: _over(DEFAULT_LEGEND.get(mark, cell), cell) for mark, cell in legend.items()}
 
     @property
     def characters(self) -> np.ndarray:

@@ -56,7 +56,7 @@ class GymWorld(WorldModel):
             raise InputError("this is one of Parqour's own envs. Name its world instead.")
         try:
             with _seeded_entropy(self.seed):
-                return gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
+                env = gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
         except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound) as error:
             raise InputError(
                 f"{error} Name the module that registers it: gym:MODULE:{self.id} for a world, "
@@ -66,6 +66,9 @@ class GymWorld(WorldModel):
             raise InputError(str(error)) from None
         except (TypeError, KeyError, ValueError) as error:
             raise InputError(f"options: the env refuses them: {error!s:.200}") from None
+        with _seeded_entropy(self.seed):
+            env.reset(seed=self.seed)  # Some envs draw their map at the first reset, and keep it.
+        return env
 
     @property
     def interface(self) -> Interface:
@@ -119,16 +122,21 @@ def _interface(world: GymWorld) -> Interface:
 
 @contextmanager
 def _seeded_entropy(seed: int) -> Iterator[None]:
-    """Seed the global generators, and NumPy's source for new ones, and then put all back."""
+    """Seed the global generators, and any new ones that are given no seed. Then put all back."""
     source: Any = np.random.bit_generator
     with _ENTROPY:
         before = random.getstate(), np.random.get_state(), source.randbits  # noqa: NPY002
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
-        source.randbits = random.Random(seed).getrandbits
+        source.randbits = draw = random.Random(seed).getrandbits
+        own: Any = random.Random
+        seed_own = own.seed
+        own.seed = lambda self, a=None, version=2: seed_own(
+            self, draw(64) if a is None else a, version
+        )
         try:
             yield
         finally:
             random.setstate(before[0])
             np.random.set_state(before[1])  # noqa: NPY002
-            source.randbits = before[2]
+            source.randbits, own.seed = before[2], seed_own

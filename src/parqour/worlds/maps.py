@@ -60,5 +60,7 @@ def _spaces_look_like_cells(lines: list[str]) -> bool:
         return rectangular and len(indents) > 1 and not (has_floor and len(groups) == 1)
     if all(max(group) == 1 for group in groups) and len(groups) == 1:
         single = all(len(line.strip()) == 2 * len(line.split()) - 1 for line in lines)
-        return not (has_floor or (single and len(lines[0].split()) > 2))
-    return not has_floor or (rectangular and len(groups) > 1)
+        wide = len(lines[0].split()) > 2
+        return has_floor + single + wide < 2
+    even = len(groups) == 1 and len(set(*groups)) == 1
+    return not has_floor or (rectangular and not even)

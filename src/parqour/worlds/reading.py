@@ -57,6 +57,8 @@ def read_keys(path: Path) -> dict[str, Any]:
 
 def _xml_encoding(data: bytes) -> str:
     """Return what the declaration names, or else what the first bytes show, as XML's rules say."""
+    if data.startswith("<?xml".encode("cp037")):  # EBCDIC
+        data = data[:200].decode("cp037").encode()
     declared = re.match(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.:-]+)""", data)
     return declared[1].decode() if declared else json.detect_encoding(data).upper()
 
@@ -79,7 +81,11 @@ def _is_shaped_like(line: str, row: str) -> bool:
     as_wide = sum(mine) == sum(theirs) or len(line.rstrip()) == len(row.rstrip())
     spaced_out = len(mine) > 2 and max(mine) == max(theirs) == 1
     has_words = any(map(str.isalnum, line))
-    return mine == theirs or (not has_words and (spaced_out or (as_wide and line.count("#") > 1)))
+    return (
+        mine == theirs
+        or (as_wide and line.rstrip().endswith("#"))
+        or (spaced_out and not has_words)
+    )
 
 
 def _is_wordy(line: str) -> bool:
