@@ -12,6 +12,7 @@ from parqour.sim.dice import seeded
 from parqour.sim.keys import from_key, to_key
 from parqour.sim.layouts.factory import Blueprints, Factory
 from parqour.sim.observe import (
+    PADDED,
     PLANES,
     Views,
     add_details,
@@ -52,7 +53,7 @@ class Batch:
         view = factory.course.view
         shape = (slots, view.behind + factory.length + view.ahead, factory.width + 2 * view.side)
         glass = len(self.rules.palette)
-        framed = np.full(shape, glass, np.min_scalar_type(glass))
+        framed = np.full(shape, glass, np.min_scalar_type(glass + 1))
         self.views = Views(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
         self.layouts = factory.empty_layouts(slots)
         numbers, phases = np.zeros((2, slots), np.int64)
@@ -105,7 +106,7 @@ class Batch:
         """Return uint8 [seats, planes, rows, columns]."""
         seats = self._all_seats if seats is None else seats
         shape = self.factory.course.view.shape
-        out = np.empty((len(seats), len(PLANES), shape[0] * shape[1]), np.uint8)
+        out = np.empty((len(seats), len(PLANES) * shape[0] * shape[1]), np.uint8)
 
         def look(part: slice) -> None:
             _observe(self.rules, self.layouts, self.views, self.state, seats[part], out[part])
@@ -188,7 +189,8 @@ def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarra
 def _observe(
     rules: Rules, layouts: Layout, views: Views, state: State, seats: np.ndarray, out: np.ndarray
 ) -> None:
-    kinds = np.empty((min(len(seats), GROUP), out.shape[2]), views.framed.dtype)
+    cells = -(-out.shape[1] // len(PLANES) // PADDED) * PADDED
+    kinds = np.full((min(len(seats), GROUP), cells), views.words.shape[1], views.framed.dtype)
     scratch = np.empty(rules.palette.shape[1], np.uint8)
     for first in range(0, len(seats), GROUP):
         group = slice(first, first + GROUP)

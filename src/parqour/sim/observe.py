@@ -18,6 +18,7 @@ from parqour.worlds.schema import FAIL, GOAL, RUNNING
 PLANES = ("rise", "drop", "hazard", "checkpoint", "reward", "runners", "next", "after_next")
 RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
 FULL = 255
+PADDED = 128
 FEW = 8  # So many numbers fit in one of a processor's vector registers.
 # The footing to come, in a column that movers cross.
 UNSAFE, LEVEL, RAISED = 85, 170, 255
@@ -110,12 +111,12 @@ def add_details(
             if layout.first_visit[z, x] != NONE:
                 word = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
                 for plane in range(len(PLANES)):
-                    out[plane, (z - north) * columns + x - west] = word >> 8 * plane
+                    out[(plane * rows + z - north) * columns + x - west] = word >> 8 * plane
     for checkpoint in range(runner.checkpoints, len(rules.checkpoints)):
         row = rules.checkpoints[checkpoint].row - north
         if 0 <= row < rows:
             for column in range(left, right):
-                out[CHECKPOINT // 8, row * columns + column] = FULL
+                out[(CHECKPOINT // 8 * rows + row) * columns + column] = FULL
 
 
 @inlined
@@ -132,19 +133,20 @@ def _copy(source: np.ndarray, first: int, target: np.ndarray, place: int, count:
 
 @inlined
 def look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
-    """Set `out` [planes, cells] to the bytes of words[kinds].
+    """Set `out` [planes * cells] to the bytes of words[kinds].
 
     Most bytes are 0, and comparing a whole view with one kind takes a few vector instructions.
+    `kinds` is padded, with no kind, to a multiple of PADDED, so that no slow tail is left over.
     """
-    for plane in range(len(PLANES)):
-        for cell in range(out.shape[1]):
-            out[plane, cell] = 0
+    cells = len(out) // len(PLANES)
+    for index in range(len(out)):
+        out[index] = 0
     for kind in range(len(words)):
         for plane in range(len(PLANES)):
             value = np.uint8(words[kind] >> 8 * plane)
             if value:
-                line, wanted = out[plane], kinds.dtype.type(kind)
-                for cell in range(len(line)):
+                line, wanted = out[plane * cells :], kinds.dtype.type(kind)
+                for cell in range(min(len(kinds), len(line))):
                     line[cell] |= value if kinds[cell] == wanted else np.uint8(0)
 
 
@@ -156,7 +158,8 @@ def add_rivals(views: Views, runners: np.ndarray, number: int, out: np.ndarray) 
         column = runners[other].x - runners[number].x + views.side
         in_view = 0 <= row <= views.behind + views.ahead and 0 <= column <= 2 * views.side
         if other != number and in_view and runners[other].termination == RUNNING:
-            out[RUNNERS // 8, row * (2 * views.side + 1) + column] = FULL
+            first = RUNNERS // 8 * len(out) // len(PLANES)
+            out[first + row * (2 * views.side + 1) + column] = FULL
 
 
 @inlined

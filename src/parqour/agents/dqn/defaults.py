@@ -102,7 +102,7 @@ _EXPLORING = {
 }
 
 
-def _for_mdp(mdp: Mdp) -> dict[str, Any]:
+def _for_mdp(mdp: Mdp) -> dict[str, object]:
     largest = float(abs(mdp.outcomes.reward).max())
     return {
         "steps": min(250_000 + 500 * mdp.states, 1_000_000),

@@ -121,6 +121,8 @@ class CompiledLearner(TabularLearner):
             name: getattr(mdp.outcomes, name).view(np.uint32) for name in ("first", "next_state")
         }
         outcomes, method = mdp.outcomes._replace(**unsigned), self.recipe.method
+        if bonus := settings.goal_bonus:
+            outcomes = outcomes._replace(reward=outcomes.reward + bonus * mdp.reaches_goal)
         self.task = Task(outcomes, mdp.starts, np.cumsum(mdp.start_chances), mdp.max_steps)
         common = method == Q and mdp.actions == 4 and not (mdp.choices % 4).any()
         self._learn = learn_q_with_four_actions if common else learn

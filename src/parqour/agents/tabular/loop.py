@@ -120,9 +120,17 @@ def choose_action(agent: Agent, recipe: Recipe, memory: Memory, state: int) -> t
     choices = agent.width or memory.choices[state]
     if recipe.random_ties:
         best = greedy_at_random(memory.q, state, choices, memory.random)
-    else:  # With the argmax kept ready, a step need not wait for it.
-        best = memory.leaders[state] if agent.width else greedy(memory.q, state, choices)[0]
+    else:
+        best = _best_action(agent, memory, state)
     return epsilon_greedy(best, choices, agent.epsilon, memory.random)
+
+
+@inlined
+def _best_action(agent: Agent, memory: Memory, state: int) -> int:
+    """Where the argmax is kept ready, a step need not wait for it."""
+    return (
+        memory.leaders[state] if agent.width else greedy(memory.q, state, memory.choices[state])[0]
+    )
 
 
 @inlined
@@ -142,12 +150,10 @@ def update(
         halving, visits = recipe.alpha_halving, memory.visits[state, action]
         alpha = max(recipe.alpha_end, alpha * halving / (halving + visits))
         memory.visits[state, action] += 1
-    if termination == GOAL:
-        reward += recipe.goal_bonus
     step = Transition(state, action, reward, next_state, termination != RUNNING)
     choices = agent.width or memory.choices[next_state]
     if agent.method == Q:
-        changed = q_learning(q, step, choices, alpha, gamma)
+        changed = q_learning(q, step, _best_action(agent, memory, next_state), alpha, gamma)
         if agent.width:
             memory.leaders[state] = greedy(q, state, agent.width)[0]
         return changed
@@ -179,6 +185,7 @@ def begin_episode(memory: Memory, method: int, state: int) -> None:
 def end_episode(recipe: Recipe, memory: Memory, termination: int) -> None:
     """Record the episode and move the schedules on."""
     at = memory.cursor[0]
+    at.total_reward -= recipe.goal_bonus * (termination == GOAL)  # It was the learner's alone.
     figures = (at.total_reward, at.length, termination == GOAL, at.collisions, at.epsilon, np.nan)
     record(memory.rows, memory.tally, at.steps, *figures)
     at.state = BETWEEN_EPISODES

@@ -14,7 +14,7 @@ from parqour.envs.foreign import ForeignSlots
 from parqour.errors import InputError
 from parqour.kinds.base import QAxes
 from parqour.states import Tree, fill
-from parqour.worlds.schema import RUNNING
+from parqour.worlds.schema import GOAL, RUNNING
 
 SLOT = np.zeros(1, np.int64)
 
@@ -118,6 +118,7 @@ def _advance(
     """Learn from the cursor's action, and put the next one in its place."""
     at = memory.cursor[0]
     agent = Agent(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
+    reward += recipe.goal_bonus * (termination == GOAL)
     update(agent, recipe, memory, at.state, at.next_action, reward, next_state, termination)
     at.state = next_state
     at.steps += 1

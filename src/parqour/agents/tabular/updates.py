@@ -26,12 +26,12 @@ def td_update(
 
 
 @inlined
-def q_learning(q: Floats, step: Transition, choices: int, alpha: float, gamma: float) -> bool:
+def q_learning(q: Floats, step: Transition, best_next: int, alpha: float, gamma: float) -> bool:
     """Q(s, a) += alpha [r + gamma max_a' Q(s', a') - Q(s, a)] (Watkins, 1989).
 
-    `q` is [states, actions], and s' has `choices` actions.
+    `q` is [states, actions], and `best_next` is argmax_a' Q(s', a').
     """
-    next_value = 0.0 if step.terminated else greedy(q, step.next_state, choices)[1]
+    next_value = 0.0 if step.terminated else q[step.next_state, best_next]
     return _move_towards(q, step, next_value, alpha, gamma)
 
 
@@ -78,7 +78,7 @@ def q_lambda(
     q, before = memory.q, memory.q[step.state, step.action]
     if before < greedy(q, step.state, memory.choices[step.state])[1]:
         memory.used[0] = 0  # A trace stops at an action that is not greedy.
-    changed = q_learning(q, step, choices, alpha, gamma)
+    changed = q_learning(q, step, greedy(q, step.next_state, choices)[0], alpha, gamma)
     change = q[step.state, step.action] - before
     _spread_back(memory, step.state * q.shape[1] + step.action, change, gamma * trace_decay)
     return changed
@@ -89,11 +89,13 @@ def dyna_q(
     memory: Memory, step: Transition, choices: int, planning: int, alpha: float, gamma: float
 ) -> bool:
     """Q-learning on the real step, and then on `planning` remembered ones (Sutton, 1990)."""
-    changed = q_learning(memory.q, step, choices, alpha, gamma)
+    q = memory.q
+    changed = q_learning(q, step, greedy(q, step.next_state, choices)[0], alpha, gamma)
     _remember(memory, step)
     for _ in range(planning):
         past = _recall(memory)
-        changed |= q_learning(memory.q, past, memory.choices[past.next_state], alpha, gamma)
+        best_next = greedy(q, past.next_state, memory.choices[past.next_state])[0]
+        changed |= q_learning(q, past, best_next, alpha, gamma)
     return changed
 
 
