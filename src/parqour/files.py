@@ -40,7 +40,7 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """None and NaN are left blank, and no text can be taken for a spreadsheet's formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -48,7 +48,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
-def _as_cell(value: Any) -> Any:
+def _as_cell(value: object) -> Any:
     if isinstance(value, float):
         return None if value != value else int(value) if value.is_integer() else value
     formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))

@@ -68,7 +68,7 @@ class CourseSlots(Slots):
             self._own_random[race] = random
             self.batch.random[race] = seeded(random.integers(2**63, size=1))[0]
 
-    def start(self, slots: Ints, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, object]) -> None:
         races = slots[:: self.runners] // self.runners
         if "layout" in options:
             numbers = per_slot(options, "layout", races, self.count // self.runners)

@@ -31,7 +31,7 @@ class ForeignSlots(Slots):
         self.count, self.time_limit = count, interface.time_limit
         self.action_space = spaces.Discrete(interface.actions)
         self.observation_space = interface.observations.array_space
-        self.latest: list[Any] = [None] * count  # Each env's own observation.
+        self.latest: list[object] = [None] * count  # Each env's own observation.
         self.masks: list[Bools | None] = [None] * count
         self._seeds = np.zeros(count, np.int64)
         self._played: list[list[int]] = [[] for _ in range(count)]
@@ -40,7 +40,7 @@ class ForeignSlots(Slots):
     def seed(self, random: np.random.Generator) -> None:
         self.random = random
 
-    def start(self, slots: Ints, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, object]) -> None:
         for slot, seed in zip(
             slots, self.random.integers(*_TRAINING_SEEDS, len(slots)), strict=True
         ):
@@ -66,7 +66,7 @@ class ForeignSlots(Slots):
         termination = GOAL if info.get("is_success") else FAIL
         return float(reward), termination if terminated else CUT_SHORT if truncated else RUNNING
 
-    def _see(self, slot: int, observation: Any, info: dict[str, Any]) -> None:
+    def _see(self, slot: int, observation: Any, info: dict[str, object]) -> None:
         self.latest[slot], self.masks[slot] = observation, mask_in(info)
 
     def action_masks(self) -> Bools | None:

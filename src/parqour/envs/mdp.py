@@ -1,7 +1,5 @@
 """Episodes in an MDP. The observation is the state's number."""
 
-from typing import Any
-
 import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike, NDArray
@@ -42,7 +40,7 @@ class MdpSlots(Slots):
             self.random = seeded(self.random.view(np.int64), np.arange(self.count))
         self.random[slot] = seeded(int(random.integers(2**63)))[0]
 
-    def start(self, slots: Ints, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, object]) -> None:
         chosen = per_slot(options, "start", slots, self.count) if "start" in options else NO_SLOTS
         for state in chosen.tolist():
             if not (0 <= state < self.mdp.states and self.mdp.choices[state]):

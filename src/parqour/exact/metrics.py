@@ -49,7 +49,7 @@ class Grade(Model):
     time_lost: float | None = None
 
     @model_serializer(mode="wrap")
-    def _briefly(self, serialise: Any) -> dict[str, Any]:
+    def _briefly(self, serialise: Any) -> dict[str, object]:
         keys = serialise(self)
         keys["wrong"] = keys["wrong"][:WRONG_STORED]
         return {key: value for key, value in keys.items() if key in _ALWAYS or value is not None}
@@ -123,7 +123,9 @@ def exact_grade(solution: Solution, policy: Ints) -> Grade:
     if grade.regret and solution.best and not chain.chosen(solution.best.gaps)[chain.acting].any():
         grade = grade.model_copy(update={"notes": (*grade.notes, TOO_SLOW)})
     slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "optimal_rate"))
-    changes: dict[str, Any] = {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
+    changes: dict[str, object] = (
+        {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
+    )
     if slack is None and mdp.lap_rewards is not None and not chain.ends[mdp.starts].all():
         slack, changes = Slack(mdp.lap_rewards, 0.0), {"notes": (*grade.notes, LAPS)}
     if slack is None:

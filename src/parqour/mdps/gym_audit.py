@@ -1,7 +1,6 @@
 """Playing an env beside the MDP that it publishes, to see whether the two agree."""
 
 import math
-from typing import Any
 
 import numpy as np
 from gymnasium import Env
@@ -149,7 +148,7 @@ class Audit:
         self.state = None if terminated or out_of_time else after
         self._note_mask(info)
 
-    def _note_mask(self, info: dict[str, Any]) -> None:
+    def _note_mask(self, info: dict[str, object]) -> None:
         if self.obey_mask and self.state is not None and (mask := mask_in(info)) is not None:
             if (mask > self.permitted[self.state]).any():
                 raise MismatchError("its action_mask depends on more than the state")

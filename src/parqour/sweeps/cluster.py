@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
-from typing import Any
 from urllib.parse import urlsplit
 
 from parqour.errors import InputError
@@ -16,12 +15,12 @@ from parqour.sweeps.worker import Trial, run_job
 RETRIES = 5  # Of a job whose worker dies.
 
 
-def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, object]]]]:
     with redirect_stdout(sys.stderr):  # Ray prints its warnings, which would spoil `--json`.
         yield from _results(jobs, address)
 
 
-def _results(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _results(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, object]]]]:
     # Under `uv run`, Ray would otherwise upload the whole working folder to the cluster.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     try:
@@ -53,7 +52,7 @@ def _results(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict
             ray.shutdown()
 
 
-def _run_if_alike(job: Job, wanted: str) -> tuple[str, list[dict[str, Any]]]:
+def _run_if_alike(job: Job, wanted: str) -> tuple[str, list[dict[str, object]]]:
     if version("parqour") != wanted:
         raise RuntimeError(f"a worker has Parqour {version('parqour')}, not {wanted}")
     return run_job(job)

@@ -15,7 +15,7 @@ from parqour.sweeps.results import Sweep
 from parqour.sweeps.worker import Trial, run_job
 
 MANIFEST, PARTS = "sweep.json", "parts"
-Done: TypeAlias = Iterator[tuple[str, list[dict[str, Any]]]]
+Done: TypeAlias = Iterator[tuple[str, list[dict[str, object]]]]
 
 
 def run_sweep(

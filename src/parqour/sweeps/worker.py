@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import gymnasium
 import numpy as np
@@ -42,7 +41,7 @@ class Trial(Model):
     episode_curve: tuple[tuple[float, float, float], ...] = ()  # (episode, return, steps)
 
 
-def run_job(job: Job) -> tuple[str, list[dict[str, Any]]]:
+def run_job(job: Job) -> tuple[str, list[dict[str, object]]]:
     if job.env_spec is not None:
         gymnasium.registry[job.env_spec.id] = job.env_spec
     unvaried, case = build_world(job.world), job.case

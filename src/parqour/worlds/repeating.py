@@ -1,7 +1,5 @@
 """Whether somebody else's env does the same twice."""
 
-from typing import Any
-
 import numpy as np
 from gymnasium import Env
 from gymnasium.utils.env_checker import data_equivalence
@@ -32,7 +30,7 @@ def follows_its_seed(world: GymWorld) -> bool:
     return repeats
 
 
-def _trace(world: GymWorld, env: Env) -> list[Any]:
+def _trace(world: GymWorld, env: Env) -> list[object]:
     interface, seen, done = world.interface, [], True
     random = np.random.default_rng(0)
     for step in range(STEPS):
