@@ -36,10 +36,13 @@ def test_the_examples_run(page, cli, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_to_files_and_to_the_functions_that_they_name(page):
-    for label, target in re.findall(
-        r"\[([^\]]+)\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")
+    for label, target, anchor in re.findall(
+        r"\[([^\]]+)\]\((?!https:)([^)#]+)#?([^)]*)", page.read_text(encoding="utf-8")
     ):
         assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
         if re.fullmatch(r"`\w+`", label) and target.endswith(".py"):
             source = (page.parent / target).read_text(encoding="utf-8")
             assert re.search(rf"(def|class) {label.strip('`')}\b", source), label

@@ -52,7 +52,7 @@ def test_the_solution_has_no_bellman_residual_and_no_policy_beats_it(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_table_and_the_env_agree(seed):
+def test_the_mdp_and_the_env_agree(seed):
     random = np.random.default_rng(seed)
     world, layout = (random_course(random), seed) if seed % 2 else (random_grid(random), None)
     mdp, env = kind_of(world).mdp(layout), gymnasium.make("parqour/World-v0", world=world)

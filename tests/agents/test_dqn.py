@@ -1,4 +1,5 @@
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -157,7 +158,7 @@ def test_it_learns_a_grid():
     assert parqour.train("pitfall-grid", steps=60_000, **QUICK).grade.finish_rate > 0.95
 
 
-def test_an_env_with_no_table_gets_a_sampled_score():
+def test_an_env_with_no_mdp_gets_a_sampled_score():
     grade = parqour.train("gym:CartPole-v1", steps=20_000, pictures=False).grade
     assert grade.score_interval[0] <= grade.score <= grade.score_interval[1]
     assert grade.score > 100  # Random play lasts about 22 steps.
@@ -221,3 +222,13 @@ def test_a_diverged_run_names_the_cause_and_keeps_a_good_policy():
     with pytest.raises(DivergedError, match="learning_rate"):
         parqour.train("pitfall-grid", learning_rate=1e30, steps=20_000, out="run", **QUICK)
     assert np.isfinite(parqour.load_run("run").q).all()
+
+
+def test_grade_draws_a_networks_values_on_the_world_that_it_grades(cli, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("parqour.views.q_map.write_q_map", lambda *given: drawn.append(given[1]))
+    run = parqour.train(grid("S.G"), steps=200, out="run", **QUICK)
+    Path("other.txt").write_text("G.S")
+    cli("grade", "run", "--world", "other.txt", "--out", "q.png")
+    assert drawn[0].shape == run.q.shape
+    assert not np.allclose(drawn[0], run.q)

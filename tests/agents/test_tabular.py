@@ -74,7 +74,7 @@ def test_the_defaults_are_optimal_and_shortest_on_every_seed():
         assert (grade.optimal_rate, grade.shortest_rate) == (1, 1)
 
 
-def test_the_defaults_solve_a_maze_that_pays_only_at_the_goal():
+def test_the_defaults_solve_a_maze_that_gives_only_at_the_goal():
     world = grid(maze(50, seed=11), floor_reward=0, legend={"G": {"reward": 1, "ends": "goal"}})
     grade = parqour.train(world, pictures=False).grade
     assert (grade.optimal_rate, grade.shortest_rate) == (1, 1)
@@ -167,7 +167,7 @@ def test_the_defaults_finish_frozen_lake_as_often_as_a_table_can(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_the_defaults_finish_where_a_free_loop_would_pay_as_much(seed):
+def test_the_defaults_finish_where_a_free_loop_would_give_as_much(seed):
     world = random_field(np.random.default_rng(seed), slip=0)
     (learner,) = learners(world, 1)
     grade = parqour.grade(world, learner.memory.q)

@@ -26,7 +26,7 @@ def test_a_walled_off_goal():
     assert "2 cell(s) between (0,1) and (0,4)" in finding.message
 
 
-def test_a_loop_that_pays_and_the_number_that_fixes_it():
+def test_a_rewarding_loop_and_the_number_that_fixes_it():
     finding = only_finding(grid("S+G", legend={"+": {"reward": 3}}))
     assert (finding.kind, finding.cells) == ("reward-loop", ((0, 1),))
     assert "reward by 3. The loop's reward comes from legend.+.reward." in finding.message
@@ -48,7 +48,7 @@ def test_a_loop_that_nobody_can_reach_is_harmless():
     assert not parqour.check(grid("SG#+", legend={"+": {"reward": 3}})).findings
 
 
-def test_quitting_pays_and_the_number_that_fixes_it():
+def test_quitting_and_the_number_that_fixes_it():
     # The goal is five steps away, so the pit must cost 5 and not 2.
     finding = only_finding(grid("XS....G", legend={"X": PIT, "G": PLAIN_GOAL}))
     assert (finding.kind, finding.cells) == ("quitting-pays", ((0, 1),))
@@ -69,7 +69,7 @@ def test_a_detour_is_a_note_and_no_finding():
     assert (checked.findings, "not the shortest" in checked.notes[0]) == ((), True)
 
 
-def test_paying_to_go_forward_pays_to_walk_into_a_pole():
+def test_a_reward_for_going_forward_rewards_walking_into_a_pole():
     example = Path(__file__).parents[2] / "examples/river-run-forward.toml"
     assert only_finding(example).kind == "reward-loop"
 

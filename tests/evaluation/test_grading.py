@@ -100,7 +100,7 @@ def test_an_exact_value_is_the_mean_of_real_episodes(make, seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_an_exact_value_on_a_course_is_what_its_episode_pays(seed):
+def test_an_exact_value_on_a_course_is_what_its_episode_is_rewarded(seed):
     random = np.random.default_rng(seed)
     world = parqour.load(random_course(random), {"max_steps": int(random.integers(5, 40))})
 

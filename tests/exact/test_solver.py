@@ -66,7 +66,7 @@ def test_the_best_route_takes_the_fewest_steps():
     assert parqour.solve(grid("S..G", floor_reward=0)).route == ["right"] * 3
 
 
-def test_a_loop_that_pays_is_used_until_the_last_step():
+def test_a_rewarding_loop_is_used_until_the_last_step():
     solved = parqour.solve(grid("S+G", max_steps=5, legend={"+": {"reward": 1}}))
     assert (solved.optimum, solved.q, solved.needs_clock) == (4 * 1 + 100, None, True)
     assert (len(solved.route), solved.route[-1]) == (5, "right")

@@ -99,7 +99,7 @@ def test_teleports_collect_items_far_apart(start):
         ("grass", "chat /kill", -1000, ("PLAYER_DIED", "MALMO_AGENT_DIED")),
     ],
 )
-def test_each_ending_pays_its_own_reward(start, floor, command, reward, termination):
+def test_each_termination_gives_its_own_reward(start, floor, command, reward, termination):
     codes = {"redstone_block": 400, "water": -800, "late": -900, "gave_up": -7}
     pays = "".join(
         f'<Reward description="{code}" reward="{amount}"/>' for code, amount in codes.items()
@@ -114,7 +114,7 @@ def test_each_ending_pays_its_own_reward(start, floor, command, reward, terminat
     assert (paid(state), status(state)) == (reward, termination)
 
 
-def test_a_time_limit_with_no_description_pays_nothing(start):
+def test_a_time_limit_with_no_description_gives_nothing(start):
     pays = (
         '<RewardForMissionEnd><Reward description="out_of_time" '
         'reward="-1000"/></RewardForMissionEnd>'

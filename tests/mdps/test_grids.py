@@ -28,11 +28,11 @@ def test_edges(edges, cell, action, arrival):
     assert step(grid(".../.G./...", edges=edges), cell, action) == (arrival, -1, False)
 
 
-def test_a_blocked_step_pays_the_cell_it_stays_in():
+def test_a_blocked_step_gives_the_cell_it_stays_in():
     assert step(grid("+#G/...", legend={"+": {"reward": -7}}), 0, RIGHT) == (0, -7, False)
 
 
-def test_a_cell_that_sends_pays_and_then_moves_the_agent():
+def test_a_cell_that_sends_gives_and_then_moves_the_agent():
     assert step("cliff", 25, DOWN) == (36, -100, False)
 
 
@@ -59,7 +59,7 @@ def test_a_pit_with_another_reward_is_still_a_pit():
     assert parqour.solve(INPUTS / "pit-reward.toml").optimum == -1 - 50
 
 
-def test_a_walls_reward_is_paid_on_bumping_it():
+def test_a_walls_reward_is_given_on_bumping_it():
     world = parqour.load(INPUTS / "wall-reward.toml", {"bump_reward": -9})
     assert parqour.solve(world).optimum == 7 * -1 + 100
     assert (step(world, 1, RIGHT), step(world, 1, UP)) == ((1, -2, False), (1, -9, False))

@@ -7,6 +7,7 @@ import pytest
 from helpers import block, cuboid, mission, touch
 
 import parqour
+from parqour.catalog import from_keys
 from parqour.missions.reading.carving import Field
 from parqour.missions.reading.document import Node, parse
 from parqour.missions.reading.expressions import read_formula
@@ -74,7 +75,7 @@ def test_a_bump_touches_the_wall_and_the_block_under_it():
 
 
 @pytest.mark.parametrize(("behaviour", "paid"), [("oncePerBlock", 3 * 5), ("onceOnly", 5)])
-def test_rewards_that_pay_once_are_tracked_exactly(behaviour, paid):
+def test_rewards_that_give_once_are_tracked_exactly(behaviour, paid):
     pays = touch(
         ("obsidian", 5, behaviour), ("gold_block", 100, "onceOnly"), quit_on=["gold_block"]
     )
@@ -112,7 +113,7 @@ def test_too_much_history_gives_proven_bounds():
     )
 
 
-def test_many_costs_that_are_paid_once_stay_exact():
+def test_many_costs_that_are_given_once_stay_exact():
     pays = touch(
         ("grass", -1, "oncePerBlock"), ("gold_block", 100, "onceOnly"), quit_on=["gold_block"]
     )
@@ -135,7 +136,7 @@ def test_a_long_fall_kills_and_a_short_one_does_not():
         assert parqour.solve(load(tower)).optimum == optimum
 
 
-def test_a_policy_that_never_ends_pays_for_running_out_of_time():
+def test_a_policy_that_never_ends_is_rewarded_for_running_out_of_time():
     ends = '<RewardForMissionEnd><Reward description="late" reward="-500"/></RewardForMissionEnd>'
     limit = '<ServerQuitFromTimeUp timeLimitMs="1000" description="late"/>'
     world = load(corridor(3, "", touch(quit_on=["gold_block"]) + ends, limit))
@@ -270,6 +271,21 @@ def test_a_mission_reads_the_same_however_it_was_saved():
     )
 
 
-def test_a_shared_reward_pays_the_agents_part():
+def test_a_shared_reward_gives_the_agents_part():
     shared = cliff(7).replace('reward="100"', 'reward="100" distribution="Agent:0.5 Other:1"')
     assert parqour.solve(load(shared)).optimum == 50 - 8
+
+
+@pytest.mark.parametrize(("milliseconds", "optimum"), [(500, -2), (1000, -3), (1500, 96)])
+def test_falls_count_against_the_time_limit(milliseconds, optimum):
+    # Four steps down a cliff. The stand-in collects these totals, tick by tick.
+    cliff = "".join(cuboid("stone", 0, 4, z, 0, 9 - 2 * z, z) for z in range(3))
+    xml = mission(
+        cliff + block("lapis_block", 0, 3, 4),
+        touch(("lapis_block", 100, "onceOnly"), quit_on=["lapis_block"])
+        + '<RewardForSendingCommand reward="-1"/>',
+        start=(0.5, 10, 0.5),
+        server=f'<ServerQuitFromTimeUp timeLimitMs="{milliseconds}"/>',
+    )
+    world = from_keys({"kind": "mission", "xml": xml, "actions": ["movesouth"]})
+    assert parqour.solve(world).optimum == optimum

@@ -60,7 +60,7 @@ def test_runners_see_one_another():
     ]
 
 
-def test_places_pay_and_only_so_many_qualify():
+def test_places_give_and_only_so_many_qualify():
     world = course(".../...", race={"rewards": [30, 20, 10], "qualify": 2})
     rewards = after_step(world, [(0, 0), (1, 0), (2, 0)], "south south south")[1]
     assert sorted(rewards) == [-1, 249 + 20, 249 + 30]

@@ -10,7 +10,7 @@ from parqour.sim.layouts.factory import Factory
 from parqour.sim.observe import PLANES
 
 
-def test_the_first_course_pays_what_its_file_says():
+def test_the_first_course_gives_what_its_file_says():
     route = "west south south east east south south south south south"
     rewards, _, ended = play(parqour.load("first-course"), route)
     assert rewards == [-1, -1, 99, -1, -1, -1, -1, -1, -1, 249]
@@ -37,7 +37,7 @@ def test_steps(rows, actions, rewards, position):
     assert play(course(rows), actions) == (rewards, position, False)
 
 
-def test_an_ending_stops_the_step_at_once():
+def test_termination_stops_the_step_at_once():
     assert play(course("S/L/./."), "dash") == ([-101], (0, 1, 1), True)
 
 
@@ -46,7 +46,7 @@ def test_a_finish_counts_at_any_height():
     assert play(course("S/G/."), "leap") == ([249], (0, 1, 1), True)  # No level is that high.
 
 
-def test_a_checkpoint_pays_once():
+def test_a_checkpoint_gives_once():
     rewards, _, _ = play(course("S/.", "././.", checkpoint=100), "dash north north south")
     assert rewards == [98, -1, -1, -1]
 
@@ -56,7 +56,7 @@ def test_a_fall_returns_to_the_safe_cell_nearest_the_middle_of_the_checkpoint_ro
     assert play(world, "south south west") == ([99, -1, -11], (-2, 1, 1), False)
 
 
-def test_an_action_of_ones_own_pays_on_top_of_its_commands():
+def test_an_action_of_ones_own_gives_on_top_of_its_commands():
     own = {"zigzag": {"commands": ["east", "south", "west"], "reward": 0.5}}
     world = course(".S./.../...", action=own, actions=["zigzag"])
     assert play(world, "zigzag") == ([-2.5], (0, 1, 1), False)

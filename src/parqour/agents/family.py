@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from parqour.agents.policy import TrainedPolicy
     from parqour.arrays import Weights
     from parqour.kinds.base import WorldKind
+    from parqour.worlds.reading import World
 
 S = TypeVar("S", bound=Settings)
 
@@ -31,22 +32,22 @@ class Family(ABC, Generic[S]):
     curves: ClassVar[tuple[str, ...]] = ("return", "steps", "finish_rate", "collisions", "loss")
 
     @abstractmethod
-    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
+    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
         """Whether to choose this family when the user has `named` these settings and no agent."""
 
     @abstractmethod
-    def defaults(self, kind: WorldKind, given: Values) -> Values:
+    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
         """Return the settings that depend on the world. Those that are `given` win over them."""
 
     @abstractmethod
     def learner(
-        self, kind: WorldKind, settings: S, network: Module | None = None
+        self, kind: WorldKind[World], settings: S, network: Module | None = None
     ) -> AbstractContextManager[Learner]:
         """Build a new learner, with the user's own `network` if there is one."""
 
     @abstractmethod
     def policy(
-        self, kind: WorldKind, settings: S, weights: Weights, network: Module | None = None
+        self, kind: WorldKind[World], settings: S, weights: Weights, network: Module | None = None
     ) -> TrainedPolicy:
         """Load the policy that a learner's `weights` stand for."""
 
@@ -64,6 +65,6 @@ class Family(ABC, Generic[S]):
     def cores(self, settings: S) -> int:
         return 1
 
-    def is_compiled_on(self, kind: WorldKind) -> bool:
+    def is_compiled_on(self, kind: WorldKind[World]) -> bool:
         """Whether it learns a Q-table for the MDP, `weights["q"]`, without the interpreter."""
         return False

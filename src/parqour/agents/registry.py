@@ -13,6 +13,7 @@ from parqour.worlds.schema import validate
 
 if TYPE_CHECKING:
     from parqour.kinds.base import WorldKind
+    from parqour.worlds.reading import World
 
 # With no agent named, the first that is a default for the world is chosen.
 FAMILIES: list[Family[Any]] = [Tabular(), Dqn()]
@@ -33,7 +34,7 @@ def stored_settings(keys: Values) -> Settings:
     return validate(family_of(keys.get("agent")).settings, keys)
 
 
-def choose_settings(kind: WorldKind, named: Values) -> Settings:
+def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
     """What the user named beats the preset, which beats the defaults for the world."""
     named = {key: value for key, value in named.items() if value is not None}
     if "agent" not in named:
@@ -48,7 +49,7 @@ def choose_settings(kind: WorldKind, named: Values) -> Settings:
     kind.check_layout(given.get("layout"))
     if "preset" in given:
         if given["preset"] not in family.presets:
-            raise InputError(f"the {named['agent']} agent has no preset {given['preset']!r}.")
+            raise InputError(unknown("preset", given["preset"], family.presets))
         budget = ("steps", "episodes") if given.keys() & {"steps", "episodes"} else ()
         preset = family.presets[given["preset"]]
         given = {key: value for key, value in preset.items() if key not in budget} | given

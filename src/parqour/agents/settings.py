@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
@@ -36,7 +36,7 @@ def default_in_words(field: FieldInfo) -> str | None:
 
 class Settings(Model):
     agent: str = per_world("q where a Q-table fits, else dqn", "The learner.")
-    preset: Literal["classic"] | None = about(None, "A well-known recipe.")
+    preset: str | None = about(None, "A well-known recipe.")
     seed: int = about(0, "One seed gives one run.", ge=0, lt=2**63)
     steps: Count | None = about(None, "Train for just this many steps.")
     episodes: Count | None = about(None, "Train for just this many episodes.")
@@ -48,14 +48,16 @@ class Settings(Model):
         "The learner's discount. The grade uses the world's own.",
     )
     epsilon: Share = per_world(
-        "0.1, or 0.4 with chance; DQN: 0.3 to 1",
+        "0.1 for q and dyna-q with no chance, 0.02 for the SARSAs, else 0.4; DQN: 0.3 to 1",
         "Chance of a random action. Constant if it is given alone.",
     )
     epsilon_end: Share = per_world(
-        "0, or constant with chance; DQN: 0.02 to 0.2", "Where epsilon stops falling."
+        "0 for q and dyna-q with no chance, else constant; DQN: 0.02 to 0.2",
+        "Where epsilon stops falling.",
     )
     epsilon_decay: Fraction = per_world(
-        "0.99; DQN: over a fifth of the run", "Epsilon's factor for each episode (DQN: each step)."
+        "0.99 where epsilon falls, else 1; DQN: over a fifth of the run",
+        "Epsilon's factor for each episode (DQN: each step).",
     )
 
     @property

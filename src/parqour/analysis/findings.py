@@ -18,7 +18,7 @@ from parqour.worlds.schema import Model
 class Finding(Model):
     kind: Kind
     message: str
-    cells: tuple[tuple[int, int], ...] = ()  # Rows and columns on the world's plan; 1,000 at most.
+    cells: tuple[tuple[int, int], ...] = ()  # Rows and columns from above; 1,000 at most.
     layout: int | None = None
 
 
@@ -49,7 +49,7 @@ def check(
         where = "" if number is None else f"In layout {number}: "
         for fault in find_faults(solution, skip=findings):
             findings[fault.kind] = _in_words(kind, labels, fault, where, number)
-        if "shortest" not in notes and len(longer := not_shortest(solution)):
+        if learner is None and "shortest" not in notes and len(longer := not_shortest(solution)):
             notes["shortest"] = (
                 f"{where}From {labels.list(longer)}, the best route is not the shortest one."
             )

@@ -30,6 +30,7 @@ def command(
     """Grade a stored policy against the exact optimum."""
     import numpy as np
 
+    from parqour.agents.policy import TrainedPolicy
     from parqour.evaluation.grading import grade_trained
     from parqour.evaluation.q_tables import read_q_table
     from parqour.kinds import kind_of
@@ -40,6 +41,7 @@ def command(
         if name is None:
             raise InputError(f"{run}: say which world this Q-table is for, with --world.")
         world, q = open_world(name, changes), read_q_table(run)
+        moved: object = q
         with blame(run):
             grade = parqour.grade(world, q, layouts=numbers)
     else:
@@ -49,12 +51,13 @@ def command(
             grade = grade_trained(
                 agent, stored.settings, world if name or changes else None, numbers
             )
-            q = agent.q_table() if out and isinstance(world, Grid) else np.zeros(0)
+            _, moved = agent.moved_to(world) if out else (None, None)
     if out is not None:
         from parqour.views.q_map import write_q_map
 
         if not isinstance(world, Grid):
             raise InputError("--out draws a grid. For any other world, use `parqour report`.")
+        q = moved.q_table() if isinstance(moved, TrainedPolicy) else np.asarray(moved)
         write_q_map(world, q, grade, out)
     if as_json:
         emit(grade.model_dump())

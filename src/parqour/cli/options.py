@@ -84,11 +84,13 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command that takes `**settings` one flag for each setting. Unset ones are None."""
     flags: dict[str, inspect.Parameter] = {}
     panels = {Settings: "Settings"} | {one.settings: f"{one.title} settings" for one in FAMILIES}
+    presets = {preset for one in FAMILIES for preset in one.presets}
+    registered = {"agent": tuple(agents()), "preset": tuple(sorted(presets))}
     for model, panel in panels.items():
         for name, field in model.model_fields.items():
             kind, choices = _plain_type(field.annotation)
             # Choices go in the help, as a wide column of them would cut flags' names short.
-            listed = ", ".join(agents() if name == "agent" else choices)
+            listed = ", ".join(registered.get(name, choices))
             about = f"{field.description} One of: {listed}." if listed else field.description
             metavar = "NAME" if listed else None
             if default := default_in_words(field):

@@ -45,7 +45,7 @@ class Scenery:
                 tops[z, x] = piece["block"]
         return tops
 
-    def plan(self) -> np.ndarray:
+    def top_down(self) -> np.ndarray:
         """Return the colours of `top_blocks`, [rows, columns, 3]."""
         tops = self.top_blocks()
         colours, line = self.colours[tops], np.zeros((len(tops), 1), bool)

@@ -44,7 +44,7 @@ class Slots(ABC):
         """Make one slot play as a single env would that took its randomness from `random`."""
         raise InputError("seed: this env takes one seed for all of its slots.")
 
-    def check_options(self, options: dict[str, Any] | None) -> dict[str, Any]:
+    def check_options(self, options: dict[str, object] | None) -> dict[str, object]:
         given = {name: value for name, value in (options or {}).items() if value is not None}
         for name in given:
             if name not in self.reset_options:
@@ -52,7 +52,7 @@ class Slots(ABC):
         return given
 
     @abstractmethod
-    def start(self, slots: Ints, options: dict[str, Any]) -> None:
+    def start(self, slots: Ints, options: dict[str, object]) -> None:
         """Begin a new episode in each of `slots`."""
 
     @abstractmethod
@@ -107,8 +107,8 @@ class SingleEnv(Env):
         self._spec = spec and replace(spec, max_episode_steps=self.slots.time_limit)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+        self, *, seed: int | None = None, options: dict[str, object] | None = None
+    ) -> tuple[object, dict[str, object]]:
         options = self.slots.check_options(options)
         super().reset(seed=seed)
         if seed is not None or self._steps is None:
@@ -117,7 +117,7 @@ class SingleEnv(Env):
         self._steps = 0
         return self._observation(), info_of(self.slots.describe(), 0)
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: ArrayLike) -> tuple[object, float, bool, bool, dict[str, object]]:
         if self._steps is None:
             raise ResetNeeded("Call reset() before step().")
         reward, termination, info = self.slots.step(action)
@@ -134,7 +134,7 @@ class SingleEnv(Env):
     def render(self) -> Any:
         return self.slots.render(0) if self.render_mode else None
 
-    def _observation(self) -> Any:
+    def _observation(self) -> NDArray[np.number] | int:
         observation = self.slots.observe()[0]
         return observation if observation.ndim else int(observation)
 
@@ -171,7 +171,7 @@ class BatchEnv(VectorEnv):
         self,
         *,
         seed: int | Sequence[int | None] | None = None,
-        options: dict[str, Any] | None = None,
+        options: dict[str, object] | None = None,
     ) -> tuple[NDArray[np.number], dict[str, Any]]:
         options = dict(options or {})
         mask = self._checked_mask(options.pop("reset_mask", None))
@@ -194,7 +194,7 @@ class BatchEnv(VectorEnv):
             if mask[slot] and own is not None:
                 self.slots.seed_slot(slot, seeding.np_random(int(own))[0])
 
-    def _checked_mask(self, mask: Any) -> Bools:
+    def _checked_mask(self, mask: object) -> Bools:
         if mask is None:
             return np.ones(self.num_envs, bool)
         mask = np.array(mask)
@@ -244,7 +244,7 @@ class BatchEnv(VectorEnv):
         going = self._active.reshape(-1, self.slots.runners).any(axis=1)
         return np.flatnonzero(~going.repeat(self.slots.runners))
 
-    def _restart(self, slots: Ints, options: dict[str, Any]) -> None:
+    def _restart(self, slots: Ints, options: dict[str, object]) -> None:
         if len(slots):
             self.slots.start(slots, options)
             self._steps[slots], self._active[slots] = 0, True
@@ -253,7 +253,7 @@ class BatchEnv(VectorEnv):
         masks = self.slots.action_masks()
         return {} if masks is None else _masked({"action_mask": masks}, np.ones(len(masks), bool))
 
-    def close_extras(self, **_: Any) -> None:
+    def close_extras(self, **_: object) -> None:
         self.slots.close()
 
     def render(self) -> Any:
@@ -267,7 +267,7 @@ class BatchEnv(VectorEnv):
         self.slots.restore(snapshot["slots"])
 
 
-def per_slot(options: dict[str, Any], name: str, slots: Ints, count: int) -> Ints:
+def per_slot(options: dict[str, object], name: str, slots: Ints, count: int) -> Ints:
     """Return an option for each of `slots`, given one number or one for each of all `count`."""
     given = np.asarray(options[name])
     if given.dtype.kind not in "iu" or given.shape not in ((), (1,), (count,)):
@@ -275,7 +275,7 @@ def per_slot(options: dict[str, Any], name: str, slots: Ints, count: int) -> Int
     return np.broadcast_to(given, count)[slots]
 
 
-def info_of(info: Info, slot: int) -> dict[str, Any]:
+def info_of(info: Info, slot: int) -> dict[str, object]:
     return {key: values[slot].tolist() for key, values in info.items()}
 
 

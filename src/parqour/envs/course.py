@@ -27,7 +27,7 @@ CELLS_AT_ONCE = 800_000  # Layouts are drawn ahead in bulk, which is far cheaper
 class CourseSlots(Slots):
     """`reset(options={"layout": 7})` chooses a layout; otherwise it is one of `layouts`.
 
-    With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 when terminal.
+    With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 at terminal states.
     Adding that spreads the checkpoints' rewards over the distance, and changes the return of
     every episode that ends by the same amount (Ng et al., 1999).
     """

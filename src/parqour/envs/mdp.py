@@ -55,8 +55,8 @@ class MdpSlots(Slots):
         reward, collisions = np.zeros(self.count), np.zeros(self.count, np.int32)
         if len(idle):
             self.terminations[idle] = CUT_SHORT
-        table = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
-        _step(*table, actions, self.random, self.states, self.terminations, reward, collisions)
+        arrays = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
+        _step(*arrays, actions, self.random, self.states, self.terminations, reward, collisions)
         return reward, self.terminations.copy(), {"collisions": collisions}
 
     def action_masks(self) -> Bools | None:
@@ -71,6 +71,7 @@ class MdpSlots(Slots):
         return GridPainter(self.grid).frame([divmod(int(self.states[slot]), self.grid.shape[1])])
 
     def snapshot(self) -> Tree:
+        """These keys are those of format 1."""
         return {"states": self.states, "endings": self.terminations, "random": self.random}
 
     def restore(self, snapshot: Tree) -> None:

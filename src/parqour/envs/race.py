@@ -35,7 +35,7 @@ class RaceEnv(ParallelEnv):
         return self.slots.action_space
 
     def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
+        self, seed: int | None = None, options: dict[str, object] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         # PettingZoo's own API test passes an option named "options", and needs it accepted.
         options = self.slots.check_options((options or {}) | {"options": None})

@@ -34,9 +34,8 @@ def asker(policy: Policy, observations: Observations, actions: int, first_action
     def ask(batch: Batchable, masks: Bools | None) -> Ints:
         chosen = policy(observations.batch(batch), **dict.fromkeys(names, masks))
         if isinstance(chosen, tuple) and len(chosen) == 2 and chosen[1] is None:
-            chosen = np.asarray(
-                chosen[0]
-            )  # Stable-Baselines3's `predict` adds its memory, which is None.
+            # Stable-Baselines3's `predict` adds its memory, which is None.
+            chosen = np.asarray(chosen[0])
         return check_actions(chosen, len(batch), actions, first_action)
 
     return ask

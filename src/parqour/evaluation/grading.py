@@ -93,8 +93,12 @@ def tabulated(
     if callable(policy):
         yield from kind.tabulate(policy, layouts, fixed)
     else:
-        layout = layouts[0] if layouts else 0 if kind.has_layouts else None
+        layout = _only_layout(kind, layouts)
         yield layout, kind.mdp(layout), kind.actions_of(policy, layout)
+
+
+def _only_layout(kind: WorldKind[World], layouts: Sequence[int] | None) -> int | None:
+    return layouts[0] if layouts else 0 if kind.has_layouts else None
 
 
 def _exact_grade(
@@ -157,7 +161,7 @@ def _grade_q_table(
             return _exact_grade(kind, q, layouts, fixed=True)
         return grade_policy(kind, QTablePolicy(kind, q))
 
-    layout = layouts[0] if layouts else 0 if kind.has_layouts else None
+    layout = _only_layout(kind, layouts)
     q, other_readings = as_q_table(kind.q_axes(layout), table)
     used = kind.mdp(layout).available if kind.has_mdp else True
     if len(faulty := np.argwhere(np.isnan(q) & used)):

@@ -37,8 +37,8 @@ def limit_is_harmless(mdp: Mdp, q: Floats, best: Chain) -> bool:
         return False
     timeout = mdp.timeout_reward
     if mdp.deterministic:
-        # With `subsidy` added to each step, no walk collects over U. So one of max_steps gets
-        # at most U - subsidy * max_steps.
+        # With `subsidy` added to each step, no walk collects more than U. So one of max_steps
+        # gets at most U - subsidy * max_steps.
         margin, walks = q[mdp.starts].max(axis=1) - timeout, np.zeros(mdp.states)
         subsidy = 2 * max(0.0, -margin.min()) / mdp.max_steps
         settled = _best_walks(mdp.outcomes, mdp.actions, subsidy, walks)

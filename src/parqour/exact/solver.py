@@ -53,7 +53,7 @@ class Solution:
 
     @property
     def q(self) -> Floats | None:
-        """Q*, [states, actions]. At gamma 1 it is -inf where it may not end; NaN on walls."""
+        """Q*, [states, actions]. It is NaN on walls, and at gamma 1 -inf if none is sure to end."""
         if self.best is None:
             return None
         # Equally good actions are made equal to the last bit, so that rounding breaks no tie.

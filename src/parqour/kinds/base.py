@@ -73,7 +73,7 @@ class Shot(NamedTuple):
 class WorldKind(ABC, Generic[W_co]):
     """One world, with all that depends on its kind."""
 
-    has_layouts: ClassVar[bool] = False
+    has_layouts: ClassVar[bool] = False  # A kind that has them must give `as_course`.
     has_map: ClassVar[bool] = False  # Whether it has `top_down` and `frames`.
     observes_planes: ClassVar[bool] = False  # Arrays of [planes, rows, columns].
 
@@ -239,14 +239,14 @@ class WorldKind(ABC, Generic[W_co]):
         return self.world.kind
 
     def shares_states(
-        self, layout: int | None, other: "WorldKind[Any]", theirs: int | None
+        self, layout: int | None, other: "WorldKind[World]", theirs: int | None
     ) -> bool:
         """Whether a row and a column of a Q-table mean the same in a like world."""
         return self.action_names() == other.action_names() and np.array_equal(
             self.mdp(layout).outcomes.next_state, other.mdp(theirs).outcomes.next_state
         )
 
-    def hosting(self, home: Any) -> tuple[World, Ints | None]:
+    def hosting(self, home: World) -> tuple[World, Ints | None]:
         """Return this world as a policy from a like one, `home`, observes it.
 
         With it comes the number here, or -1, of each of that policy's actions, if they can differ.

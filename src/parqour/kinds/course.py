@@ -137,9 +137,10 @@ class CourseKind(WorldKind[Course]):
         mdp, keys = course_mdp(self._factory, layout)
         return by_state(keys, mdp.greedy(policy))
 
-    def hosting(self, home: Course) -> tuple[World, Ints]:
+    def hosting(self, home: World) -> tuple[World, Ints]:
         """A policy brings its own view, and chooses among the actions that both courses have."""
         course = self.world
+        assert isinstance(home, Course)
         numbers = {course.commands_of(name): index for index, name in enumerate(course.actions)}
         here = np.array([numbers.get(home.commands_of(name), -1) for name in home.actions])
         if (here < 0).all():
@@ -199,10 +200,10 @@ class CourseKind(WorldKind[Course]):
         ]
         which = f"layout {layout}, " if course.generated else ""
         summary = f"{which}{factory.width} wide and {factory.length} long; {self._objective()}"
-        return Listing(summary, rows, marks, scenery.plan())
+        return Listing(summary, rows, marks, scenery.top_down())
 
     def top_down(self, layout: int | None = None) -> Floats:
-        return Scenery(Batch.of(self._factory, [layout or 0]), 0).plan()
+        return Scenery(Batch.of(self._factory, [layout or 0]), 0).top_down()
 
     def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
         cells = super().route_cells(labels, layout, route)

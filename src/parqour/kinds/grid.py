@@ -16,6 +16,7 @@ from parqour.mdps.mdp import Mdp
 from parqour.mdps.reachability import paths_to, reachable
 from parqour.videos import Video
 from parqour.worlds.grid import Cell, Grid
+from parqour.worlds.reading import World
 
 
 class GridKind(WorldKind[Grid]):
@@ -64,7 +65,9 @@ class GridKind(WorldKind[Grid]):
     def description(self) -> str:
         return "{} x {} grid".format(*self.world.shape)
 
-    def shares_states(self, layout: int | None, other: WorldKind[Any], theirs: int | None) -> bool:
+    def shares_states(
+        self, layout: int | None, other: WorldKind[World], theirs: int | None
+    ) -> bool:
         """A grid numbers its cells whatever lies in them."""
         return (self.description, self.action_names()) == (other.description, other.action_names())
 
@@ -73,10 +76,10 @@ class GridKind(WorldKind[Grid]):
 
         def meaning(mark: str, cell: Cell) -> str:
             if cell.leaves_to:
-                rewarded = (
+                suffix = (
                     "" if cell.leaving_reward is None else f", with reward {cell.leaving_reward:+g}"
                 )
-                return f"any action here leads to {cell.leaves_to}{rewarded}"
+                return f"any action here leads to {cell.leaves_to}{suffix}"
             plain = "wall" if cell.wall else "start" if mark == "S" else "floor"
             return ENDS[cell.ends] or (
                 f"sends the agent to {cell.sends_to}" if cell.sends_to else plain

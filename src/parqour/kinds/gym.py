@@ -131,7 +131,9 @@ class GymKind(WorldKind[GymWorld]):
                 raise NotExactError(BREAKS_MASK)
         yield None, mdp, actions
 
-    def shares_states(self, layout: int | None, other: WorldKind[Any], theirs: int | None) -> bool:
+    def shares_states(
+        self, layout: int | None, other: WorldKind[World], theirs: int | None
+    ) -> bool:
         same_space = self.observations.space == other.observations.space
         return same_space and self.action_names() == other.action_names()
 

@@ -35,6 +35,7 @@ PATIENCE = 120  # Seconds that Malmo may stay silent.
 class Outcome(NamedTuple):
     reward: float
     steps: int
+    # The field names are the keys of `drive --json`.
     ending: str  # The quit code, or "stopped" if the steps ran out first.
     stand_in: bool
 

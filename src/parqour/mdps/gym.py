@@ -16,7 +16,7 @@ from parqour.worlds.gym import GymWorld, for_each_env
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 _STARTS = ("initial_state_distrib", "isd")
-Ways = dict[tuple[int, float, bool], float]  # (next state, reward, terminated) -> its chance
+Transitions = dict[tuple[int, float, bool], float]  # (next state, reward, terminated) -> its chance
 
 
 def has_true_mdp(world: GymWorld) -> bool:
@@ -68,22 +68,28 @@ def _published(world: GymWorld, core: Any) -> Mdp:
     if chances.shape != (space.n,) or not chances.sum() > 0:
         raise MismatchError(f"its {starts[0]} is not a chance for each observation")
     # Only what can be reached has actions: `P` also lists moves out of goals and cliffs.
-    listed: dict[int, list[Ways]] = {}
+    listed: dict[int, list[Transitions]] = {}
     waiting = np.flatnonzero(chances).tolist()
     while waiting:
         if (state := waiting.pop()) not in listed:
             own = range(interface.first_action, interface.first_action + interface.actions)
-            listed[state] = [_ways(core.P, space, state, action) for action in own]
-            waiting += [after for ways in listed[state] for after, _, ends in ways if not ends]
-    every = {way for state in listed.values() for ways in state for way in ways}
+            listed[state] = [_transitions(core.P, space, state, action) for action in own]
+            waiting += [
+                after for outcomes in listed[state] for after, _, ends in outcomes if not ends
+            ]
+    every = {outcome for state in listed.values() for outcomes in state for outcome in outcomes}
     goals, has_goal = _goals(core, int(space.n), every)
     states = [
         [
             [
-                Outcome(chance, *way[:2], (GOAL if way in goals else FAIL) if way[2] else RUNNING)
-                for way, chance in ways.items()
+                Outcome(
+                    chance,
+                    *outcome[:2],
+                    (GOAL if outcome in goals else FAIL) if outcome[2] else RUNNING,
+                )
+                for outcome, chance in outcomes.items()
             ]
-            for ways in listed.get(state, [])
+            for outcomes in listed.get(state, [])
         ]
         for state in range(space.n)
     ]
@@ -97,28 +103,30 @@ def _goals(core: Any, states: int, every: set[tuple[int, float, bool]]) -> tuple
     A lake's own map does. Otherwise a goal is the terminal step with the highest reward, if that is
     no less than a usual step's, and is positive, or beats another, or is the one way to end.
     """
-    terminations = {way for way in every if way[2]}
+    terminal = {outcome for outcome in every if outcome[2]}
     marks = np.ravel(getattr(core, "desc", ())).astype(str)
     if len(marks) == states and set(marks) <= set("SFHG"):
-        return {way for way in terminations if marks[way[0]] == "G"}, "G" in marks
-    rewards = sorted({reward for _, reward, _ in terminations})
+        return {outcome for outcome in terminal if marks[outcome[0]] == "G"}, "G" in marks
+    rewards = sorted({reward for _, reward, _ in terminal})
     usual = np.median([reward for _, reward, ends in every if not ends] or [0.0])
     if not rewards or rewards[-1] < usual or rewards[-1] == usual >= 0:
         return set(), False
-    stands_out = rewards[-1] > 0 or len(rewards) > 1 or len(terminations) == 1
-    return {way for way in terminations if way[1] == rewards[-1] and stands_out}, stands_out
+    stands_out = rewards[-1] > 0 or len(rewards) > 1 or len(terminal) == 1
+    return {outcome for outcome in terminal if outcome[1] == rewards[-1] and stands_out}, stands_out
 
 
-def _ways(table: Any, space: spaces.Discrete, state: int, action: int) -> Ways:
-    ways: Ways = defaultdict(float)
+def _transitions(table: Any, space: spaces.Discrete, state: int, action: int) -> Transitions:
+    outcomes: Transitions = defaultdict(float)
     first = int(space.start)
     with suppress(LookupError, TypeError, ValueError):
         for chance, after, reward, ends in table[first + state][action]:
             if chance:
-                ways[int(after) - first, float(reward), bool(ends)] += float(chance)
-        sound = all(p > 0 and 0 <= s < space.n and np.isfinite(r) for (s, r, _), p in ways.items())
-        if sound and abs(sum(ways.values()) - 1) <= 1e-6:
-            return ways
+                outcomes[int(after) - first, float(reward), bool(ends)] += float(chance)
+        sound = all(
+            p > 0 and 0 <= s < space.n and np.isfinite(r) for (s, r, _), p in outcomes.items()
+        )
+        if sound and abs(sum(outcomes.values()) - 1) <= 1e-6:
+            return outcomes
     raise MismatchError(
         f"P[{first + state}][{action}] does not list (chance, next state, reward, terminated), "
         "with finite rewards and chances that sum to 1"

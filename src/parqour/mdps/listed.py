@@ -29,8 +29,11 @@ def mdp_from(
     choices = np.array([len(actions) for actions in states], np.int32)
     counts = np.zeros((len(states), choices.max()), np.int32)
     for state, actions in enumerate(states):
-        counts[state, : len(actions)] = [len(ways) for ways in actions]
-    columns = zip(*(way for actions in states for ways in actions for way in ways), strict=True)
+        counts[state, : len(actions)] = [len(outcomes) for outcomes in actions]
+    columns = zip(
+        *(outcome for actions in states for outcomes in actions for outcome in outcomes),
+        strict=True,
+    )
     kinds = (float, np.int32, float, np.int8, np.int8, float)
     *arrays, noise = (np.array(column, kind) for column, kind in zip(columns, kinds, strict=True))
     first = np.append(0, np.cumsum(counts)).astype(np.int32)
@@ -44,8 +47,17 @@ def listed_mdp(world: Listed) -> Mdp:
     number = {name: state for state, name in enumerate(world.states)}
     states = [
         [
-            [Outcome(1.0, number[way.to or name], way.reward, TERMINATIONS[way.ends], 0, way.noise)]
-            for _, way in world.choices(name)
+            [
+                Outcome(
+                    1.0,
+                    number[outcome.to or name],
+                    outcome.reward,
+                    TERMINATIONS[outcome.ends],
+                    0,
+                    outcome.noise,
+                )
+            ]
+            for _, outcome in world.choices(name)
         ]
         for name in world.states
     ]

@@ -39,7 +39,10 @@ def follow(
         if random is None:
             outcome = max(
                 range(outcomes.first[pair], outcomes.first[pair + 1]),
-                key=lambda way: (outcomes.next_state[way] not in seen, outcomes.probability[way]),
+                key=lambda index: (
+                    outcomes.next_state[index] not in seen,
+                    outcomes.probability[index],
+                ),
             )
             route.rewards.append(float(outcomes.reward[outcome]))
         else:

@@ -76,7 +76,7 @@ def mission_top_down(mission: Mission) -> np.ndarray:
 def describe_mission(
     mission: Mission,
 ) -> tuple[str, list[tuple[str, str, str]], np.ndarray, np.ndarray]:
-    """Return a summary, a key, and the characters and colours of the mission's plan."""
+    """Return a summary, a key, and the characters and colours of the top-down picture."""
     setup, (tops, walls) = setup_of(mission), _seen_from_above(mission)
     rules, materials, (west, north) = setup.rules, setup.stage.still.materials, arena(setup)[0]
     signs, key, spare = ["_"] * len(materials), [], iter("abcdefghijklmnopqrstuvwxyz" * 10)

@@ -29,13 +29,8 @@ MANIFEST, METRICS, POLICY, CHECKPOINT = (
 LOCK = ".lock"
 REPORT = "report.html"
 PICTURES = ("curves.png", "q.png", "q-scaled.png", "routes.png", "worst.png", "replay.mp4")
-_CLUTTER = (
-    LOCK,
-    ".DS_Store",
-    "Thumbs.db",
-    "desktop.ini",
-    ".directory",
-)  # File browsers leave these.
+# File browsers leave these.
+_CLUTTER = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
 
 
 def default_folder(name: str) -> Path:

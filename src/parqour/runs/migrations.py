@@ -13,7 +13,9 @@ def migrated(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
-    """In format 1 every space in a map was dropped, walls had no reward and wind blew past them."""
+    """In format 1 every space in a map was dropped, walls had no reward, wind blew past them, and
+    a fall took none of a mission's time.
+    """
     world = keys["world"]
     keys["id"] = run_id(world, keys["settings"])
     if "initial_q" in keys["settings"]:
@@ -21,6 +23,8 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
     for drawn in (world, *world.get("section", ())):
         if "map" in drawn:
             drawn["map"] = "\n".join("".join(row.split()) for row in drawn["map"].splitlines())
+    if world["kind"] == "mission":
+        world["falls_take_time"] = False
     if world["kind"] == "grid":
         world["walls_stop_wind"] = not world["wind"]
         for cell in world["legend"].values():

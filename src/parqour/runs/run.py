@@ -60,9 +60,8 @@ class Record(Model):
 class Run:
     path: Path
     record: Record = field(repr=False)
-    network: "Module | None" = field(
-        default=None, repr=False
-    )  # The user's own module, if the run has one.
+    # The user's own module, if the run has one.
+    network: "Module | None" = field(default=None, repr=False)
 
     @cached_property
     def world(self) -> World:

@@ -34,7 +34,7 @@ def _has_moved(runner: Record) -> bool:
 
 @kernel
 def give_way(runners: np.ndarray) -> None:
-    """Send back each runner whose new cell is held by one who stays, or won by one with priority.
+    """Send back each runner whose new cell is held by one who stays, or taken by higher priority.
 
     All have moved at once, so a queue advances together and two who swap cells both get through.
     """

@@ -101,7 +101,7 @@ def add_details(
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add movers and checkpoints to come to a view. `scratch` is uint8 [y], room for one column."""
+    """Add movers and unpassed checkpoints to a view. `scratch` is room for a column, uint8 [y]."""
     length, width = layout.ground.shape
     rows, columns, words = views.behind + 1 + views.ahead, 2 * views.side + 1, views.words[runner.y]
     north, west = runner.z - views.behind, runner.x - views.side

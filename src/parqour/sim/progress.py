@@ -9,7 +9,7 @@ from parqour.worlds.schema import GOAL
 def clear_run_values(factory: Factory) -> np.ndarray:
     """Return what a straight run to the finish would collect if nothing were in the way.
 
-    Phi(k, z) = command_reward + gains passed on entering the next row + gamma Phi(k', z + 1),
+    Phi(k, z) = command_reward + rewards on entering the next row + gamma Phi(k', z + 1),
     as [checkpoints passed, rows]. It knows nothing of any layout's obstacles.
     """
     rules, gamma = factory.rules, factory.course.gamma

@@ -90,7 +90,7 @@ def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, coun
                 runner.fell_x, runner.fell_z = runner.x, runner.z
                 respawn(rules, layout, runners, runner)
     for number in range(count):
-        # Termination can catch a leap above the highest level that keys and views provide for.
+        # An episode can end in mid-leap, above the highest level that keys and views provide for.
         if runners[number].termination != RUNNING:
             runners[number].y = min(runners[number].y, rules.palette.shape[1])
 
@@ -114,9 +114,8 @@ def _grant(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
     while kinds:
         if kinds & 1:
             runner.reward += rules.blocks[block].reward
-            runner.termination = max(
-                runner.termination, rules.blocks[block].termination
-            )  # Failing wins.
+            # Failing wins.
+            runner.termination = max(runner.termination, rules.blocks[block].termination)
         kinds >>= 1
         block += 1
 

@@ -10,17 +10,17 @@ from urllib.parse import urlsplit
 
 from parqour.errors import InputError
 from parqour.sweeps.cases import Job
-from parqour.sweeps.worker import Trial, run_job
+from parqour.sweeps.worker import JobResult, Trial, run_job
 
 RETRIES = 5  # Of a job whose worker dies.
 
 
-def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, object]]]]:
+def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[JobResult]:
     with redirect_stdout(sys.stderr):  # Ray prints its warnings, which would spoil `--json`.
         yield from _results(jobs, address)
 
 
-def _results(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict[str, object]]]]:
+def _results(jobs: Sequence[Job], address: str) -> Iterator[JobResult]:
     # Under `uv run`, Ray would otherwise upload the whole working folder to the cluster.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     try:
@@ -52,7 +52,7 @@ def _results(jobs: Sequence[Job], address: str) -> Iterator[tuple[str, list[dict
             ray.shutdown()
 
 
-def _run_if_alike(job: Job, wanted: str) -> tuple[str, list[dict[str, object]]]:
+def _run_if_alike(job: Job, wanted: str) -> JobResult:
     if version("parqour") != wanted:
         raise RuntimeError(f"a worker has Parqour {version('parqour')}, not {wanted}")
     return run_job(job)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import joblib
 
@@ -12,10 +12,9 @@ from parqour.files import write_text
 from parqour.runs import folder
 from parqour.sweeps.cases import Design, Job
 from parqour.sweeps.results import Sweep
-from parqour.sweeps.worker import Trial, run_job
+from parqour.sweeps.worker import JobResult, Trial, run_job
 
 MANIFEST, PARTS = "sweep.json", "parts"
-Done: TypeAlias = Iterator[tuple[str, list[dict[str, object]]]]
 
 
 def run_sweep(
@@ -28,7 +27,7 @@ def run_sweep(
     """`progress` is told how many runs are done, and how many there are."""
     if workers is not None and workers < 1:
         raise InputError(f"jobs: should be 1 or more; it is {workers}.")
-    stored = {"format": folder.FORMAT, "plan": design.model_dump(mode="json")}
+    stored = {"format": folder.FORMAT, "design": design.model_dump(mode="json")}
     # Named after the design, so that the same command finds its own folder again.
     path = out or folder.default_folder(f"sweep-{design.world['name']}-{folder.digest(stored)[:8]}")
     if _read(path / MANIFEST) != stored:
@@ -58,7 +57,7 @@ def run_sweep(
     return sweep
 
 
-def _results(jobs: Sequence[Job], workers: int | None, ray: str | None) -> Done:
+def _results(jobs: Sequence[Job], workers: int | None, ray: str | None) -> Iterator[JobResult]:
     if ray is not None:
         from parqour.sweeps.cluster import on_cluster
 

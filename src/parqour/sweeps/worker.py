@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from typing import TypeAlias
 
 import gymnasium
 import numpy as np
@@ -36,12 +37,15 @@ class Trial(Model):
     grade: Grade = Grade()
     training_steps: int = 0
     training_episodes: int = 0
-    training_return: float | None = None  # The mean over all episodes, in the rewards that it got.
+    training_return: float | None = None  # The mean over all episodes, in its own world's rewards.
     greedy_curve: tuple[tuple[float, float], ...] = ()  # (step, value on the yardstick)
     episode_curve: tuple[tuple[float, float, float], ...] = ()  # (episode, return, steps)
 
 
-def run_job(job: Job) -> tuple[str, list[dict[str, object]]]:
+JobResult: TypeAlias = tuple[str, list[dict[str, object]]]  # Its name, and its trials as JSON.
+
+
+def run_job(job: Job) -> JobResult:
     if job.env_spec is not None:
         gymnasium.registry[job.env_spec.id] = job.env_spec
     unvaried, case = build_world(job.world), job.case

@@ -100,12 +100,8 @@ class Session:
     """One process's turn at a run. The caller holds the folder's lock."""
 
     def __init__(self, run: Run, snapshots: PolicySnapshots) -> None:
-        self.run, self.snapshots, self.learner, self.seconds = (
-            run,
-            snapshots,
-            snapshots.learner,
-            0.0,
-        )
+        self.run, self.snapshots = run, snapshots
+        self.learner, self.seconds = snapshots.learner, 0.0
 
     def finish(self, monitors: Sequence[Monitor]) -> Run:
         try:
@@ -164,6 +160,7 @@ class Session:
         )
 
     def save(self) -> None:
+        """The snapshots are stored under "keeper", as they have been since format 1."""
         state: Tree = {"learner": self.learner.snapshot(), "keeper": self.snapshots.snapshot()}
         state |= {"run": self.run.record.id, "steps": self.learner.steps, "seconds": self.seconds}
         folder.write_checkpoint(self.run.path, state)

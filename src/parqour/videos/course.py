@@ -56,10 +56,8 @@ class Clip(NamedTuple):
 
     def score(self, seat: int, time: float) -> str:
         total = sum(runners[seat]["reward"] for runners in self.recording.runners[: int(time) + 1])
-        termination = {GOAL: ", finished", FAIL: ", failed"}.get(
-            self.runners(time)[seat]["termination"]
-        )
-        return f"total {number(total)}" + (termination or (", stuck" if time >= self.steps else ""))
+        suffix = {GOAL: ", finished", FAIL: ", failed"}.get(self.runners(time)[seat]["termination"])
+        return f"total {number(total)}" + (suffix or (", stuck" if time >= self.steps else ""))
 
 
 def record(

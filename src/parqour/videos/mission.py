@@ -50,8 +50,8 @@ def _play(mission: Mission, mdp: Mdp, policy: Ints) -> Story:
     story, total = [], 0.0
     for action in [None, *follow(mdp, policy, 0).actions[:LONGEST]]:
         if episode.termination is None:
-            granted = play_action(episode, None if action is None else commands[action])
-            total += sum(grant.term.amount for grant in granted if not grant.term.dimension)
+            grants = play_action(episode, None if action is None else commands[action])
+            total += sum(grant.term.amount for grant in grants if not grant.term.dimension)
             story.append((moment := episode.branch(), total))
             moment.taken = episode.taken
     return story

@@ -41,10 +41,14 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
         figure.suptitle(f"{run.world.heading}: training", x=0.01, ha="left")
         panels = list(figure.subplots(*((2, 3) if many else (1, 2)), squeeze=False).flat)
         for name, axes in zip(names, panels, strict=False):
+            # Of episodes side by side, the quick finishers end first, which flatters a short run.
+            if name == "finish_rate" and (scores := run.evaluations):
+                _draw_metric(axes, name, scores["step"], scores[name], "step")
+                axes.set(title="The greedy policy's finish rate", ylim=(-0.03, 1.03))
+                continue
             _draw_metric(axes, name, metrics[clock], metrics[name], clock)
-            if run.record.first_finish and name in ("return", "finish_rate"):
-                episode = run.record.first_finish[0]
-                label = f"first finish: episode {episode:,}"
+            if run.record.first_finish and name == "return" and not run.evaluations:
+                label = f"first finish while exploring: episode {run.record.first_finish[0]:,}"
                 axes.axvline(
                     run.record.first_finish[clock == "step"], color=INK, ls=":", lw=1.2, label=label
                 )
@@ -57,7 +61,7 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
                 )
             panels[0].axhline(optimal_return, color=BEST, ls="--", lw=1.4, label=label)
         if panels[0].get_legend_handles_labels()[0]:
-            panels[0].legend(loc="lower right")
+            panels[0].legend(loc="best", fontsize=9)
         if run.evaluations:
             _draw_evaluations(panels[len(names)], run)
         for axes in panels[len(names) + bool(run.evaluations) :]:

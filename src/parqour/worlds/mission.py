@@ -13,3 +13,4 @@ class Mission(WorldModel):
     # Commands, such as "movesouth" or "turn -1". By default, the compass moves that it permits.
     actions: Annotated[tuple[Word, ...], Field(max_length=32)] = ()
     seed: Annotated[int, Field(ge=0, lt=2**48)] = 0  # Stands in where the mission says "random".
+    falls_take_time: bool = True  # If not, the time limit is only a number of actions.

@@ -18,8 +18,8 @@ map = """
 
 # Add characters of your own, such as  "+" = {{ reward = 0.5 }}  or  C = {{ sends_to = "S" }}
 [legend]
-G = {{ reward = {gain}, ends = "goal" }}
-X = {{ reward = -{gain}, ends = "fail" }}
+G = {{ reward = {reward}, ends = "goal" }}
+X = {{ reward = -{reward}, ends = "fail" }}
 '''
 
 
@@ -44,4 +44,4 @@ def new_map(size: int, target: tuple[int, int] | None, pitfall: tuple[int, int] 
 
 def grid_file(map_text: str, size: int) -> str:
     # On a large map the goal's reward must grow, or the nearest way out would be the pit.
-    return _GRID.format(map=map_text, gain=max(100, size + 1))
+    return _GRID.format(map=map_text, reward=max(100, size + 1))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from parqour.agents.policy import TrainedPolicy
     from parqour.arrays import Weights
     from parqour.kinds.base import WorldKind
+    from parqour.worlds.reading import World
 
 
 class Dqn(Family[DqnSettings]):
@@ -24,17 +25,17 @@ class Dqn(Family[DqnSettings]):
     presets = {"classic": CLASSIC}
     libraries = ("torch",)
 
-    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
+    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
         return True
 
-    def defaults(self, kind: WorldKind, given: Values) -> Values:
+    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
         from parqour.agents.dqn.defaults import dqn_defaults
 
         return dqn_defaults(kind, given)
 
     @contextmanager
     def learner(
-        self, kind: WorldKind, settings: DqnSettings, network: Module | None = None
+        self, kind: WorldKind[World], settings: DqnSettings, network: Module | None = None
     ) -> Iterator[Learner]:
         import torch
 
@@ -53,7 +54,7 @@ class Dqn(Family[DqnSettings]):
 
     def policy(
         self,
-        kind: WorldKind,
+        kind: WorldKind[World],
         settings: DqnSettings,
         weights: Weights,
         network: Module | None = None,

@@ -7,7 +7,7 @@ import numpy as np
 from parqour.compiled import compiled, inlined
 
 # Columns of `costs`. AT_EDGE replaces FORWARD at the sides of the view, where there may be a
-# path on just out of view.
+# path that goes on just out of view.
 FORWARD, AT_EDGE, KEEP, SIDEWAYS = range(4)
 WEST, AHEAD, EAST = range(3)  # The paths out of a cell.
 

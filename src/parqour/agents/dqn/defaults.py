@@ -10,11 +10,12 @@ from parqour.kinds.base import WorldKind
 from parqour.mdps.mdp import Mdp
 from parqour.sim.layouts.factory import Factory
 from parqour.worlds.course import Course
+from parqour.worlds.reading import World
 
 MAX_PICTURE_CELLS = 40_000
 
 
-def dqn_defaults(kind: WorldKind, given: Values) -> Values:
+def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
     _check_fit(kind, given)
     if kind.has_layouts:
         defaults = _COMMON | _for_course(kind.as_course("train"), given)
@@ -49,7 +50,7 @@ def dqn_defaults(kind: WorldKind, given: Values) -> Values:
     )
 
 
-def _check_fit(kind: WorldKind, given: Values) -> None:
+def _check_fit(kind: WorldKind[World], given: Values) -> None:
     if given.get("network") == "lookahead" and not (
         kind.has_layouts and kind.as_course("look ahead").observation == "planes"
     ):
@@ -122,7 +123,7 @@ def _for_course(course: Course, given: Values) -> dict[str, Any]:
     network = given.get("network", "lookahead" if course.observation == "planes" else "plain")
     jumps = any("jump" in course.commands_of(action) for action in course.actions)
     only_walks = not jumps and rules.period == 1
-    # The look-ahead can cost out a walk. All else is left to the head, and to exploring.
+    # The look-ahead finds a walk's cost. All else is left to the head, and to exploring.
     recipe = _LOOKING_AHEAD if only_walks and network == "lookahead" else _EXPLORING
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the large rewards.
     scale = recipe["reward_scale"] / abs(course.command_reward or inf) if shaping else 0

@@ -16,6 +16,7 @@ from parqour.errors import InputError
 from parqour.kinds.base import WorldKind
 from parqour.sim.observe import PLANES
 from parqour.worlds.course import COMMANDS, Course, View
+from parqour.worlds.reading import World
 
 CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
 LEAN = 0.6  # How much of a path's extra cost is charged to the actions that set off on it.
@@ -123,7 +124,7 @@ class UserNetwork(nn.Module):
 
 
 def build_network(
-    kind: WorldKind, settings: DqnSettings, own: nn.Module | None = None
+    kind: WorldKind[World], settings: DqnSettings, own: nn.Module | None = None
 ) -> nn.Module:
     """Return a network whose first weights depend on the seed alone, or wrap the user's `own`."""
     if (own is None) == (settings.network == "own"):

@@ -13,13 +13,18 @@ class DqnSettings(Settings):
         "0.002 on a course, else 0.001", "Adam's step size. Constant if it is given alone."
     )
     learning_rate_end: float = per_world(
-        "0.0001; 0.00002 with jumps or movers", "What it falls to, in a straight line.", ge=0
+        "0.0001; 0.00002 on a course with jumps, movers or no look-ahead",
+        "What it falls to, linearly.",
+        ge=0,
     )
     schedule_steps: Count = per_world(
         "the run's steps", "Steps over which the learning rate falls."
     )
     persistence: float = per_world(
-        "0; 0.5 with jumps or movers", "Chance that a random action is taken again.", ge=0, lt=1
+        "0; 0.5 on a course with jumps, movers or no look-ahead",
+        "Chance that a random action is taken again.",
+        ge=0,
+        lt=1,
     )
     envs: int = per_world(
         "64, or fewer in a short run or with no MDP",
@@ -33,7 +38,7 @@ class DqnSettings(Settings):
         "1,000, or a tenth of a short run", "Steps before the first update.", ge=0
     )
     update_every: Count = per_world(
-        "as many as there are envs; 8 with no MDP", "Steps for each update."
+        "64, or the default envs if fewer; 8 with no MDP", "Steps for each update."
     )
     target_every: Count = per_world(
         "1,000 to 3,200, or a hundredth of a short run",
@@ -48,7 +53,8 @@ class DqnSettings(Settings):
         "lookahead plans along a course; plain is convolutional for pictures.",
     )
     head_share: Fraction = per_world(
-        "0.3 on a walking course, else 1", "Factor on the dense head, beside the look-ahead."
+        "0.3 with the look-ahead on a walking course, else 1",
+        "Factor on the dense head, beside the look-ahead.",
     )
     hidden: int = about(128, "Width of the dense layers.", ge=1, le=8_192)
     shaping: bool = per_world(
@@ -63,7 +69,7 @@ class DqnSettings(Settings):
     threads: int = about(1, "PyTorch's threads. A small network is fastest on one.", ge=1, le=256)
     train_layouts: int | None = about(None, "Train on only this many layouts.", ge=1, le=10**15)
     runners: int = about(1, "Race this many runners, who share one network.", ge=1, le=MAX_RUNNERS)
-    keep_best: bool = about(True, "Keep the policy that scored best in training, not the last.")
+    keep_best: bool = about(True, "Keep the policy that scored best in validation, not the last.")
 
     @property
     def course_options(self) -> CourseOptions:

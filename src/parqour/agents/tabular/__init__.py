@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from parqour.agents.policy import TrainedPolicy
     from parqour.arrays import Weights
     from parqour.kinds.base import WorldKind
+    from parqour.worlds.reading import World
 
 DEFAULT_STATES = 10_000  # An env with more observations, and no MDP, is left to a network.
 
@@ -26,20 +27,20 @@ class Tabular(Family[TabularSettings]):
     presets = {"classic": CLASSIC}
     clock, curves = "episode", ("return", "steps")
 
-    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
+    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
         if kind.has_mdp:
             return not (kind.generated or "network" in named or named.get("runners", 1) != 1)
         few = 0 < (kind.observations.count or 0) <= DEFAULT_STATES
         return few and all(key in TabularSettings.model_fields for key in named)
 
-    def defaults(self, kind: WorldKind, given: Values) -> Values:
+    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
         from parqour.agents.tabular.defaults import tabular_defaults
 
         return tabular_defaults(kind, given)
 
     @contextmanager
     def learner(
-        self, kind: WorldKind, settings: TabularSettings, network: Module | None = None
+        self, kind: WorldKind[World], settings: TabularSettings, network: Module | None = None
     ) -> Iterator[Learner]:
         from parqour.agents.tabular.learner import CompiledLearner
         from parqour.agents.tabular.stepping import SteppingLearner
@@ -52,7 +53,7 @@ class Tabular(Family[TabularSettings]):
 
     def policy(
         self,
-        kind: WorldKind,
+        kind: WorldKind[World],
         settings: TabularSettings,
         weights: Weights,
         network: Module | None = None,
@@ -64,5 +65,5 @@ class Tabular(Family[TabularSettings]):
     def divergence_cause(self, settings: TabularSettings) -> str:
         return "alpha or initial_q too large"
 
-    def is_compiled_on(self, kind: WorldKind) -> bool:
+    def is_compiled_on(self, kind: WorldKind[World]) -> bool:
         return kind.has_mdp

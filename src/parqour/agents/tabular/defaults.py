@@ -1,7 +1,6 @@
 """Tabular settings chosen from the MDP's size and its rewards."""
 
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 
@@ -12,17 +11,16 @@ from parqour.envs.base import Slots
 from parqour.errors import InputError
 from parqour.kinds.base import WorldKind
 from parqour.mdps.mdp import Mdp
+from parqour.worlds.reading import World
 from parqour.worlds.schema import FAIL, RUNNING
 from parqour.worlds.spaces import random_action
 
-TIE_BREAK_DISCOUNT = (
-    1e-9  # Enough of a discount to prefer the shorter of two equal routes, and no more.
-)
+# Enough of a discount to prefer the shorter of two equal routes, and no more.
+TIE_BREAK_DISCOUNT = 1e-9
 SURVEY_STEPS = 5_000
-_PLANNING = TabularSettings.model_fields["planning"].default
 
 
-def tabular_defaults(kind: WorldKind, given: Values) -> Values:
+def tabular_defaults(kind: WorldKind[World], given: Values) -> Values:
     if kind.generated and "layout" not in given:
         raise InputError(
             f"{kind.world.name} has a new layout every episode, and a Q-table can learn only one. "
@@ -31,7 +29,7 @@ def tabular_defaults(kind: WorldKind, given: Values) -> Values:
     return _for_mdp(kind.mdp(given.get("layout")), given) if kind.has_mdp else _for_env(kind, given)
 
 
-def _for_mdp(mdp: Mdp, given: Values) -> dict[str, Any]:
+def _for_mdp(mdp: Mdp, given: Values) -> Values:
     """Choose by whether there is chance.
 
     With no chance in the world, one visit tells all, so alpha is 1. Values start above any
@@ -46,11 +44,13 @@ def _for_mdp(mdp: Mdp, given: Values) -> dict[str, Any]:
         budget = {"steps": min(10**8 + 2 * pairs * mdp.states, 10**11), "until_settled": True}
         epsilon = {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_decay": 0.99}
         return _completed(given, chosen, epsilon, budget)
-    effort = {"dyna-q": 1 + given.get("planning", _PLANNING), "q-lambda": 4}.get(given["agent"], 1)
+    effort = {"dyna-q": 1 + {**_fixed("planning"), **given}["planning"], "q-lambda": 4}.get(
+        given["agent"], 1
+    )
     return _with_chance(given, chosen, min(3 * 10**7 + 20_000 * pairs, 10**10) // effort, 100.0)
 
 
-def _for_env(kind: WorldKind, given: Values) -> dict[str, Any]:
+def _for_env(kind: WorldKind[World], given: Values) -> Values:
     """With no MDP to read, a little random play shows the rewards."""
     (states, actions, *_), gamma = kind.q_axes(), kind.world.gamma
     with closing(kind.slots(1)) as slots:
@@ -83,9 +83,7 @@ def _survey(slots: Slots) -> tuple[Floats, int, bool]:
     return np.array(rewards), len(set(next_states)), len(set(pairs)) == len(outcomes)
 
 
-def _with_chance(
-    given: Values, chosen: dict[str, Any], steps: int, halving: float
-) -> dict[str, Any]:
+def _with_chance(given: Values, chosen: dict[str, object], steps: int, halving: float) -> Values:
     # SARSA learns the value of its own exploring, so it must do little of it.
     chance = 0.02 if "sarsa" in given["agent"] else 0.4
     end = 0.0 if given.keys() & {"epsilon_decay", "epsilon_end"} else chance
@@ -98,18 +96,22 @@ def _with_chance(
 
 def _completed(
     given: Values,
-    chosen: dict[str, Any],
+    chosen: dict[str, object],
     epsilon: dict[str, float],
-    budget: dict[str, Any],
-) -> dict[str, Any]:
+    budget: Values,
+) -> Values:
     return (
         {"alpha_halving": 0.0, "goal_bonus": 0.0, "ties": "first", "until_settled": False}
         | chosen
-        | ({} if given.keys() & {"steps", "episodes"} else budget)
-        | schedule_for(given, "alpha", {"alpha": 1.0, "alpha_end": 0.0, "alpha_decay": 1.0})
+        | ({} if given.keys() & {"steps", "episodes"} else dict(budget))
+        | schedule_for(given, "alpha", _fixed("alpha_end", "alpha_decay"))
         | schedule_for(given, "epsilon", epsilon)
-        | schedule_for(given, "gamma", {"gamma_end": 1.0, "gamma_decay": 1.0})
+        | schedule_for(given, "gamma", _fixed("gamma_end", "gamma_decay"))
     )
+
+
+def _fixed(*names: str) -> dict[str, float]:
+    return {name: TabularSettings.model_fields[name].default for name in names}
 
 
 def _discount(mdp: Mdp) -> float:

@@ -189,10 +189,10 @@ def end_episode(recipe: Recipe, memory: Memory, termination: int) -> None:
     figures = (at.total_reward, at.length, termination == GOAL, at.collisions, at.epsilon, np.nan)
     record(memory.rows, memory.tally, at.steps, *figures)
     at.state = BETWEEN_EPISODES
-    at.alpha = _decayed(at.alpha, recipe.alpha_end, recipe.alpha_decay)
-    at.epsilon = _decayed(at.epsilon, recipe.epsilon_end, recipe.epsilon_decay)
+    at.alpha = _decay_step(at.alpha, recipe.alpha_end, recipe.alpha_decay)
+    at.epsilon = _decay_step(at.epsilon, recipe.epsilon_end, recipe.epsilon_decay)
     if recipe.gamma_decay < 1:
-        at.gamma = 1 - _decayed(1 - at.gamma, 1 - recipe.gamma_end, recipe.gamma_decay)
+        at.gamma = 1 - _decay_step(1 - at.gamma, 1 - recipe.gamma_end, recipe.gamma_decay)
 
 
 @inlined
@@ -206,6 +206,6 @@ def _count_if_calm(recipe: Recipe, memory: Memory, at: Record) -> None:
 
 
 @inlined
-def _decayed(value: float, end: float, decay: float) -> float:
+def _decay_step(value: float, end: float, decay: float) -> float:
     # Stopping at a tiny value keeps clear of subnormal numbers, which are slow.
     return max(min(end, value), value * decay if value > 1e-30 else 0.0)

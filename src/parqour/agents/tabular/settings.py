@@ -14,12 +14,17 @@ class TabularSettings(Settings):
     alpha_end: Share = about(0.0, "Where alpha stops falling.")
     alpha_decay: Fraction = about(1.0, "Alpha's factor for each episode.")
     alpha_halving: float = per_world(
-        "0, or 10 to 1,000 with chance", "Visits to a pair that halve its alpha; 0 is never.", ge=0
+        "0 if alpha is given, and for q and dyna-q with no chance; else 10 to 1,000",
+        "Visits to a pair that halve its alpha; 0 is never.",
+        ge=0,
     )
     gamma_end: Share = about(1.0, "Where gamma stops rising.")
     gamma_decay: Fraction = about(1.0, "Factor on 1 - gamma for each episode.")
     initial_q: float = per_world(
-        "above any return", "The value that fills the table at first.", ge=-1e300, le=1e300
+        "above any return; 0 for q-lambda; with no MDP, the largest reward met",
+        "The value that fills the table at first.",
+        ge=-1e300,
+        le=1e300,
     )
     goal_bonus: float = per_world(
         "0, unless a loop can tie",
@@ -29,10 +34,12 @@ class TabularSettings(Settings):
     trace_decay: Share = about(0.9, "q-lambda's lambda: how far back a TD error reaches.")
     planning: int = about(10, "dyna-q's remembered steps for each real one.", ge=0, le=10_000)
     ties: Annotated[Literal["first", "random"], ANY_CASE] = per_world(
-        "first, or random with chance", "Which of equal actions to take while training."
+        "first for q and dyna-q with no chance, else random",
+        "Which of equal actions to take while training.",
     )
     until_settled: bool = per_world(
-        "on, with no chance and no budget", "Stop once an episode from every start changes nothing."
+        "on for q and dyna-q with no chance and no budget",
+        "Stop once an episode from every start changes nothing.",
     )
 
 

@@ -18,7 +18,7 @@ def td_update(
 ) -> float:
     """Return Q + alpha * delta, where the TD error delta = r + discount * V(s') - Q.
 
-    V(s') is zero after termination, and as large as ever at a time limit.
+    V(s') is zero after termination, but not at a time limit.
     """
     target = reward + discount * next_value
     # This form gives the target to the last bit at alpha 1, however large Q was.

@@ -63,9 +63,8 @@ class Quota(NamedTuple):
 class MissionRules:
     per_command: list[RewardTerm] = field(default_factory=list)
     touches: list[TouchReward] = field(default_factory=list)
-    places: list[tuple[Marker, RewardTerm, bool]] = field(
-        default_factory=list
-    )  # With whether it comes once.
+    # With whether it comes once.
+    places: list[tuple[Marker, RewardTerm, bool]] = field(default_factory=list)
     pickups: list[tuple[Wanted, RewardTerm]] = field(default_factory=list)
     times: list[TimeReward] = field(default_factory=list)
     terminations: list[tuple[str, RewardTerm]] = field(default_factory=list)

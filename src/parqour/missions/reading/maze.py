@@ -41,7 +41,7 @@ def draw_maze(node: Node, sketch: Sketch, clock: int) -> Maze:
     blocks, heights = _read_parts(node, random, paints)
     waypoints = node.find("Waypoints")
     waypoint = waypoints and (waypoints.find("WaypointBlock") or waypoints.one("WaypointItem"))
-    gain = _pick(waypoint, paints)
+    waypoint_material = _pick(waypoint, paints)
 
     diagonals, gaps = node.find("AllowDiagonalMovement"), node.one("GapProbability")
     field = Field(width, length, diagonals is not None and diagonals.flag(None), random)
@@ -67,10 +67,10 @@ def draw_maze(node: Node, sketch: Sketch, clock: int) -> Maze:
         column(x, z, scale, 1, heights[part], blocks[part])
         x, z = x + scale // 2, z + scale // 2
         if waypoint and cell in marked and waypoint.name == "WaypointItem":
-            sketch.drop(gain, (x, floor + heights[part] + 1, z))
+            sketch.drop(waypoint_material, (x, floor + heights[part] + 1, z))
         elif cell in marked and cell != field.start:
             column(x, z, 1, 1, heights[part], material("air"))
-            column(x, z, 1, 1, heights["Path"], gain)
+            column(x, z, 1, 1, heights["Path"], waypoint_material)
 
     def middle(cell: int, part: str) -> tuple[float, float, float]:
         x, z = west + scale * (cell % width + 0.5), north + scale * (cell // width + 0.5)

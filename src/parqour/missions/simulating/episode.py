@@ -37,19 +37,19 @@ class Episode:
         self.beaten = False  # Whether it ended by death, the clock, a quota or giving up.
         self._turning = {"turn": 0.0, "pitch": 0.0}  # Degrees a tick.
         self._codes: list[str] = []
-        self._payments: list[Grant] = []
+        self._grants: list[Grant] = []
 
     def branch(self) -> "Episode":
         """Return a copy that goes its own way, and has claimed nothing."""
         twin = copy(self)
         twin.body, twin.fired_at = copy(self.body), dict(self.fired_at)
-        twin.claimed, twin.taken, twin._codes, twin._payments = set(), frozenset(), [], []
+        twin.claimed, twin.taken, twin._codes, twin._grants = set(), frozenset(), [], []
         return twin
 
     def advance(self, commands: Iterable[Command] = ()) -> list[Grant]:
         """Run the commands that were waiting, then one tick. Return the rewards."""
         for index, command in enumerate(commands):
-            # Between commands Malmo tests for termination, but rewards no cell that is crossed.
+            # Between commands Malmo tests for termination, but gives no reward for cells crossed.
             if index and self._quit_codes(touched(self.terrain, *self.body.point)):
                 break
             self._obey(command)
@@ -67,7 +67,7 @@ class Episode:
         self._pay_for_place_and_time()
         if (codes := self._quit_codes(cells)) or self.body.health == 0:
             self._end(codes)
-        grants, self._payments = self._payments, []
+        grants, self._grants = self._grants, []
         self.idle = self.body.grounded and not (
             hurt or grants or waiting or turning or self.setup.stage.animations
         )
@@ -81,7 +81,7 @@ class Episode:
         return ticks
 
     def _obey(self, command: Command) -> None:
-        self._payments += [Grant(term, routine=True) for term in self.rules.per_command]
+        self._grants += [Grant(term, routine=True) for term in self.rules.per_command]
         self.spent = tuple(
             spent + (quota.verbs is None or command.verb in quota.verbs)
             for spent, quota in zip(self.spent, self.rules.quotas, strict=True)
@@ -159,7 +159,7 @@ class Episode:
     def _grant(self, term: RewardTerm, claim: Hashable = None) -> None:
         if claim is None or claim not in self.claimed:
             self.claimed.add(claim)
-            self._payments.append(Grant(term, claim))
+            self._grants.append(Grant(term, claim))
 
     def _pay_for_touching(self, cells: list) -> bool:
         """Return whether a reward is only waiting for its cooldown."""
@@ -192,7 +192,7 @@ class Episode:
                 amount = (
                     delta.amount if density == "PER_TICK" else initial + self.tick * delta.amount
                 )
-                self._payments.append(Grant(delta._replace(amount=amount), routine=True))
+                self._grants.append(Grant(delta._replace(amount=amount), routine=True))
 
     def _pick_up(self) -> None:
         x, y, z = self.body.point
@@ -228,13 +228,13 @@ class Episode:
     def _end(self, codes: list[str]) -> None:
         self.termination = ";".join(codes) if codes else DIED
         self.beaten |= not codes
-        granted = self.rules.terms_at_end(self.termination)
-        granted += [term._replace(amount=0.0) if codes else term for term in self.rules.death]
-        self._payments += map(Grant, granted)
+        terms = self.rules.terms_at_end(self.termination)
+        terms += [term._replace(amount=0.0) if codes else term for term in self.rules.death]
+        self._grants += map(Grant, terms)
         for initial, delta, density in self.rules.times:
             if density == "MISSION_END":
                 amount = initial + self.tick * delta.amount
-                self._payments.append(Grant(delta._replace(amount=amount), routine=True))
+                self._grants.append(Grant(delta._replace(amount=amount), routine=True))
 
 
 def _quadrant(yaw: float) -> int:

@@ -32,9 +32,8 @@ Cell: TypeAlias = tuple[int, int, int]
 # The lowest and the highest cell, both included, and then the kind of block.
 Box: TypeAlias = tuple[int, int, int, int, int, int, int]
 
-_GROUND = np.arange(SIDE * SIDE, dtype=np.uint16).reshape(
-    SIDE, SIDE
-)  # Each cell has its own column.
+# Each cell has its own column.
+_GROUND = np.arange(SIDE * SIDE, dtype=np.uint16).reshape(SIDE, SIDE)
 TILE_LAYOUT = Layout(
     _GROUND, np.zeros(0, PIECE), np.full(_GROUND.shape, NONE, np.int32), np.zeros(0, VISIT)
 )

@@ -1,7 +1,10 @@
 """A mission as an MDP."""
 
+import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +17,15 @@ from parqour.missions.reading.document import Node, parse
 from parqour.missions.reading.setup import Setup, read_setup
 from parqour.missions.simulating.commands import COMPASS, Command, accept
 from parqour.missions.tabulating.one_time_rewards import track
-from parqour.missions.tabulating.search import HAZARDS, HORIZON, arena, explore, needs_clock
+from parqour.missions.tabulating.search import (
+    HAZARDS,
+    HORIZON,
+    Explored,
+    Move,
+    arena,
+    explore,
+    needs_clock,
+)
 from parqour.worlds.mission import Mission
 from parqour.worlds.schema import FAIL, GOAL, RUNNING, printable
 
@@ -26,7 +37,7 @@ _RELATIVE = ("move 1", "move -1", "strafe 1", "strafe -1", "turn 1", "turn -1")
 class MissionMdp(NamedTuple):
     mdp: Mdp
     positions: np.ndarray  # int [states, 3]
-    corner: np.ndarray  # The z and the x of the north-west cell of the mission's plan.
+    corner: np.ndarray  # The z and the x of the north-west cell of the top-down picture.
 
 
 @lru_cache(4)
@@ -84,38 +95,62 @@ def commands_of(mission: Mission) -> list[Command]:
 
 
 def mission_mdp(mission: Mission) -> MissionMdp:
-    return _table(mission.model_dump_json(exclude={"name", "title"}))
+    return _cached_mdp(mission.model_dump_json(exclude={"name", "title"}))
 
 
 @lru_cache(4)
-def _table(keys: str) -> MissionMdp:
+def _cached_mdp(keys: str) -> MissionMdp:
     mission = Mission.model_validate_json(keys)
-    setup = setup_of(mission)
+    setup, commands = setup_of(mission), commands_of(mission)
     rules, stage = setup.rules, setup.stage
-    ticks = min([HORIZON, *(deadline for deadline, _ in rules.deadlines)])
-    timed = needs_clock(rules) or (bool(stage.animations) and stage.cycle(ticks) is None)
-    found = _build(mission, timed)
+    deadline = min((deadline for deadline, _ in rules.deadlines), default=math.inf)
+    cycles = not stage.animations or stage.cycle(int(min(HORIZON, deadline))) is not None
+    timed = needs_clock(rules) or not cycles
+    explored = explore(setup, commands, timed)
+    found = _build(mission, explored, timed)
+    if timed or not (rules.deadlines or rules.quotas):
+        return found
+    # `max_steps` counts an action as one tick, which is wrong by as long as its falls take.
+    ticks, steps = _quickest_goal(explored)
+    delayed = mission.falls_take_time and ticks > steps + 1
+    if delayed and ticks > deadline:
+        return _build(mission, explore(setup, commands, True), True)
+    # With no goal in time, running out the clock may be the best that can be done.
     fewest = paths_to(found.mdp, found.mdp.reaches_goal).steps[0]
-    if not timed and (rules.deadlines or rules.quotas) and not 0 < fewest <= found.mdp.max_steps:
-        # With no goal in time, running out the clock may be the best that can be done.
+    if not 0 < fewest <= found.mdp.max_steps or (delayed and 4 * ticks > deadline):
         with suppress(TooManyStatesError):
             if len(found.positions) * found.mdp.max_steps < 20_000:
-                found = _build(mission, True)
+                found = _build(mission, explore(setup, commands, True), True)
     return found
 
 
-def _build(mission: Mission, timed: bool) -> MissionMdp:
-    setup, commands = setup_of(mission), commands_of(mission)
-    moves, positions = explore(setup, commands, timed)
-    tracked = track(moves, len(commands))
-
-    # A terminal step is a goal if its reward is positive; or, where none is, if it costs nothing.
+def _goal_test(moves: list[list[Move]]) -> Callable[[Move], bool]:
+    """A terminal step is a goal if its reward is positive; or, where none is, if it is free."""
     rewarded = any(move.ends and move.worth > 0 for row in moves for move in row)
+    return lambda move: move.ends and (move.worth > 0 if rewarded else move.worth == 0)
+
+
+def _quickest_goal(explored: Explored) -> tuple[int, int]:
+    """Return the first tick at which a goal can be reached, and the actions that takes; or 0, 0."""
+    is_goal, done = _goal_test(explored.moves), set()
+    queue = [(explored.first_tick, 0, 0, False)]
+    while queue:
+        tick, steps, state, arrived = heappop(queue)
+        if arrived:
+            return tick, steps
+        for move in explored.moves[state] if state not in done else ():
+            heappush(queue, (tick + move.ticks, steps + 1, move.after, is_goal(move)))
+        done.add(state)
+    return 0, 0
+
+
+def _build(mission: Mission, explored: Explored, timed: bool) -> MissionMdp:
+    setup, commands, (moves, positions, _) = setup_of(mission), commands_of(mission), explored
+    tracked, is_goal = track(moves, len(commands)), _goal_test(moves)
     terminations, bumps = np.zeros((2, len(moves), len(commands)), np.int8)
     for state, row in enumerate(moves):
         for action, move in enumerate(row):
-            won = move.worth > 0 if rewarded else move.worth == 0
-            terminations[state, action] = (GOAL if won else FAIL) if move.ends else RUNNING
+            terminations[state, action] = GOAL if is_goal(move) else FAIL if move.ends else RUNNING
             bumps[state, action] = move.bumps
     acting = np.array([bool(row) for row in moves])[tracked.places]
     columns = (tracked.after, tracked.reward, terminations[tracked.places], bumps[tracked.places])

@@ -47,11 +47,11 @@ def track(moves: list[list[Move]], actions: int) -> Tracked:
                 after[pair], ends[pair] = move.after, move.ends
                 masks[pair] = sum(1 << bits[claim] for claim, _ in move.claims if claim in bits)
                 sure[pair] = move.reward + sum(
-                    term for claim, term in move.claims if claim not in amounts
+                    amount for claim, amount in move.claims if claim not in amounts
                 )
                 charged[pair] = sum(
-                    min(term, 0)
-                    for claim, term in move.claims
+                    min(amount, 0)
+                    for claim, amount in move.claims
                     if claim in amounts and claim not in bits
                 )
         values = np.array([amounts[claim] for claim in bits], float)

@@ -21,16 +21,18 @@ HAZARDS = frozenset(("lava", "water", "fire"))
 
 class Move(NamedTuple):
     after: int
-    reward: float  # The reward however often it is done.
+    reward: float  # What is given every time.
     claims: tuple[tuple[Hashable, float], ...]  # Rewards for the first time only.
     bumps: int
     ends: bool = False
     worth: float = 0.0  # Of a terminal step: the deed's own reward, or -inf if it is a defeat.
+    ticks: int = 1  # More in a fall.
 
 
 class Explored(NamedTuple):
     moves: list[list[Move]]  # [states][actions]. A state where an episode stopped has none.
     positions: np.ndarray  # int [states, 3]
+    first_tick: int  # When the agent has come to rest at the start.
 
 
 def play_action(episode: Episode, command: Command | None) -> list[Grant]:
@@ -104,7 +106,7 @@ def explore(setup: Setup, commands: list[Command], timed: bool) -> Explored:
             grants += play_action(episode, command) if episode.termination is None else []
             inside = west <= episode.body.x < east + 1 and north <= episode.body.z < south + 1
             if not inside and command.handler.kind == "DiscreteMovement":
-                if any(granted.claim and granted.term.amount > 0 for granted in grants):
+                if any(grant.claim and grant.term.amount > 0 for grant in grants):
                     raise TooManyStatesError(
                         "each block of its endless ground has a reward, so it has no MDP. "
                         "Wall the arena in, or reward another kind of block."
@@ -113,14 +115,16 @@ def explore(setup: Setup, commands: list[Command], timed: bool) -> Explored:
             after = numbers.setdefault(key(episode), len(numbers))
             if after == len(episodes):
                 episodes.append(episode)
-            row.append(_move(after, grants, episode, episode.bumps - source.bumps))
+            move = _move(after, grants, episode, episode.bumps - source.bumps)
+            row.append(move._replace(ticks=episode.tick - source.tick))
         moves.append(row)
         if len(episodes) > MAX_STATES:
             raise TooManyStatesError(
                 f"its agent can be in over {MAX_STATES:,} states, too many to solve. "
                 "Shrink the arena or shorten the time limit; a script can still play it."
             )
-    return Explored(moves, np.floor([episode.body.point for episode in episodes]).astype(int))
+    positions = np.floor([episode.body.point for episode in episodes]).astype(int)
+    return Explored(moves, positions, episodes[0].tick)
 
 
 def _clock(setup: Setup, timed: bool) -> Callable[[int], int]:
@@ -153,7 +157,9 @@ def _move(after: int, grants: list[Grant], episode: Episode, bumps: int) -> Move
     counted = [grant for grant in grants if grant.term.dimension == 0]
     reward = sum(grant.term.amount for grant in counted if grant.claim is None)
     claims = tuple(
-        (p.claim, p.term.amount) for p in counted if p.claim is not None and p.term.amount
+        (grant.claim, grant.term.amount)
+        for grant in counted
+        if grant.claim is not None and grant.term.amount
     )
     if episode.termination is None:
         return Move(after, reward, claims, bumps)
