@@ -166,3 +166,12 @@ def test_a_sweeps_workers_know_an_env_that_this_process_registered():
     gymnasium.register("OnlyHere-v0", lambda: Line(), max_episode_steps=20)
     sweep = parqour.sweep("gym:OnlyHere-v0", {"agent": ["q", "dqn"]}, seeds=1, steps=3000, jobs=2)
     assert (sweep.failures, [row["score"] for row in sweep.rows]) == ([], [8, 8])
+
+
+def test_a_random_policy_on_a_lake_finishes_as_often_as_it_scores():
+    random, best = np.random.default_rng(0), parqour.solve("gym:FrozenLake-v1").policy
+    grade = parqour.grade(
+        "gym:FrozenLake-v1", lambda cells: best[cells] * (random.random(len(cells)) > 0.05)
+    )
+    assert (grade.value, 0.3 < grade.score < 0.7) == (None, True)
+    assert grade.finish_rate == grade.score

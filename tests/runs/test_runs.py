@@ -257,3 +257,10 @@ def test_a_run_records_its_device_and_can_be_moved_to_the_cpu(cli, monkeypatch):
     monkeypatch.setattr("torch.mps.is_available", lambda: False)
     assert "--device cpu" in cli("resume", "run", "--steps", 8).err
     assert cli("resume", "run", "--steps", 8, "--device", "cpu", "--no-pictures").status == 0
+
+
+def test_a_stored_grade_of_format_1_is_not_said_to_be_within_the_time_limit():
+    (path,) = (path for path in FIXTURES if path.name == "gym-table")
+    page = parqour.report(shutil.copytree(path, "copy")).read_text()
+    assert "may ignore the time limit" in page
+    assert "return within the time limit" not in page

@@ -29,6 +29,8 @@ class Player(ExitStack):
         super().__init__()
         self.envs: list[Env] = [self.enter_context(make()) for _ in range(count)]
         self.policy, self.gamma, self.limit = policy, gamma, limit
+        # In place of `is_success`: whether a last observation and reward are a goal's.
+        self.is_goal: Callable[[Any, float], bool] | None = None
         actions = self.envs[0].action_space
         assert isinstance(actions, Discrete)
         self.first_action = int(actions.start)
@@ -64,6 +66,8 @@ class Player(ExitStack):
                 going[slot] = observation, info
                 if ended or cut or step + 1 >= self.limit:
                     finished = float(info.get("is_success", np.nan))
+                    if self.is_goal is not None:
+                        finished = ended and self.is_goal(observation, float(reward))
                     episodes[slot] = Episode(
                         scores[slot], step + 1, not ended, finished, bumps[slot]
                     )

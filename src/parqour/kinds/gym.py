@@ -80,7 +80,15 @@ class GymKind(WorldKind[GymWorld]):
 
     def player(self, policy: Policy, count: int = 1) -> Player:
         """Copies of an env that ignores its seed might all play the same episode."""
-        return super().player(policy, count if follows_its_seed(self.world) else 1)
+        player = super().player(policy, count if follows_its_seed(self.world) else 1)
+        if self.has_mdp and (mdp := self.mdp()).has_goal:
+            states, rewards = (
+                array[mdp.reaches_goal] for array in (mdp.outcomes.next_state, mdp.outcomes.reward)
+            )
+            player.is_goal = lambda observation, reward: bool(
+                np.isclose(rewards[states == self.observations.number(observation)], reward).any()
+            )
+        return player
 
     def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float] | None:
         if self.has_mdp:

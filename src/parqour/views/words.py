@@ -27,10 +27,17 @@ def unit_of(world: World) -> str:
     return "layouts" if kind_of(world).generated else "starts"
 
 
+def _is_from_format_1(grade: Grade) -> bool:
+    """Such a grade is kept as it was given, and has no truncation rate."""
+    return grade.value is not None and grade.truncation_rate is None
+
+
 def grade_rows(grade: Grade, world: World) -> list[tuple[str, ...]]:
     """Return a label, the figure (and then that on seen layouts, if any) and its meaning."""
     rows = []
-    objective = " within the time limit" if world.gamma == 1 else f", discounted by {world.gamma:g}"
+    objective = f", discounted by {world.gamma:g}" if world.gamma < 1 else ""
+    if world.gamma == 1 and not _is_from_format_1(grade):
+        objective = " within the time limit"
     for key, (label, meaning) in _MEANINGS.items():
         form = percent if key.endswith("_rate") else number
         figures = [form(getattr(one, key)) for one in (grade, grade.seen) if one]
@@ -90,6 +97,8 @@ def effort(run: Run) -> str:
 
 def run_notes(run: Run) -> list[str]:
     notes = list(run.grade.notes)
+    if run.world.gamma == 1 and _is_from_format_1(run.grade):
+        notes.append("This stored grade may ignore the time limit. `parqour grade` allows for it.")
     if run.grade.finish_rate is not None and run.record.first_finish is None:
         notes.append(
             "No goal was ever reached in training. Train longer or explore more, and let "
