@@ -289,3 +289,19 @@ def test_falls_count_against_the_time_limit(milliseconds, optimum):
     )
     world = from_keys({"kind": "mission", "xml": xml, "actions": ["movesouth"]})
     assert parqour.solve(world).optimum == optimum
+
+
+def test_a_loop_through_untracked_one_time_costs_gets_bounds_and_no_wrong_value():
+    xml = mission(
+        cuboid("sand", -4, 3, 1, 4, 3, 9) + block("lapis_block", 0, 3, 10),
+        touch(
+            ("sand", -1, "oncePerBlock"), ("lapis_block", 100, "onceOnly"), quit_on=["lapis_block"]
+        ),
+    )
+    keys = {"actions": ["movesouth", "movenorth", "moveeast", "movewest"], "max_steps": 20}
+    solved = parqour.solve(world := from_keys({"kind": "mission", "xml": xml, **keys}))
+    rows = solved.labels.cells[:, 0] - solved.labels.cells[0, 0]
+    # It paces between the first two cells of sand, which cost 2 in all.
+    grade = parqour.grade(world, lambda states: (rows[states] >= 2).astype(int))
+    assert (grade.optimum, grade.value) == (100, None)  # The best route goes round the sand.
+    assert grade.value_bounds[0] <= -2 <= grade.value_bounds[1]
