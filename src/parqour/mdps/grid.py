@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,22 @@ NOTHING, EDGE = -1, -2  # What a move can strike, beside the cell of a wall.
 
 def per_cell(grid: Grid, read: Callable[[Cell], float], dtype: type = float) -> NDArray[Any]:
     """Return `read(cell)` for every cell, as [rows, columns]."""
-    marks = grid.characters
-    values: NDArray[Any] = np.zeros(grid.shape, dtype)
+    return _per_mark(grid, grid.characters, read, dtype)
+
+
+def _per_mark(
+    grid: Grid, marks: NDArray[np.str_], read: Callable[[Cell], float], dtype: type = float
+) -> NDArray[Any]:
+    values: NDArray[Any] = np.zeros(marks.shape, dtype)
     for mark, cell in grid.cells.items():
         values[marks == mark] = read(cell)
     return values
 
 
 def grid_mdp(grid: Grid) -> Mdp:
-    holds_agent = per_cell(grid, lambda cell: cell.holds_agent, bool).ravel()
+    marks = grid.characters.ravel()  # Once, as each use of `characters` parses the map.
+    per_state = partial(_per_mark, grid, marks)
+    holds_agent = per_state(lambda cell: cell.holds_agent, bool)
     cells = np.flatnonzero(holds_agent).astype(np.int32)
     actions = len(grid.steps)
 
@@ -37,12 +45,11 @@ def grid_mdp(grid: Grid) -> Mdp:
     _check_size(len(cells) * actions * len(turns))
     arrival: Ints = np.empty((len(cells), actions, len(turns)), np.int32)
     struck = np.empty(arrival.shape, np.int32)
-    wall = per_cell(grid, lambda cell: cell.wall, bool).ravel()
+    wall = per_state(lambda cell: cell.wall, bool)
     for action, (down, right) in enumerate(grid.steps.values()):
         for way, (turn, _) in enumerate(turns):
             move = (down, right) if turn == 0 else (turn * right, -turn * down)
             arrival[:, action, way], struck[:, action, way] = _arrive(grid, wall, cells, *move)
-    marks = grid.characters.ravel()
     leaving = {mark: cell for mark, cell in grid.cells.items() if cell.leaves_to}
     for mark, cell in leaving.items():
         arrival[marks[cells] == mark] = np.argmax(marks == cell.leaves_to)
@@ -50,10 +57,10 @@ def grid_mdp(grid: Grid) -> Mdp:
 
     # A step's reward is that of the cell that it ends in, or of the wall that held it, if any.
     stopped = (struck != NOTHING) & (arrival == cells[:, None, None])
-    has_reward = per_cell(grid, lambda cell: cell.reward is not None, bool).ravel()
+    has_reward = per_state(lambda cell: cell.reward is not None, bool)
     by_wall = stopped & (struck != EDGE) & has_reward[struck.clip(0)]
     source = np.where(by_wall, struck, arrival)
-    reward = per_cell(grid, grid.reward_of).ravel()[source]
+    reward = per_state(grid.reward_of)[source]
     if grid.bump_reward is not None:
         reward[stopped & ~by_wall] = grid.bump_reward
     for mark, cell in leaving.items():
@@ -66,13 +73,11 @@ def grid_mdp(grid: Grid) -> Mdp:
         probability=np.tile([chance for _, chance in turns], len(cells) * actions),
         next_state=arrival,
         reward=reward.ravel(),
-        termination=per_cell(grid, lambda cell: TERMINATIONS[cell.ends], np.int8).ravel()[arrival],
+        termination=per_state(lambda cell: TERMINATIONS[cell.ends], np.int8)[arrival],
         collisions=(struck != NOTHING).view(np.int8).ravel(),
     )
     if any(cell.noise for cell in grid.cells.values()):
-        outcomes = outcomes._replace(
-            noise=per_cell(grid, lambda cell: cell.noise).flat[source.ravel()]
-        )
+        outcomes = outcomes._replace(noise=per_state(lambda cell: cell.noise)[source.ravel()])
     for mark, cell in grid.cells.items():
         if cell.sends_to or cell.leaves_to:
             # Outcomes lie in the order of their cells, so each cell's are one run.
