@@ -28,7 +28,7 @@ class Family(ABC, Generic[S]):
     settings: type[S]
     presets: ClassVar[dict[str, Values]] = {}
     libraries: ClassVar[tuple[str, ...]] = ()  # Those whose versions a run should record.
-    clock: ClassVar[str] = "step"  # The column of `metrics.csv` that its curves run along,
+    clock: ClassVar[str] = "step"  # The column of `metrics.csv` that its curves run along.
     curves: ClassVar[tuple[str, ...]] = ("return", "steps", "finish_rate", "collisions", "loss")
 
     @abstractmethod

@@ -37,8 +37,9 @@ class TrainedPolicy(ABC):
                 raise ValueError("this is no batch")
             if not len(observations):
                 return np.zeros(0, np.int64)
-            mask = self.kind.known_masks(observations)
-            if action_mask is not None:
+            if action_mask is None:
+                mask = self.kind.known_masks(observations)
+            else:
                 mask = np.asarray(action_mask, bool).reshape(len(observations), -1)
             return self.kind.first_action + self.act(observations, mask)
         except InputError:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from parqour.agents.dqn import Dqn
 from parqour.agents.family import Family
-from parqour.agents.settings import Settings, Values, checked_values
+from parqour.agents.settings import BUDGETS, Settings, Values, checked_values
 from parqour.agents.tabular import Tabular
 from parqour.errors import InputError, unknown
 from parqour.worlds.schema import validate
@@ -50,7 +50,7 @@ def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
     if "preset" in given:
         if given["preset"] not in family.presets:
             raise InputError(unknown("preset", given["preset"], family.presets))
-        budget = ("steps", "episodes") if given.keys() & {"steps", "episodes"} else ()
+        budget = BUDGETS if given.keys() & BUDGETS else ()
         preset = family.presets[given["preset"]]
         given = {key: value for key, value in preset.items() if key not in budget} | given
     return validate(family.settings, {**family.defaults(kind, given), **given})

@@ -14,6 +14,7 @@ Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Values: TypeAlias = Mapping[str, Any]  # Some settings, by name.
+BUDGETS = frozenset(("steps", "episodes"))  # Either one, if given, replaces both defaults.
 
 
 def about(default: object, description: str, **limits: Any) -> Any:
@@ -79,7 +80,7 @@ def _all_optional(model: type[Settings]) -> type[Model]:
 
 
 def schedule_for(given: Values, name: str, default: dict[str, float]) -> dict[str, float]:
-    """Return a schedule's `_end` and `_decay`, where `default` holds the three for the world.
+    """Return a schedule's `_end` and `_decay`, where `default` is the world's schedule.
 
     A value that is given alone stays constant; an end or a decay sets it moving.
     """

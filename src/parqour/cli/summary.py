@@ -27,6 +27,7 @@ def print_grade(grade: "Grade", world: "World") -> None:
 
 
 def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
+    from parqour.runs.folder import REPORT
     from parqour.training.signals import Interrupted
     from parqour.views import words
 
@@ -50,9 +51,5 @@ def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
     for note in notes:
         say(note, "yellow")
     say(words.effort(run))
-    pictured = (run.path / "report.html").is_file()
-    say(
-        f"Open {run.path / 'report.html'} for the pictures."
-        if pictured
-        else f"Saved in {run.path}."
-    )
+    report = run.path / REPORT
+    say(f"Open {report} for the pictures." if report.is_file() else f"Saved in {run.path}.")

@@ -131,7 +131,7 @@ def _sampled_grade(
 ) -> Grade:
     """Each layout gets as many episodes as any other."""
     stride, episodes = max(len(layouts), together), list[Episode]()
-    wanted = FEWEST_EPISODES if why == NO_MDP else EPISODES
+    wanted = EPISODES if kind.has_mdp else FEWEST_EPISODES
     with kind.player(policy, together) as player:
         played, steps = player.play(range(wanted + stride), layouts), 0
         while len(episodes) < (wanted if steps < SAMPLED_STEPS else FEWEST_EPISODES):
@@ -182,9 +182,9 @@ def _grade_q_table(
 def _is_far_better(other: Grade, grade: Grade) -> bool:
     if other.regret is not None and grade.regret is not None:
         return other.regret < grade.regret / 2
-    return bool(other.score_interval and grade.score_interval) and (
-        other.score_interval[0] > grade.score_interval[1]  # type: ignore[index]
-    )
+    if other.score_interval is not None and grade.score_interval is not None:
+        return other.score_interval[0] > grade.score_interval[1]
+    return False
 
 
 def _checked_layouts(layouts: Sequence[int] | None) -> Sequence[int] | None:

@@ -42,11 +42,10 @@ def as_q_table(axes: QAxes, table: ArrayLike | Mapping) -> QTable:
         names = "rows, columns" if axes.is_map else "each part of an observation"
         also = f", or {list(shaped)} for [{names}, actions]" if len(axes.shape) > 1 else ""
         swapped = axes.is_map and q.shape == (*axes.shape[::-1], axes.actions)
+        fix = " If that is [x, y, action], pass q.transpose(1, 0, 2)." if swapped else ""
         raise InputError(
             f"the policy does not fit the world: a Q-table for it is numbers of shape {list(flat)} "
-            f"for [states, actions]{also}, and this is {q.dtype} of shape {list(q.shape)}."
-            + " If that is [x, y, action], pass q.transpose(1, 0, 2)."
-            * swapped
+            f"for [states, actions]{also}, and this is {q.dtype} of shape {list(q.shape)}.{fix}"
         )
     orders = {"[x, y, action]": (1, 0, 2), "[action, row, column]": (1, 2, 0)}
     others = {
@@ -72,12 +71,11 @@ def _from_mapping(axes: QAxes, table: Mapping) -> Floats:
         except (LookupError, TypeError, ValueError):
             faults.append(key)
     if not readings:
+        cells = " A state is a cell's number or its (row, column)." if axes.is_map else ""
         raise InputError(
             f"the Q-table's entry for {max(faults, key=list(table).index)!r} does not fit. Map "
             f"each of the {axes.states} states to {axes.actions} values or to an action, or each "
-            "(state, action) to a value."
-            + " A state is a cell's number or its (row, column)."
-            * axes.is_map
+            f"(state, action) to a value.{cells}"
         )
     if "pair" in readings and _could_be_actions_by_cell(axes, table):
         raise InputError(

@@ -173,7 +173,7 @@ class WorldKind(ABC, Generic[W_co]):
         with closing(self.slots(1)) as slots:
             return slots.observation_space, slots.action_space
 
-    @property
+    @cached_property
     def observations(self) -> Observations:
         """The user's own, which policies take."""
         return Observations(self.learner_spaces[0])

@@ -97,7 +97,7 @@ class GymKind(WorldKind[GymWorld]):
             scores = [episode.score for episode in player.play(VALIDATION[:VALIDATION_EPISODES])]
         return [float(np.mean(scores)), *[np.nan] * 3]
 
-    @property
+    @cached_property
     def observations(self) -> Observations:
         return self._interface.observations
 

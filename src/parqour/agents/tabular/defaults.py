@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from parqour.agents.settings import Values, schedule_for
+from parqour.agents.settings import BUDGETS, Values, schedule_for
 from parqour.agents.tabular.settings import TabularSettings
 from parqour.arrays import Floats
 from parqour.envs.base import Slots
@@ -44,9 +44,8 @@ def _for_mdp(mdp: Mdp, given: Values) -> Values:
         budget = {"steps": min(10**8 + 2 * pairs * mdp.states, 10**11), "until_settled": True}
         epsilon = {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_decay": 0.99}
         return _completed(given, chosen, epsilon, budget)
-    effort = {"dyna-q": 1 + {**_fixed("planning"), **given}["planning"], "q-lambda": 4}.get(
-        given["agent"], 1
-    )
+    planning = given.get("planning", TabularSettings.model_fields["planning"].default)
+    effort = {"dyna-q": 1 + planning, "q-lambda": 4}.get(given["agent"], 1)
     return _with_chance(given, chosen, min(3 * 10**7 + 20_000 * pairs, 10**10) // effort, 100.0)
 
 
@@ -103,7 +102,7 @@ def _completed(
     return (
         {"alpha_halving": 0.0, "goal_bonus": 0.0, "ties": "first", "until_settled": False}
         | chosen
-        | ({} if given.keys() & {"steps", "episodes"} else dict(budget))
+        | ({} if given.keys() & BUDGETS else dict(budget))
         | schedule_for(given, "alpha", _fixed("alpha_end", "alpha_decay"))
         | schedule_for(given, "epsilon", epsilon)
         | schedule_for(given, "gamma", _fixed("gamma_end", "gamma_decay"))

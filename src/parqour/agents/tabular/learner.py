@@ -22,7 +22,7 @@ from parqour.agents.tabular.memory import (
     Recipe,
 )
 from parqour.agents.tabular.settings import TabularAgent, TabularSettings
-from parqour.arrays import Ints
+from parqour.arrays import Ints, Weights
 from parqour.mdps.mdp import Mdp
 from parqour.sim.dice import seeded
 from parqour.states import Tree, fill
@@ -98,7 +98,7 @@ class TabularLearner(ABC):
         settled_starts = self.memory.cursor["settled_starts"][0]
         return self.settings.until_settled and settled_starts == len(self.memory.calm_in)
 
-    def weights(self) -> dict[str, NDArray[np.number]]:
+    def weights(self) -> Weights:
         return {"q": self.memory.q.copy()}
 
     def snapshot(self) -> Tree:

@@ -7,7 +7,7 @@ from parqour.agents.tabular.learner import TabularLearner
 from parqour.agents.tabular.loop import Agent, begin_episode, choose_action, end_episode, update
 from parqour.agents.tabular.memory import BETWEEN_EPISODES, Memory, Recipe
 from parqour.agents.tabular.settings import TabularSettings
-from parqour.arrays import Bools
+from parqour.arrays import Bools, Weights
 from parqour.compiled import kernel
 from parqour.envs.base import Slots
 from parqour.envs.foreign import ForeignSlots
@@ -77,7 +77,7 @@ class SteppingLearner(TabularLearner):
         if at["state"] == state:
             at["next_action"] = target[at["next_action"]]
 
-    def weights(self) -> dict[str, NDArray[np.number]]:
+    def weights(self) -> Weights:
         """An action that the mask never permitted in a visited state is worth -inf."""
         q = np.take_along_axis(self.memory.q, self.order.argsort(axis=1), axis=1)
         q[self.permitted.any(axis=1, keepdims=True) & ~self.permitted] = -np.inf

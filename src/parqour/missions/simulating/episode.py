@@ -63,8 +63,8 @@ class Episode:
 
         cells = touched(self.terrain, *self.body.point)
         self._pick_up()
-        waiting = self._pay_for_touching(cells)
-        self._pay_for_place_and_time()
+        waiting = self._grant_for_touching(cells)
+        self._grant_for_place_and_time()
         if (codes := self._quit_codes(cells)) or self.body.health == 0:
             self._end(codes)
         grants, self._grants = self._grants, []
@@ -133,7 +133,7 @@ class Episode:
             return
         # A move that does not end in the middle of a cell touches what is there, and is undone.
         cells = touched(terrain, *body.point)
-        self._pay_for_touching(cells)
+        self._grant_for_touching(cells)
         self._codes += self._touch_codes(cells)
         (body.x, body.z), body.grounded, self.bumps = before, False, self.bumps + 1
 
@@ -161,7 +161,7 @@ class Episode:
             self.claimed.add(claim)
             self._grants.append(Grant(term, claim))
 
-    def _pay_for_touching(self, cells: list) -> bool:
+    def _grant_for_touching(self, cells: list) -> bool:
         """Return whether a reward is only waiting for its cooldown."""
         waiting = False
         for index, rule in enumerate(self.rules.touches):
@@ -183,7 +183,7 @@ class Episode:
         )
         return max(0, self.fired_at[index] + span - self.tick) if index in self.fired_at else 0
 
-    def _pay_for_place_and_time(self) -> None:
+    def _grant_for_place_and_time(self) -> None:
         for index, (marker, term, once) in enumerate(self.rules.places):
             if math.dist(marker.point, self.body.point) <= marker.tolerance:
                 self._grant(term, ("place", index) if once else None)
