@@ -58,6 +58,6 @@ def spawn():
 
 @pytest.fixture(scope="session")
 def river_run(tmp_path_factory):
-    """A briefly trained DQN, which several tests share and none changes."""
+    """A briefly trained look-ahead DQN, which several tests share and none changes."""
     out = tmp_path_factory.mktemp("shared") / "river"
-    return parqour.train("river-run", steps=50_000, out=out)
+    return parqour.train("river-run", network="lookahead", steps=50_000, out=out)

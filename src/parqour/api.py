@@ -20,7 +20,7 @@ from parqour.exact.metrics import Grade
 from parqour.kinds import kind_of
 from parqour.races.entries import EntryLike, line_up
 from parqour.races.league import Standing, league
-from parqour.runs.run import Run, load_run
+from parqour.runs.run import Run, load_run, run_of
 from parqour.training import session
 from parqour.training.monitors import Monitor
 
@@ -94,8 +94,10 @@ def grade(
     layouts = layouts if layout is None else [layout]
     if isinstance(policy, Run):
         return grade_trained(policy.agent(), policy.settings, load(world), layouts)
-    is_ours = isinstance(getattr(policy, "__self__", None), Run)
-    return grade_policy(kind_of(load(world)), policy, layouts, fixed=is_ours)
+    kind, run = kind_of(load(world)), run_of(policy)
+    if run is not None and run.kind.has_layouts and run.agent().kind.world != run.world:
+        kind, policy = run.agent().moved_to(kind.world)  # It needs its own view.
+    return grade_policy(kind, policy, layouts, fixed=run is not None)
 
 
 def report(run: Run | Place, out: Place | None = None) -> Path:
@@ -148,8 +150,8 @@ def race(
     seed: int = 0,
 ) -> list[Standing]:
     """Race runs, policies, "optimal" or "random" on layouts from 0 up. Return the league table."""
-    course, lined_up = line_up(kind_of(load(world)).as_course("race"), entries, seed)
-    return league(course, lined_up, runners, range(races), seed)
+    course = kind_of(load(world)).as_course("race")
+    return league(course, line_up(course, entries, seed), runners, range(races), seed)
 
 
 def race_env(world: WorldLike, runners: int = 8, **options: Any) -> "RaceEnv":

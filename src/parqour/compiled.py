@@ -71,5 +71,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small kernel into its callers, so that no tuple of arrays is copied to call it."""
+    """Compile a small kernel into its callers, so that no tuple of arrays is copied to call it.
+
+    One that returns an array counts no reference to it, so only a kernel may call such a one.
+    """
     return _compile(function, _nrt=False, forceinline=True)

@@ -1,6 +1,7 @@
 """What `gymnasium.make` and `make_vec` call."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -46,6 +47,7 @@ def make_slots(
     count: int,
     render_mode: str | None = None,
     observation: str | None = None,
+    view: Mapping[str, object] | None = None,
     max_episode_steps: int | None = None,
     **options: Any,
 ) -> Slots:
@@ -53,7 +55,8 @@ def make_slots(
         raise InputError('name the world, as in make("parqour/World-v0", world="my.toml").')
     if render_mode not in (None, "rgb_array"):
         raise InputError(f'render_mode: only "rgb_array" is offered, not {render_mode!r}.')
-    loaded = load(world, {"observation": observation} if observation else None)
+    changes = {f"view.{key}": value for key, value in (view or {}).items()}
+    loaded = load(world, changes | ({"observation": observation} if observation else {}))
     slots = kind_of(loaded).slots(count, **options)
     if max_episode_steps is not None:
         slots.time_limit = NO_LIMIT if max_episode_steps == -1 else max_episode_steps

@@ -4,15 +4,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import grid
+from helpers import course, grid
 from torch import nn
 
 import parqour
-from parqour.agents.dqn.adam import Adam
 from parqour.agents.dqn.cheapest_paths import cheapest_paths
+from parqour.agents.dqn.optimiser import Optimiser, orthogonalised
 from parqour.agents.dqn.priorities import Priorities
 from parqour.agents.dqn.replay import STEP, Replay
-from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, td_target
+from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, row_discount, td_target
 from parqour.errors import DivergedError
 
 QUICK = {"agent": "dqn", "pictures": False}
@@ -91,15 +91,64 @@ def test_the_look_ahead_finds_the_cheapest_path():
     assert ways.tolist() == [[[4, 9, 2]]]
 
 
-def test_it_learns_to_finish_unseen_layouts(river_run):
+def test_the_look_ahead_network_learns_to_finish_unseen_layouts(river_run):
     assert river_run.grade.starts == 1000
     assert river_run.grade.finish_rate > 0.95
     assert river_run.grade.optimal_rate > 0.7
 
 
-def test_a_very_short_run_already_finishes_most_layouts():
-    run = parqour.train("river-run", steps=20_000, **QUICK)
-    assert run.grade.finish_rate > 0.8
+def test_the_default_network_is_convolutions_and_dense_layers_and_learns_quickly(monkeypatch):
+    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(100))
+    run = parqour.train("river-run", steps=150_000, **QUICK)
+    layers = {type(one) for one in run.agent()._network.modules() if not list(one.children())}
+    assert layers == {nn.Conv2d, nn.Linear, nn.LayerNorm, nn.ReLU}
+    assert run.grade.finish_rate > 0.85
+
+
+def test_it_learns_a_jump_and_a_mover():
+    raft = {"R": {"block": "bridge", "level": 0, "over": "L", "path": "east*2 west*2"}}
+    world = course(".S./hhh/.../RLL/...", movers=raft, actions=["south", "jump", "wait"])
+    assert parqour.train(world, steps=30_000, **QUICK).grade.finish_rate == 1
+
+
+def test_acting_beside_learning_repeats_and_resumes_exactly():
+    settings = {"envs": 256, "batch": 32, "replay": 2000, "schedule_steps": 10_240, **QUICK}
+    settings |= {"epsilon": 0.5, "warmup": 0, "update_every": 128, "keep_best": False}
+    whole = parqour.train("moving-parts", steps=10_240, **settings)
+    part = parqour.train("moving-parts", steps=5120, **settings)
+    resumed = parqour.resume(part.path, steps=5120, pictures=False)
+    assert whole.settings.overlap
+    first, second = ((run.path / "policy.safetensors").read_bytes() for run in (whole, resumed))
+    assert first == second
+
+
+def test_lambda_mixes_in_stored_values_and_a_row_has_its_own_discount():
+    replay = remembered("", "", "")
+    replay.onward["value"][:2], replay.onward["discount"][0] = (10, 20), 0.5
+    got = replay.transitions(np.array([0]), 2, gamma=1, trace_decay=0.75, stored_values=True)
+    assert got.reward.item() == 1 + 0.5 * (0.25 * 10 + 0.75 * (2 + 20))
+    assert row_discount(0.5, np.array([2, 0, -1, -9])).tolist() == [0.25, 1, 2, 2]
+
+
+def test_muon_evens_out_a_steps_singular_values():
+    step = orthogonalised(torch.tensor([[10.0, 0, 0], [0, -0.5, 0]]))
+    assert step.diag().tolist() == pytest.approx([1, -1], abs=0.35)
+
+
+def test_a_mirrored_policy_answers_a_mirror_image_in_kind(monkeypatch):
+    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(2))
+    run = parqour.train("river-run", steps=500, **QUICK)
+    seen = run.make_env().reset(seed=0)[0][None]
+    q, image = run.agent().q_values(seen), run.agent().q_values(seen[..., ::-1].copy())
+    assert q[0] == pytest.approx(image[0, [0, 2, 1]])
+    assert q[0, 1] != q[0, 2]
+
+
+def test_it_stops_once_an_envs_own_threshold_is_held():
+    run = parqour.train("gym:CartPole-v1", pictures=False)
+    assert run.steps < run.settings.steps
+    assert (run.evaluations["return"][-2:] >= 475).all()
+    assert parqour.resume(run.path, steps=64, pictures=False).steps == run.steps + 64
 
 
 def test_the_stored_weights_are_those_that_scored_best(monkeypatch):
@@ -123,7 +172,7 @@ def test_the_classic_preset_learns():
 
 
 def test_the_learning_rate_falls_in_a_straight_line(monkeypatch):
-    moved, descend = [], Adam.descend
+    moved, descend = [], Optimiser.descend
 
     def from_rest(optimiser, loss, rate):
         """Adam's first step moves each weight by just the learning rate."""
@@ -134,7 +183,7 @@ def test_the_learning_rate_falls_in_a_straight_line(monkeypatch):
         descend(optimiser, loss, rate)
         moved.append((optimiser.weights[-1].detach() - before).abs().max().item())
 
-    monkeypatch.setattr(Adam, "descend", from_rest)
+    monkeypatch.setattr(Optimiser, "descend", from_rest)
     pace = {"steps": 40, "envs": 1, "warmup": 0, "update_every": 10}
     parqour.train(grid("S.G"), learning_rate=0.05, learning_rate_end=0.01, **pace, **QUICK)
     assert moved == pytest.approx([0.04, 0.03, 0.02, 0.01], rel=0.01)

@@ -49,7 +49,7 @@ def test_a_flag_beats_the_preset(cli):
 
 
 def test_train_says_if_no_goal_was_ever_reached(cli):
-    assert "No goal was ever reached" in cli("train", "cliff", "--steps", 5, "--no-pictures").out
+    assert "never reached a goal" in cli("train", "cliff", "--steps", 5, "--no-pictures").out
 
 
 def test_set_overrides_a_key(cli):
@@ -142,5 +142,5 @@ def test_help_gives_real_defaults(cli, monkeypatch):
     replay, gamma = (
         next(line for line in lines if f"--{name} " in line) for name in ("replay", "gamma")
     )
-    assert "Default: 50000" in replay
+    assert "Default: 50,000" in replay
     assert "just under the world's" in gamma

@@ -234,6 +234,19 @@ def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_with():
     assert (solved.optimum, solved.q[6, 2]) == (99, 98)
 
 
+def test_a_course_run_of_format_1_keeps_its_time_limit_and_its_network():
+    world = parqour.load("river-run", {"max_steps": None, "width": 61})
+    settings = {"network": "strided", "layout": 0, "steps": 10, "pictures": False}
+    run = parqour.train(world, out="run", **settings)
+    manifest = folder.read_manifest(run.path)
+    manifest["settings"]["network"] = "plain"
+    folder.write_manifest(run.path, manifest | {"format": 1})
+    stored = parqour.load_run("run")
+    assert stored.kind.time_limit == 3 * 40 < run.kind.time_limit
+    seen = [run.make_env().reset()[0]]
+    assert stored.policy(seen) == run.policy(seen)
+
+
 def test_a_folder_with_only_a_file_browsers_litter_is_empty():
     Path("run").mkdir()
     Path("run/.DS_Store").write_bytes(b"\0")

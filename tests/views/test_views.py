@@ -72,7 +72,7 @@ def test_left_means_left_in_the_picture(camera, left):
 
 
 def test_a_person_sees_their_score_beside_the_optimum():
-    world, rivals = line_up(course(".S./.../..."), ["optimal"], 0)
+    rivals = line_up(world := course(".S./.../..."), ["optimal"], 0)
     alone, crowd = Game(world, 0, [], 1, "chase"), Game(world, 0, rivals, 3, "chase")
     for key in ("q", "up", "w", "up"):
         list(alone.press(key)), list(crowd.press(key))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
 from parqour.agents.settings import Settings, Values
 
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound=Settings)
 
 
+class Validation(NamedTuple):
+    """How a learner's greedy policy is scored as it trains."""
+
+    span: int | None  # The steps to spread the rounds over; None for one each time they double.
+    episodes: int = 1_000  # The most in each round.
+    stop_at: float | None = None  # Training ends once the score has held this.
+
+
 class Family(ABC, Generic[S]):
     """Learners that share their settings and their training loop."""
 
@@ -30,6 +38,8 @@ class Family(ABC, Generic[S]):
     libraries: ClassVar[tuple[str, ...]] = ()  # Those whose versions a run should record.
     clock: ClassVar[str] = "step"  # The column of `metrics.csv` that its curves run along.
     curves: ClassVar[tuple[str, ...]] = ("return", "steps", "finish_rate", "collisions", "loss")
+    log_clock: ClassVar[bool] = False  # Whether most of its learning is over in the first steps.
+    loss_title: ClassVar[str] = "TD loss"
 
     @abstractmethod
     def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
@@ -54,8 +64,7 @@ class Family(ABC, Generic[S]):
     @abstractmethod
     def divergence_cause(self, settings: S) -> str: ...
 
-    def validation_span(self, settings: S) -> int | None:
-        """Return the steps to spread validation rounds over, or None if it has none."""
+    def validation(self, settings: S) -> Validation | None:
         return None
 
     def keeps_best(self, settings: S) -> bool:

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sized
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from parqour.arrays import Bools, Floats, Ints
 from parqour.episodes.policy import Policy
@@ -14,6 +14,15 @@ from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.worlds.reading import World
 from parqour.worlds.spaces import Batchable
+
+
+class Beliefs(NamedTuple):
+    """What a learned model expects of some states of a course. A state is as in `sim.keys`."""
+
+    values: Floats  # [states], less the checkpoints' rewards that are still to come
+    next_state: Ints  # [states, actions, 5]; it means nothing after termination
+    reward: Floats  # [states, actions]
+    termination: Ints  # [states, actions]
 
 
 class TrainedPolicy(ABC):
@@ -31,6 +40,10 @@ class TrainedPolicy(ABC):
     def q_table(self) -> Floats:
         raise InputError("this agent has no Q-table. Use its policy.")
 
+    def beliefs(self, observation: NDArray[np.uint8], states: Ints) -> Beliefs | None:
+        """Ask a model, if there is one, about `states` [states, 5] of the layout in view."""
+        return None
+
     def __call__(self, observations: Batchable, action_mask: ArrayLike | None = None) -> Ints:
         try:
             if isinstance(observations, dict) or not isinstance(observations, Sized):
@@ -47,7 +60,8 @@ class TrainedPolicy(ABC):
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(
                 "the policy takes a batch of observations from "
-                f"{self.kind.observations.space!s:.100}, and {error}. For one, pass [observation]."
+                f"{self.kind.observations.space!s:.100}, and {error}. For one, pass [observation]. "
+                "run.make_env() gives an env with the right ones."
             ) from None
 
     def moved_to(
@@ -60,11 +74,11 @@ class TrainedPolicy(ABC):
         there = kind_of(observed)
         if numbers is None:
             return there, self._on(there)
-        shared = numbers >= 0
-        return there, lambda batch: numbers[self.act(batch, np.tile(shared, (len(batch), 1)))]
+        shared, moved = numbers >= 0, self._on(there)
+        return there, lambda batch: numbers[moved.act(batch, np.tile(shared, (len(batch), 1)))]
 
     def _on(self, kind: WorldKind[World]) -> "TrainedPolicy":
-        """Return this policy for a like world with the same actions."""
+        """Return this policy for a like world. It keeps its own actions."""
         return self
 
     def _like_kind(self, world: World) -> WorldKind[World]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from parqour.agents.dqn import Dqn
 from parqour.agents.family import Family
+from parqour.agents.planner import Planner
 from parqour.agents.settings import BUDGETS, Settings, Values, checked_values
 from parqour.agents.tabular import Tabular
 from parqour.errors import InputError, unknown
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from parqour.worlds.reading import World
 
 # With no agent named, the first that is a default for the world is chosen.
-FAMILIES: list[Family[Any]] = [Tabular(), Dqn()]
+FAMILIES: list[Family[Any]] = [Tabular(), Planner(), Dqn()]
 _COUNTERPARTS = {"alpha": "learning_rate", "learning_rate": "alpha"}
 
 
@@ -47,6 +48,8 @@ def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
             raise InputError(f"{key} is not a setting of the {named['agent']} agent. {fix}.")
     given = checked_values(family.settings, named)
     kind.check_layout(given.get("layout"))
+    if "train_layouts" in given and (not kind.generated or "layout" in given):
+        raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")
     if "preset" in given:
         if given["preset"] not in family.presets:
             raise InputError(unknown("preset", given["preset"], family.presets))

@@ -13,6 +13,7 @@ from parqour.worlds.schema import Model, Share, validate
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
+TrainLayouts = Annotated[Count | None, Field(description="Train on only this many layouts.")]
 Values: TypeAlias = Mapping[str, Any]  # Some settings, by name.
 BUDGETS = frozenset(("steps", "episodes"))  # Either one, if given, replaces both defaults.
 
@@ -36,7 +37,9 @@ def default_in_words(field: FieldInfo) -> str | None:
 
 
 class Settings(Model):
-    agent: str = per_world("q where a Q-table fits, else dqn", "The learner.")
+    agent: str = per_world(
+        "q where a Q-table fits; planner on a generated course; else dqn", "The learner."
+    )
     preset: str | None = about(None, "A well-known recipe.")
     seed: int = about(0, "One seed gives one run.", ge=0, lt=2**63)
     steps: Count | None = about(None, "Train for just this many steps.")
@@ -45,20 +48,21 @@ class Settings(Model):
     checkpoint_seconds: float = about(20.0, "Time between checkpoints. It changes no result.", ge=0)
     tensorboard: bool = about(False, "Log the metrics for TensorBoard as training goes.")
     gamma: Share = per_world(
-        "just under the world's; DQN: 0.99 at most",
+        "just under the world's; planner: the world's; DQN: 0.99 to 0.999",
         "The learner's discount. The grade uses the world's own.",
     )
     epsilon: Share = per_world(
-        "0.1 for q and dyna-q with no chance, 0.02 for the SARSAs, else 0.4; DQN: 0.3 to 1",
+        "0.1 for q and dyna-q with no chance, 0.02 for the SARSAs, else 0.4; planner: 0.3; "
+        "DQN: 0.1 to 1",
         "Chance of a random action. Constant if it is given alone.",
     )
     epsilon_end: Share = per_world(
-        "0 for q and dyna-q with no chance, else constant; DQN: 0.02 to 0.2",
+        "0 for q and dyna-q with no chance, else constant; DQN: 0.005 to 0.2",
         "Where epsilon stops falling.",
     )
     epsilon_decay: Fraction = per_world(
         "0.99 where epsilon falls, else 1; DQN: over a fifth of the run",
-        "Epsilon's factor for each episode (DQN: each step).",
+        "Epsilon's factor for each episode (planner and DQN: each step).",
     )
 
     @property

@@ -83,6 +83,7 @@ def two_numbers(text: str, between: str, flag: str, example: str) -> tuple[int, 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command that takes `**settings` one flag for each setting. Unset ones are None."""
     flags: dict[str, inspect.Parameter] = {}
+    helps: dict[str, str | None] = {}
     panels = {Settings: "Settings"} | {one.settings: f"{one.title} settings" for one in FAMILIES}
     presets = {preset for one in FAMILIES for preset in one.presets}
     registered = {"agent": tuple(agents()), "preset": tuple(sorted(presets))}
@@ -97,6 +98,11 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
                 about = f"{about} Default: {default}."
             option = typer.Option(help=about, metavar=metavar, rich_help_panel=panel)
             flag = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            if name in flags and name not in Settings.model_fields and about != helps[name]:
+                about = f"{helps[name]} {panel.split()[0]}: {about}"
+                flags.pop(name)
+                option.help = about
+            helps.setdefault(name, about)
             flags.setdefault(name, flag.replace(annotation=Annotated[kind | None, option]))
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
     command.__signature__ = inspect.Signature([*own, *flags.values()])  # type: ignore[attr-defined]

@@ -30,7 +30,7 @@ def command(
     if runners and not against:
         raise InputError("--runners goes with --against. Say whom to race.")
     course = kind_of(open_world(name, changes, actions)).as_course("play")
-    course, rivals = line_up(course, against, seed=0) if against else (course, [])
+    rivals = line_up(course, against, seed=0) if against else []
     with window("record the optimal runner with `parqour watch WORLD --out FILE.mp4`") as screen:
         results = play(screen, course, layout or 0, rivals, (runners or 8) if rivals else 1, camera)
     for result in results:

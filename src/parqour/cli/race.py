@@ -47,7 +47,8 @@ def command(
     shot = (camera, read_size(size) or SIZE, seed)
     if out is not None:
         check_video(out)
-    course, lined_up = line_up(kind_of(open_world(name, changes)).as_course("race"), entries, seed)
+    course = kind_of(open_world(name, changes)).as_course("race")
+    lined_up = line_up(course, entries, seed)
     with bar("Racing"):
         standings = league(course, lined_up, runners, range(races), seed)
         if out is not None:

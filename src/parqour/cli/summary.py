@@ -26,10 +26,13 @@ def print_grade(grade: "Grade", world: "World") -> None:
     say()
 
 
-def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
+def train_and_tell(
+    train: Callable[["Monitor"], "Run"], as_json: bool, world_name: str | None = None
+) -> None:
     from parqour.runs.folder import REPORT
     from parqour.training.signals import Interrupted
     from parqour.views import words
+    from parqour.views.advice import advice
 
     try:
         with training_bar() as monitor:
@@ -40,7 +43,7 @@ def train_and_tell(train: Callable[["Monitor"], "Run"], as_json: bool) -> None:
             console=err,
         )
         raise typer.Exit(128 + stop.number) from None
-    notes = words.run_notes(run)
+    notes = words.run_notes(run) + advice(run, world_name)
     if as_json:
         figures = {"run": str(run.path), "steps": run.steps, "episodes": run.episodes}
         emit(figures | {"seconds": run.seconds, "grade": run.grade.model_dump(), "notes": notes})

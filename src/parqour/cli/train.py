@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,9 +35,11 @@ def command(
     chosen = choose_settings(kind_of(world), settings)
     checked = check(world, chosen.layout, chosen, layouts=3)
     print_checked(checked, err if as_json else stdout)
+    typed = [word for change in changes or () for word in ("--set", change)]
     train_and_tell(
         lambda monitor: parqour.train(
             world, out=out, pictures=pictures, monitors=[monitor], **settings
         ),
         as_json,
+        shlex.join([name, *typed, *(["--actions", actions] if actions else [])]),
     )

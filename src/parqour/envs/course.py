@@ -29,7 +29,8 @@ class CourseSlots(Slots):
 
     With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 at terminal states.
     Adding that spreads the checkpoints' rewards over the distance, and changes the return of
-    every episode that ends by the same amount (Ng et al., 1999).
+    every episode that ends by the same amount (Ng et al., 1999). `info["progress"]` is then the
+    rows that a step gained. With `reuse`, each layout that is drawn serves about so many episodes.
     """
 
     reset_options = ("layout",)
@@ -42,6 +43,7 @@ class CourseSlots(Slots):
         runners: int = 1,
         shaping: bool = False,
         camera: str = "chase",
+        reuse: int = 1,
     ) -> None:
         self.factory = Factory(course)
         self.batch = batch_class(course)(self.factory, count // max(runners, 1), runners)
@@ -50,6 +52,7 @@ class CourseSlots(Slots):
         if not len(layouts):
             raise InputError("layouts: there are none to draw from.")
         self.count, self.runners, self.layouts, self.camera = count, runners, layouts, camera
+        self.reuse = reuse
         self.time_limit = self.factory.time_limit
         self.observation_space = Box(0, 255, self.batch.observation_shape, np.uint8)
         self.action_space = Discrete(len(course.actions))
@@ -90,18 +93,19 @@ class CourseSlots(Slots):
         if self._stock is None or len(self._stock.numbers) < count:
             most = CELLS_AT_ONCE // (self.factory.length * self.factory.width)
             amount = count * max(1, min(self._drawn, most) // count)
-            numbers = self._choose(self.random, amount)
+            numbers = np.resize(self._choose(self.random, -(-amount // self.reuse)), amount)
             self._stock, self._drawn = self.factory.draw(numbers), self._drawn + amount
         stock, self._stock = self._stock, self._stock.take(slice(count, None))
         return stock.take(slice(count))
 
     def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
-        before = self._potential()
+        before, row = self._potential(), self.batch.seats["z"].copy()
         self.batch.step(actions)
         seats = self.batch.seats
-        info = {"collisions": seats["collisions"].copy()}
+        info = {"collisions": seats["collisions"].copy(), "falls": seats["falls"].copy()}
         if self._potentials is not None:
             info["shaping"] = self.factory.course.gamma * self._potential() - before
+            info["progress"] = seats["z"] - row
         return seats["reward"].copy(), seats["termination"].copy(), info
 
     def _potential(self) -> Any:
@@ -120,6 +124,7 @@ class CourseSlots(Slots):
         position = np.empty((self.count, 3), np.int32)
         position.T[:] = seats["x"] - self.factory.width // 2, seats["y"], seats["z"]
         info = {"layout": self.batch.numbers.repeat(self.runners), "position": position}
+        info["checkpoints"] = seats["checkpoints"].copy()
         return info | ({"place": seats["place"].copy()} if self.runners > 1 else {})
 
     def render(self, slot: int) -> Image:

@@ -1,7 +1,9 @@
 """Episodes on many layouts of a course at once, alone or in a crowd."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
+from math import prod
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,10 +20,32 @@ from parqour.worlds.schema import GOAL, RUNNING
 # A batch, and the seats in it to choose for -> their actions.
 Driver: TypeAlias = Callable[[Batch, Ints], ArrayLike]
 CELLS_AT_ONCE = 500_000
+BYTES_AT_ONCE = 4_000_000
 
 
 def observing(policy: Policy) -> Driver:
-    return lambda batch, seats: policy(batch.observe(seats))
+    """Return a driver that shows a policy the batch's view, a few megabytes at a time."""
+
+    def drive(batch: Batch, seats: Ints) -> ArrayLike:
+        size = max(1, BYTES_AT_ONCE // prod(batch.observation_shape))
+        if len(seats) <= size:
+            return policy(batch.observe(seats))
+        parts = np.array_split(seats, -(-len(seats) // size))
+        return np.concatenate([np.ravel(policy(batch.observe(part))) for part in parts])
+
+    return drive
+
+
+def with_view(driver: Driver, course: Course) -> Driver:
+    """Return a driver that sees any batch of a course in the view that `course` gives it."""
+
+    @lru_cache(maxsize=1)
+    def mirrored(batch: Batch) -> Batch:
+        mirror = batch_class(course)(Factory(course), *batch.runners.shape)
+        mirror.mirror(batch)
+        return mirror
+
+    return lambda batch, seats: driver(mirrored(batch), seats)
 
 
 def by_state(keys: Ints, actions: Ints) -> Driver:

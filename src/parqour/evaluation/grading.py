@@ -15,7 +15,7 @@ from parqour.episodes.policy import NotExactError, Policy
 from parqour.errors import InputError
 from parqour.evaluation.determinism import check_fixed
 from parqour.evaluation.q_tables import as_q_table
-from parqour.exact.metrics import Grade, exact_grade, start_metrics, summarise
+from parqour.exact.metrics import Grade, StartMetrics, exact_grade, start_metrics, summarise
 from parqour.exact.solver import Solution
 from parqour.intervals import interval_of
 from parqour.kinds.base import WorldKind
@@ -23,6 +23,7 @@ from parqour.mdps.course import TooManyStatesError
 from parqour.mdps.mdp import Mdp
 from parqour.races.league import grade_race
 from parqour.sim.layouts import DEFAULT_GRADING, training_layouts
+from parqour.threads import in_threads
 from parqour.worlds.reading import World
 
 FEWEST_EPISODES, EPISODES = 100, 1_000
@@ -104,18 +105,21 @@ def _only_layout(kind: WorldKind[World], layouts: Sequence[int] | None) -> int |
 def _exact_grade(
     kind: WorldKind[World], policy: Policy | Floats, layouts: Sequence[int] | None, fixed: bool
 ) -> Grade:
-    parts, notes = [], list[str]()
+    def measure(one: tuple[int | None, Mdp, Ints]) -> tuple[StartMetrics, list[str]]:
+        layout, mdp, actions = one
+        solution, where = Solution(mdp), f"Layout {layout}: " if kind.generated else ""
+        metrics = start_metrics(solution, actions)._replace(label=np.array([layout]))
+        return metrics, [where + note for note in solution.notes]
+
     try:
-        for layout, mdp, actions in tabulated(kind, policy, layouts, fixed):
-            solution = Solution(mdp)
-            if layout is None:
-                return exact_grade(solution, actions)
-            parts.append(start_metrics(solution, actions)._replace(label=np.array([layout])))
-            where = f"Layout {layout}: " if kind.generated else ""
-            notes = notes or [where + note for note in solution.notes]
+        tables = tabulated(kind, policy, layouts, fixed)
+        if not kind.has_layouts:
+            _, mdp, actions = next(tables)
+            return exact_grade(Solution(mdp), actions)
+        parts, notes = zip(*in_threads(measure, tables), strict=True)
     except TooManyStatesError as error:
         return Grade(notes=(f"There is no exact grade: {error}",))
-    return summarise(parts, notes)
+    return summarise(parts, next(filter(None, notes), []))
 
 
 def _optimum(kind: WorldKind[World], layouts: Sequence[int] | None) -> float | None:

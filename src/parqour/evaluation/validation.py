@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from parqour.agents.family import Validation
 from parqour.agents.policy import TrainedPolicy
+from parqour.agents.registry import family_of
 from parqour.agents.settings import Settings
 from parqour.exact.chain import Chain
 from parqour.worlds.reading import World
@@ -16,7 +18,8 @@ def validate_policy(
     """Return COLUMNS: what its episodes collect, in its own world or in another."""
     kind, policy = trained.moved_to(world)
     function = policy if callable(policy) else trained
-    if (scores := kind.validation_scores(function, settings.course_options)) is not None:
+    most = (family_of(settings.agent).validation(settings) or Validation(1)).episodes
+    if (scores := kind.validation_scores(function, settings.course_options, most)) is not None:
         return scores
     mdp = kind.mdp()
     chain = Chain(mdp, kind.actions_of(policy))

@@ -9,10 +9,12 @@ from parqour.compiled import inlined, kernel
 from parqour.exact.chain import Chain
 from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.mdps.reachability import NEVER, paths_to, sure_paths_to
+from parqour.mdps.value_iteration import value_iteration
 from parqour.worlds.schema import RUNNING
 
 # Two values are equal if they differ by less than this share of the rewards summed to make them.
 ROUNDING = 1e-12
+HEAD_START_SWEEPS = 30
 
 
 class Unbounded(Exception):
@@ -41,9 +43,14 @@ def iterate(mdp: Mdp, reward: Floats, gamma: float, allowed: Bools) -> Best:
         paths = paths_to(mdp, ~mdp.goes_on, allowed)
     policy = np.where(paths.steps == NEVER, allowed.argmax(axis=1), paths.action)
     live = allowed.any(axis=1)
-    # Sweeping outwards from the goals carries their value a long way in one pass.
-    to_goal = paths_to(mdp, mdp.reaches_goal, allowed)
-    order = np.append(to_goal.order, np.flatnonzero(live & (to_goal.steps == NEVER)))
+    if mdp.breadth_first:
+        policy, order = (
+            _head_start(mdp, reward, gamma, allowed, policy),
+            np.flatnonzero(live)[::-1].copy(),
+        )
+    else:  # Sweeping outwards from the goals carries their value a long way in one pass.
+        to_goal = paths_to(mdp, mdp.reaches_goal, allowed)
+        order = np.append(to_goal.order, np.flatnonzero(live & (to_goal.steps == NEVER)))
     sweeps = 4 if mdp.deterministic else 100
     magnitude = np.abs(reward)
 
@@ -65,6 +72,16 @@ def iterate(mdp: Mdp, reward: Floats, gamma: float, allowed: Bools) -> Best:
     q, gaps = np.full(allowed.shape, -np.inf), np.full(allowed.shape, np.inf)
     _compare(*problem, tolerance, sums, q, gaps)
     return Best(chain, q, gaps)
+
+
+def _head_start(mdp: Mdp, reward: Floats, gamma: float, allowed: Bools, policy: Ints) -> Ints:
+    """Return a policy that is likely to be the best already, and is sure to end if `policy` is."""
+    next_state = np.where(mdp.goes_on, mdp.outcomes.next_state, -1).reshape(allowed.shape)
+    rewards = np.where(allowed, reward, -np.inf)
+    _, actions, settled = value_iteration(next_state, rewards, float(gamma), HEAD_START_SWEEPS)
+    guess = np.where(allowed[np.arange(mdp.states), actions], actions, policy)
+    sound = settled and (gamma < 1 or Chain(mdp, guess).ends[allowed.any(axis=1)].all())
+    return guess if sound else policy
 
 
 @inlined

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import gymnasium
 import numpy as np
 from gymnasium import Env, Space
 from gymnasium.spaces import Discrete
@@ -144,24 +145,35 @@ class WorldKind(ABC, Generic[W_co]):
     def time_limit(self) -> int:
         return self.mdp().max_steps
 
+    @property
+    def reward_threshold(self) -> float | None:
+        """The mean return at which the world itself says that it is solved."""
+        return None
+
     def slots(self, count: int, **options: Any) -> Slots:
         return MdpSlots(self.mdp(), count, **options)
 
     def training_slots(self, count: int, options: CourseOptions) -> Slots:
         return self.slots(count)
 
-    def make_env(self) -> Env:
+    def make_env(self, **options: Any) -> Env:
         """Return the env in which a user would play it."""
-        return SingleEnv(self.slots(1))
+        return gymnasium.make("parqour/World-v0", world=self.world, **options)
 
     def player(self, policy: Policy, count: int = 1) -> Player:
         """Return a player of up to `count` episodes at once."""
-        return Player(self.make_env, policy, self.world.gamma, self.time_limit, count)
+        return Player(self._bare_env, policy, self.world.gamma, self.time_limit, count)
 
-    def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float] | None:
+    def _bare_env(self) -> Env:
+        return SingleEnv(self.slots(1))
+
+    def validation_scores(
+        self, policy: Policy, options: CourseOptions, most: int
+    ) -> list[float] | None:
         """Play on layouts or seeds that are neither trained on nor graded; or leave it to the MDP.
 
-        Return the mean return and finish rate, and then both on the training layouts, or NaN.
+        Return the mean return and finish rate over `most` episodes at most, and then both on the
+        training layouts, or NaN.
         """
         return None
 

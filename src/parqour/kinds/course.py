@@ -1,7 +1,7 @@
 """An obstacle course. It has numbered layouts, and its observation is a view round the runner."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from parqour.envs.base import Slots
 from parqour.envs.course import CourseSlots
 from parqour.episodes.course import (
     Driver,
+    Trace,
     batches_of,
     by_state,
     joined,
@@ -27,17 +28,17 @@ from parqour.mdps.course import course_mdp, slot_mdp
 from parqour.mdps.mdp import Mdp
 from parqour.mdps.routes import Route
 from parqour.sim.batch import Batch
+from parqour.sim.block_planes import Planes, planes_of
 from parqour.sim.keys import unpack
 from parqour.sim.layouts import VALIDATION, training_layouts
 from parqour.sim.layouts.factory import Factory
 from parqour.sim.progress import clear_run_values
+from parqour.threads import in_threads
 from parqour.videos import Video
 from parqour.worlds.course import Course, CourseOptions
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import RUNNING
 from parqour.worlds.spaces import Batchable
-
-VALIDATION_RUNNERS = 1_000  # Or a tenth of that where each step draws a picture.
 
 
 class CourseKind(WorldKind[Course]):
@@ -48,14 +49,18 @@ class CourseKind(WorldKind[Course]):
         self._states_seen: dict[int | None, dict[bytes, int]] = {}
 
     @cached_property
-    def _factory(self) -> Factory:
+    def factory(self) -> Factory:
         return Factory(self.world)
+
+    @cached_property
+    def planes(self) -> Planes:
+        return planes_of(self.factory)
 
     def completed(self) -> World:
         """With each section's settings spelt out, a stored course outlasts a change of default."""
-        self._factory.draw([0])
+        _ = self.factory.draw([0]), self.planes
         keys = self.world.model_dump(mode="json")
-        for section, settings in zip(keys["section"], self._factory.settings, strict=True):
+        for section, settings in zip(keys["section"], self.factory.settings, strict=True):
             section |= to_jsonable_python(settings)
         return build_world(keys)
 
@@ -67,10 +72,10 @@ class CourseKind(WorldKind[Course]):
         return self.world.generated
 
     def _build_mdp(self, layout: int) -> Mdp:
-        return course_mdp(self._factory, layout).mdp
+        return course_mdp(self.factory, layout).mdp
 
     def labels(self, layout: int | None = None) -> StateLabels:
-        factory = self._factory
+        factory = self.factory
         mdp, keys = course_mdp(factory, layout or 0)
         passed, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, keys)
         cells, potential = np.stack([z, x], axis=1), clear_run_values(factory)[passed, z]
@@ -84,19 +89,22 @@ class CourseKind(WorldKind[Course]):
 
     @property
     def time_limit(self) -> int:
-        return self._factory.time_limit
+        return self.factory.time_limit
 
     def slots(self, count: int, **options: Any) -> Slots:
         return CourseSlots(self.world, count, **options)
 
     def training_slots(self, count: int, options: CourseOptions) -> Slots:
         layouts = training_layouts(options.layout, options.train_layouts)
-        return self.slots(count, layouts=layouts, runners=options.runners, shaping=options.shaping)
+        runners, shaping, reuse = options.runners, options.shaping, options.reuse
+        return self.slots(count, layouts=layouts, runners=runners, shaping=shaping, reuse=reuse)
 
-    def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float]:
+    def validation_scores(self, policy: Policy, options: CourseOptions, most: int) -> list[float]:
         def scores(layouts: range) -> list[float]:
-            runners = VALIDATION_RUNNERS // (10 if self.world.observation == "pixels" else 1)
-            batches = batches_of(self.world, layouts[: runners // options.runners], options.runners)
+            runners = most // (10 if self.world.observation == "pixels" else 1)
+            batches = batches_of(
+                self.world, layouts[: max(1, runners // options.runners)], options.runners
+            )
             results = joined([results_of(batch, [observing(policy)]) for batch in batches])
             return [float(results.returns.mean()), float(results.finished.mean())]
 
@@ -109,7 +117,7 @@ class CourseKind(WorldKind[Course]):
     def as_states(self, batch: Batchable, layout: int | None) -> Ints:
         """Of states that look alike, the first counts."""
         if layout not in self._states_seen:
-            keys, states = course_mdp(self._factory, layout or 0).keys, {}
+            keys, states = course_mdp(self.factory, layout or 0).keys, {}
             runner = next(batches_of(self.world, [layout or 0]))
             for state in reversed(range(len(keys))):
                 runner.keys = keys[state : state + 1]
@@ -126,15 +134,13 @@ class CourseKind(WorldKind[Course]):
         ask = asked_repeatedly(ask, 1 if fixed else 2)
         for batch in batches_of(self.world, layouts or [0]):
             played = trace(batch, observing(lambda views: ask(views, None)))
-            for slot, layout in enumerate(batch.numbers.tolist()):
-                mdp, keys = slot_mdp(batch, slot)
-                yield layout, mdp, played.policy(slot, keys)
+            yield from in_threads(partial(_tabulated, batch, played), range(len(batch.numbers)))
 
     def driver(self, policy: Policy | Floats, layout: int) -> Driver:
         """Return a driver for a function, or for a Q-table of this one layout."""
         if callable(policy):
             return observing(policy)
-        mdp, keys = course_mdp(self._factory, layout)
+        mdp, keys = course_mdp(self.factory, layout)
         return by_state(keys, mdp.greedy(policy))
 
     def hosting(self, home: World) -> tuple[World, Ints]:
@@ -151,7 +157,7 @@ class CourseKind(WorldKind[Course]):
         return course.model_copy(update={"view": home.view, "observation": home.observation}), here
 
     def listing(self, layout: int | None = None) -> Listing:
-        course, factory, layout = self.world, self._factory, layout or 0
+        course, factory, layout = self.world, self.factory, layout or 0
         scenery, names = Scenery(Batch.of(factory, [layout]), 0), list(course.all_blocks)
         by_column = {column: mark for mark, column in reversed(course.columns.items())}
         # A column with no character of its own goes by its top block: steps by their height.
@@ -203,14 +209,14 @@ class CourseKind(WorldKind[Course]):
         return Listing(summary, rows, marks, scenery.top_down())
 
     def top_down(self, layout: int | None = None) -> Floats:
-        return Scenery(Batch.of(self._factory, [layout or 0]), 0).top_down()
+        return Scenery(Batch.of(self.factory, [layout or 0]), 0).top_down()
 
     def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
         cells = super().route_cells(labels, layout, route)
         if (
             cells is not None and route.termination != RUNNING
         ):  # Where it ends is no state of its own.
-            batch = Batch.of(self._factory, [layout or 0])
+            batch = Batch.of(self.factory, [layout or 0])
             for action in route.actions:
                 batch.step(action)
             cells[-1] = batch.seats["z"][0], batch.seats["x"][0]
@@ -221,10 +227,15 @@ class CourseKind(WorldKind[Course]):
 
         layout = shot.layout or 0
         drivers = {name: self.driver(policy, layout) for name, policy in policies.items()}
-        ghost = by_state(course_mdp(self._factory, layout).keys, optimal)
+        ghost = by_state(course_mdp(self.factory, layout).keys, optimal)
         return solo_video(self.world, layout, drivers, ghost, shot.camera, shot.size)
 
     def idle_frames(self, shot: Shot) -> Video:
         from parqour.videos.course import idle_video
 
         return idle_video(self.world, shot.layout or 0, shot.camera, shot.size)
+
+
+def _tabulated(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Ints]:
+    mdp, keys = slot_mdp(batch, slot)
+    return int(batch.numbers[slot]), mdp, played.policy(slot, keys)

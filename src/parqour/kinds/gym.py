@@ -70,12 +70,21 @@ class GymKind(WorldKind[GymWorld]):
     def time_limit(self) -> int:
         return self._interface.time_limit
 
+    @property
+    def reward_threshold(self) -> float | None:
+        """An env states it for its own time limit, and for undiscounted returns."""
+        stated = self.world.gamma == 1 and self.world.max_steps is None
+        return self._interface.reward_threshold if stated else None
+
     def slots(self, count: int, **options: Any) -> Slots:
         if self.has_mdp:
             return super().slots(count, **options)
         return ForeignSlots(self.world, count, **options)
 
-    def make_env(self) -> Env:
+    def make_env(self, **options: Any) -> Env:
+        return self.world.model_copy(update={"options": self.world.options | options}).make()
+
+    def _bare_env(self) -> Env:
         return self.world.make()
 
     def player(self, policy: Policy, count: int = 1) -> Player:
@@ -90,7 +99,9 @@ class GymKind(WorldKind[GymWorld]):
             )
         return player
 
-    def validation_scores(self, policy: Policy, options: CourseOptions) -> list[float] | None:
+    def validation_scores(
+        self, policy: Policy, options: CourseOptions, most: int
+    ) -> list[float] | None:
         if self.has_mdp:
             return None
         with self.player(policy, VALIDATION_EPISODES) as player:

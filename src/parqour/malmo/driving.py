@@ -139,7 +139,7 @@ def _course_pilot(
         known = drawn * crossed[..., None]
         batch.layouts.ground[0] = np.arange(length * width).reshape(length, width)
         batch.rules = batch.rules._replace(palette=known.reshape(length * width, -1))
-        margins = ((view.behind, view.ahead), (view.side, view.side))
+        margins = 0 if view.whole else ((view.behind, view.ahead), (view.side, view.side))
         framed = np.pad(batch.layouts.ground[0], margins, constant_values=length * width)
         batch.views = batch.views._replace(framed=framed[None])
 
@@ -157,9 +157,13 @@ def _course_pilot(
             kinds = [
                 exported.blocks.get(name.removeprefix("flowing_"), 0) for name in seen[export.GRID]
             ]
-            levels = np.reshape(kinds, (-1, *view.shape))[height + 1 - feet :][:height]
-            for row, column in np.ndindex(view.shape):
-                cell = (z - view.behind + row, x - view.side + column)
+            size = batch.planes.shape[1:]
+            lowest, north, west = (
+                (0, 0, 0) if view.whole else (height + 1 - feet, z - view.behind, x - view.side)
+            )
+            levels = np.array(kinds).reshape(-1, *size)[lowest:][:height]
+            for row, column in np.ndindex(size):
+                cell = (north + row, west + column)
                 if 0 <= cell[0] < length and 0 <= cell[1] < width and not crossed[cell]:
                     known[cell] = levels[:, row, column]
             batch.views = batch.views._replace(words=describe_palette(batch.rules))

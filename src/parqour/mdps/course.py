@@ -12,8 +12,9 @@ from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.sim.batch import Batch
 from parqour.sim.keys import from_key, to_key
 from parqour.sim.layouts.factory import Factory
-from parqour.sim.state import RUNNER, Layout, Rules
+from parqour.sim.state import RUNNER, VISIT, Layout, Rules
 from parqour.sim.step import step
+from parqour.sim.voxels import index_by_phase
 from parqour.worlds.schema import RUNNING
 
 MAX_PAIRS = 50_000_000
@@ -46,7 +47,16 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
     starts = batch.keys.reshape(batch.runners.shape)[slot]
     keys[: len(starts)] = starts
     tools = np.zeros(1, RUNNER), np.arange(actions)
-    states = _explore(rules, batch.layout(slot), *tools, len(starts), state_of, keys, *found)
+    states = _explore(
+        rules,
+        batch.layout(slot),
+        _visits_by_phase(rules, batch.layout(slot)),
+        *tools,
+        len(starts),
+        state_of,
+        keys,
+        *found,
+    )
     if not states:
         raise TooManyStatesError(f"a layout has over {room:,} states, too many to solve.")
     pairs = states * actions
@@ -63,9 +73,17 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
         gamma=factory.course.gamma,
         max_steps=factory.time_limit,
         has_goal=True,
+        breadth_first=True,
         reward_bound=_reward_bound(rules),
     )
     return CourseMdp(mdp, keys[:states].copy())
+
+
+def _visits_by_phase(rules: Rules, layout: Layout) -> tuple[Ints, NDArray[np.void]]:
+    first_visit = np.empty((rules.period, *layout.first_visit.shape), np.int32)
+    visits = np.empty((rules.period, len(layout.visits)), VISIT)
+    index_by_phase(rules, layout, first_visit, visits)
+    return first_visit, visits
 
 
 def _reward_bound(rules: Rules) -> float | None:
@@ -81,6 +99,7 @@ def _reward_bound(rules: Rules) -> float | None:
 def _explore(
     rules: Rules,
     layout: Layout,
+    by_phase: tuple[Ints, NDArray[np.void]],
     runners: NDArray[np.void],
     actions: Ints,
     starts: int,
@@ -102,11 +121,12 @@ def _explore(
     state, states = 0, starts
     while state < states:
         phase = from_key(rules, layout, keys[state], runner)
+        now = Layout(layout.ground, layout.pieces, by_phase[0][phase], by_phase[1][phase])
         x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
         for action in range(len(actions)):
             runner.x, runner.y, runner.z = x, y, z
             runner.checkpoints, runner.termination, runner.place = checkpoints, RUNNING, 0
-            after = step(rules, layout, phase, runners, actions[action : action + 1], 1)
+            after = step(rules, now, phase, runners, actions[action : action + 1], 1)
             key = to_key(rules, layout, after, runner)
             if runner.termination == RUNNING and not state_of[key]:
                 if states == len(keys):

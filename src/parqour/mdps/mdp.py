@@ -55,6 +55,8 @@ class Mdp:
     # [states, actions]: set where costs that fall due once are charged on every lap of a loop.
     # These are the rewards without them.
     lap_rewards: Floats | None = None
+    # Whether each pair has one outcome, and states are numbered outwards from the starts.
+    breadth_first: bool = False
 
     @property
     def states(self) -> int:

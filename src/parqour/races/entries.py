@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from parqour.arrays import Ints
-from parqour.episodes.course import Driver, observing
+from parqour.episodes.course import Driver, observing, with_view
 from parqour.episodes.policy import Policy
 from parqour.errors import InputError, blame
 from parqour.exact.solver import Solution
 from parqour.mdps.course import slot_mdp
-from parqour.runs.run import Run, load_run
+from parqour.runs.run import Run, load_run, run_of
 from parqour.sim.batch import Batch
 from parqour.worlds.course import Course
 
@@ -54,26 +54,29 @@ def at_random(seed: int) -> Driver:
     return lambda batch, seats: random.integers(len(batch.rules.actions), size=len(seats))
 
 
-def line_up(course: Course, entries: Sequence[EntryLike], seed: int) -> tuple[Course, list[Entry]]:
-    """Return the course as the entered runs see it, and an Entry for each."""
+def line_up(course: Course, entries: Sequence[EntryLike], seed: int) -> list[Entry]:
+    """A run sees the race in its own view, and a function sees it in the course's."""
     if not entries:
         raise InputError("a race needs an entry: a run folder, optimal or random.")
-    lined_up, courses = [], []
+    lined_up = []
     for index, entry in enumerate(entries):
         if entry in ("optimal", "random"):
             driver = OptimalDriver() if entry == "optimal" else at_random(seed + index)
             lined_up.append(Entry(str(entry), driver))
         elif callable(entry):
-            lined_up.append(Entry(getattr(entry, "__name__", "policy"), observing(entry)))
-            courses.append(course)
+            driver = observing(entry) if (run := run_of(entry)) is None else _driver_of(run, course)
+            lined_up.append(Entry(getattr(entry, "__name__", "policy"), driver))
         else:
             run = entry if isinstance(entry, Run) else load_run(entry)
-            with blame(run.path):
-                seen, policy = run.agent().moved_to(course)
-                if not callable(policy):
-                    raise InputError("a Q-table knows only one empty layout. Enter a DQN's run.")
-            lined_up.append(Entry(str(run.path), observing(policy)))
-            courses.append(seen.as_course("race"))
-    if len({(seen.view, seen.observation) for seen in courses}) > 1:
-        raise InputError("these entries were trained with different views. Race like with like.")
-    return (courses[0] if courses else course), lined_up
+            lined_up.append(Entry(str(run.path), _driver_of(run, course)))
+    return lined_up
+
+
+def _driver_of(run: Run, course: Course) -> Driver:
+    with blame(run.path):
+        seen, policy = run.agent().moved_to(course)
+        if not callable(policy):
+            raise InputError("a Q-table knows only one empty layout. Enter a planner or a DQN.")
+    own = seen.as_course("race")
+    alike = (own.view, own.observation) == (course.view, course.observation)
+    return observing(policy) if alike else with_view(observing(policy), own)

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from gymnasium import Env
 from numpy.typing import ArrayLike
 
 from parqour.agents.policy import TrainedPolicy
 from parqour.agents.registry import family_of, stored_settings
 from parqour.agents.settings import Settings
 from parqour.arrays import Floats, Ints
+from parqour.catalog import WorldLike, load
 from parqour.errors import InputError, blame
 from parqour.exact.metrics import Grade
 from parqour.kinds import kind_of
@@ -110,6 +112,16 @@ class Run:
         """Return the greedy action for each of a batch of the env's own observations."""
         return self._final(observations, action_mask)
 
+    def make_env(self, world: WorldLike | None = None, **options: Any) -> Env:
+        """Return a Gymnasium env, of its own world or another, whose observations `policy` takes.
+
+        The options are those of `gymnasium.make`. A run on one layout gets that layout.
+        """
+        kind, _ = self._final.moved_to(None if world is None else load(world))
+        if world is None and self.settings.layout is not None:
+            options.setdefault("layouts", [self.settings.layout])
+        return kind.make_env(**options)
+
     @property
     def q(self) -> Floats:
         """The learned Q-values, [states, actions], for a world whose observation is the state."""
@@ -140,6 +152,12 @@ def load_run(path: str | PathLike[str], network: "Module | None" = None) -> Run:
     if folder.POLICY in run.record.files:
         folder.read_file(run.path, folder.POLICY, run.record.files)
     return run
+
+
+def run_of(policy: object) -> Run | None:
+    """Return the run whose `policy` this is, if it is any run's."""
+    owner = getattr(policy, "__self__", None)
+    return owner if isinstance(owner, Run) else None
 
 
 def is_run_folder(subject: object) -> bool:

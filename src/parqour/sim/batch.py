@@ -7,6 +7,7 @@ import numpy as np
 
 from parqour.compiled import compiled, kernel
 from parqour.errors import InputError
+from parqour.sim.block_planes import Planes, add_blocks, add_movers, planes_of
 from parqour.sim.crowd import draw_priorities
 from parqour.sim.dice import seeded
 from parqour.sim.keys import from_key, to_key
@@ -50,11 +51,8 @@ class Batch:
         if not 1 <= runners <= MAX_RUNNERS:
             raise InputError(f"runners: a race has 1 to {MAX_RUNNERS} runners, not {runners}.")
         self.factory, self.rules = factory, factory.rules
-        view = factory.course.view
-        shape = (slots, view.behind + factory.length + view.ahead, factory.width + 2 * view.side)
-        glass = len(self.rules.palette)
-        framed = np.full(shape, glass, np.min_scalar_type(glass + 1))
-        self.views = Views(describe_palette(self.rules), framed, view.ahead, view.behind, view.side)
+        self.planes = planes_of(factory)
+        self.views = _empty_views(factory, self.planes, slots)
         self.layouts = factory.empty_layouts(slots)
         numbers, phases = np.zeros((2, slots), np.int64)
         self.state = State(
@@ -78,7 +76,7 @@ class Batch:
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
-        return (len(PLANES), *self.factory.course.view.shape)
+        return self.planes.shape
 
     def load(self, slots: np.ndarray, blueprints: Blueprints) -> None:
         """Start a new episode in each of `slots`."""
@@ -93,6 +91,12 @@ class Batch:
         for mine, theirs in zip(self.state, state, strict=True):
             mine[...] = theirs
 
+    def mirror(self, other: "Batch") -> None:
+        """Show, in this batch's own view, whatever happens from now on in another of its course."""
+        self.restore(other.state)
+        self.state = other.state
+        self.numbers, self.phases, self.runners, self.random = self.state
+
     def layout(self, slot: int) -> Layout:
         return Layout(*(array[slot] for array in self.layouts))
 
@@ -105,14 +109,19 @@ class Batch:
     def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
         """Return uint8 [seats, planes, rows, columns]."""
         seats = self._all_seats if seats is None else seats
-        shape = self.factory.course.view.shape
-        out = np.empty((len(seats), len(PLANES) * shape[0] * shape[1]), np.uint8)
+        shape, world = self.planes.shape, (self.rules, self.layouts, self.views, self.state)
+        out = np.empty((len(seats), shape[0] * shape[1] * shape[2]), np.uint8)
+        shaped = out.reshape(len(seats), *shape)
 
         def look(part: slice) -> None:
-            _observe(self.rules, self.layouts, self.views, self.state, seats[part], out[part])
+            _observe(*world, seats[part], out[part])
+            if shape[0] > len(PLANES):
+                room = _room_for_kinds(self.views, 1)[0], np.zeros(1, RUNNER)
+                _add_planes(*world, self.planes, seats[part], *room, shaped[part])
 
-        in_parts(look, len(seats), least=128 if self.layouts.pieces.size else 1024)
-        return out.reshape(len(seats), len(PLANES), *shape)
+        worth_a_thread = 400_000 if self.layouts.pieces.size else 3_000_000  # Bytes.
+        in_parts(look, len(seats), least=1 + worth_a_thread // out.shape[1])
+        return shaped
 
     @property
     def keys(self) -> np.ndarray:
@@ -125,6 +134,15 @@ class Batch:
     def keys(self, keys: np.ndarray) -> None:
         shaped = keys.astype(np.int64).reshape(self.runners.shape)
         _set_keys(self.rules, self.layouts, self.state, shaped)
+
+
+def _empty_views(factory: Factory, planes: Planes, slots: int) -> Views:
+    view, glass = factory.course.view, len(factory.rules.palette)
+    behind, ahead, side = (0, 0, 0) if view.whole else (view.behind, view.ahead, view.side)
+    shape = (slots, behind + factory.length + ahead, factory.width + 2 * side)
+    framed = np.full(shape, glass, np.min_scalar_type(glass + 1))
+    window = (planes.rows, planes.columns, behind, side, int(not view.whole))
+    return Views(describe_palette(factory.rules), framed, *window)
 
 
 def check_actions(actions: object, wanted: int, choices: int, first: int = 0) -> np.ndarray:
@@ -186,11 +204,37 @@ def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarra
 
 
 @compiled
+def _room_for_kinds(views: Views, seats: int) -> np.ndarray:
+    cells = -(-views.rows * views.columns // PADDED) * PADDED
+    return np.full((seats, cells), views.words.shape[1], views.framed.dtype)
+
+
+@kernel
+def _add_planes(
+    rules: Rules,
+    layouts: Layout,
+    views: Views,
+    state: State,
+    planes: Planes,
+    seats: np.ndarray,
+    kinds: np.ndarray,
+    spare: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for index, seat in enumerate(seats):
+        slot, number = divmod(seat, state.runners.shape[1])
+        layout, runner = layout_in(layouts, slot), state.runners[slot, number]
+        if planes.levels:
+            crop(views, slot, runner, kinds)
+            add_blocks(rules, layout, views, runner, kinds, spare, out[index])
+        add_movers(rules, layout, views, planes, state.phases[slot], runner, out[index])
+
+
+@compiled
 def _observe(
     rules: Rules, layouts: Layout, views: Views, state: State, seats: np.ndarray, out: np.ndarray
 ) -> None:
-    cells = -(-out.shape[1] // len(PLANES) // PADDED) * PADDED
-    kinds = np.full((min(len(seats), GROUP), cells), views.words.shape[1], views.framed.dtype)
+    kinds = _room_for_kinds(views, min(len(seats), GROUP))
     scratch = np.empty(rules.palette.shape[1], np.uint8)
     for first in range(0, len(seats), GROUP):
         group = slice(first, first + GROUP)
@@ -215,7 +259,9 @@ def _observe_group(
     for index, seat in enumerate(seats):
         slot, number = divmod(seat, count)
         layout, runners = layout_in(layouts, slot), state.runners[slot]
-        look_up(views.words[runners[number].y], kinds[index], out[index])
+        look_up(
+            views.words[runners[number].y], kinds[index], views.rows * views.columns, out[index]
+        )
         add_details(rules, layout, views, state.phases[slot], runners[number], scratch, out[index])
         if count > 1:
             add_rivals(views, runners, number, out[index])

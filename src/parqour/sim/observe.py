@@ -18,6 +18,7 @@ from parqour.worlds.schema import FAIL, GOAL, RUNNING
 PLANES = ("rise", "drop", "hazard", "checkpoint", "reward", "runners", "next", "after_next")
 RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
 FULL = 255
+ONESELF = 128  # In the runners' plane, where the view does not follow the runner.
 PADDED = 128
 FEW = 8  # So many numbers fit in one of a processor's vector registers.
 # The footing to come, in a column that movers cross.
@@ -29,9 +30,17 @@ class Views(NamedTuple):
 
     words: np.ndarray  # int64 [level of the feet, kinds of column and then glass]
     framed: np.ndarray  # [slots, z, x]: each ground, with all the glass round it that can be seen
-    ahead: int
+    rows: int
+    columns: int
     behind: int
     side: int
+    follows: int  # 1 if the view moves with the runner, and 0 if it stays on the whole course.
+
+
+@inlined
+def corner(views: Views, runner: Record) -> tuple[int, int]:
+    """Return the row and the column of the course at the view's north-west corner."""
+    return runner.z * views.follows - views.behind, runner.x * views.follows - views.side
 
 
 @inlined
@@ -86,9 +95,9 @@ def frame(views: Views, slot: int, ground: np.ndarray) -> None:
 @inlined
 def crop(views: Views, slot: int, runner: Record, kinds: np.ndarray) -> None:
     """Write the kinds of column in view to `kinds` [rows * columns], north and west first."""
-    columns = 2 * views.side + 1
-    for row in range(views.behind + 1 + views.ahead):
-        _copy(views.framed[slot, runner.z + row], runner.x, kinds, row * columns, columns)
+    z, x = runner.z * views.follows, runner.x * views.follows
+    for row in range(views.rows):
+        _copy(views.framed[slot, z + row], x, kinds, row * views.columns, views.columns)
 
 
 @inlined
@@ -103,8 +112,8 @@ def add_details(
 ) -> None:
     """Add movers and unpassed checkpoints to a view. `scratch` is room for a column, uint8 [y]."""
     length, width = layout.ground.shape
-    rows, columns, words = views.behind + 1 + views.ahead, 2 * views.side + 1, views.words[runner.y]
-    north, west = runner.z - views.behind, runner.x - views.side
+    rows, columns, words = views.rows, views.columns, views.words[runner.y]
+    north, west = corner(views, runner)
     left, right = max(0, -west), min(columns, width - west)
     for z in range(max(0, north), min(length, north + rows) if len(layout.pieces) else 0):
         for x in range(west + left, west + right):
@@ -117,6 +126,8 @@ def add_details(
         if 0 <= row < rows:
             for column in range(left, right):
                 out[(CHECKPOINT // 8 * rows + row) * columns + column] = FULL
+    if not views.follows:
+        out[(RUNNERS // 8 * rows + runner.z) * columns + runner.x] = ONESELF
 
 
 @inlined
@@ -132,34 +143,37 @@ def _copy(source: np.ndarray, first: int, target: np.ndarray, place: int, count:
 
 
 @inlined
-def look_up(words: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> None:
-    """Set `out` [planes * cells] to the bytes of words[kinds].
-
-    Most bytes are 0, and comparing a whole view with one kind takes a few vector instructions.
-    `kinds` is padded, with no kind, to a multiple of PADDED, so that no slow tail is left over.
-    """
-    cells = len(out) // len(PLANES)
+def look_up(words: np.ndarray, kinds: np.ndarray, cells: int, out: np.ndarray) -> None:
+    """Set the first planes of `out` [planes * cells] to the bytes of words[kinds]; others to 0."""
     for index in range(len(out)):
         out[index] = 0
     for kind in range(len(words)):
         for plane in range(len(PLANES)):
-            value = np.uint8(words[kind] >> 8 * plane)
-            if value:
-                line, wanted = out[plane * cells :], kinds.dtype.type(kind)
-                for cell in range(min(len(kinds), len(line))):
-                    line[cell] |= value if kinds[cell] == wanted else np.uint8(0)
+            paint(out[plane * cells :], kinds, kind, np.uint8(words[kind] >> 8 * plane))
+
+
+@inlined
+def paint(line: np.ndarray, kinds: np.ndarray, kind: int, value: np.uint8) -> None:
+    """Put `value` in each cell of `line` that is of one kind.
+
+    Most bytes are 0, and comparing a whole view with one kind takes a few vector instructions.
+    `kinds` is padded, with no kind, to a multiple of PADDED, so that no slow tail is left over.
+    """
+    if value:
+        wanted = kinds.dtype.type(kind)
+        for cell in range(min(len(kinds), len(line))):
+            line[cell] |= value if kinds[cell] == wanted else np.uint8(0)
 
 
 @inlined
 def add_rivals(views: Views, runners: np.ndarray, number: int, out: np.ndarray) -> None:
     """Add the others who are still on the course to the view of runner `number`."""
+    north, west = corner(views, runners[number])
     for other in range(len(runners)):
-        row = runners[other].z - runners[number].z + views.behind
-        column = runners[other].x - runners[number].x + views.side
-        in_view = 0 <= row <= views.behind + views.ahead and 0 <= column <= 2 * views.side
+        row, column = runners[other].z - north, runners[other].x - west
+        in_view = 0 <= row < views.rows and 0 <= column < views.columns
         if other != number and in_view and runners[other].termination == RUNNING:
-            first = RUNNERS // 8 * len(out) // len(PLANES)
-            out[first + row * (2 * views.side + 1) + column] = FULL
+            out[(RUNNERS // 8 * views.rows + row) * views.columns + column] = FULL
 
 
 @inlined

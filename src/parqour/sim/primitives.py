@@ -55,13 +55,13 @@ def advance_movers(rules: Rules, layout: Layout, before: int, after: int, runner
     struck = 0
     carrier = piece_at(rules, layout, before, runner.x, runner.y - 1, runner.z)
     if carrier != NONE and rules.blocks[layout.pieces[carrier].block].solid:
-        dx, dz = _motion(rules, layout.pieces[carrier], before, after)
+        dx, dz = motion(rules, layout.pieces[carrier], before, after)
         if dx or dz:
             struck = move(rules, layout, after, runner, dx, 0, dz)
     for level in range(runner.y, runner.y + BODY):
         pusher = piece_at(rules, layout, after, runner.x, level, runner.z)
         if pusher != NONE and rules.blocks[layout.pieces[pusher].block].solid:
-            dx, dz = _motion(rules, layout.pieces[pusher], before, after)
+            dx, dz = motion(rules, layout.pieces[pusher], before, after)
             if move(rules, layout, after, runner, dx, 0, dz):
                 runner.y = OUT
             return struck | 1 << layout.pieces[pusher].block
@@ -69,7 +69,7 @@ def advance_movers(rules: Rules, layout: Layout, before: int, after: int, runner
 
 
 @inlined
-def _motion(rules: Rules, piece: Record, before: int, after: int) -> tuple[int, int]:
+def motion(rules: Rules, piece: Record, before: int, after: int) -> tuple[int, int]:
     source, target = waypoint(rules, piece, before), waypoint(rules, piece, after)
     return target.dx - source.dx, target.dz - source.dz
 

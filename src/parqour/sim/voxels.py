@@ -66,3 +66,27 @@ def index_pieces(rules: Rules, layout: Layout) -> None:
                     layout.visits[used].next = head
                     layout.first_visit[z, x] = used
                     used += 1
+
+
+@kernel
+def index_by_phase(
+    rules: Rules, layout: Layout, first_visit: np.ndarray, visits: np.ndarray
+) -> None:
+    """Write a layout's visits for each phase, with only the pieces that a step then can meet.
+
+    The chains are shorter, and so quicker. Each keeps one piece, to show that movers cross it.
+    """
+    for phase, z, x in np.ndindex(first_visit.shape):
+        head = visit = layout.first_visit[z, x]
+        first_visit[phase, z, x] = last = head
+        while visit != NONE:
+            piece = layout.pieces[layout.visits[visit].piece]
+            here = is_in_column(rules, piece, phase, x, z)
+            if visit == head or here or is_in_column(rules, piece, phase + 1, x, z):
+                visits[phase, last].next = visit
+                last = visit
+                visits[phase, visit].piece, visits[phase, visit].next = (
+                    layout.visits[visit].piece,
+                    NONE,
+                )
+            visit = layout.visits[visit].next

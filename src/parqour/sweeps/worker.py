@@ -72,7 +72,7 @@ def _compiled_trial(kind: WorldKind[World], yardstick: Solution, settings: Setti
     """Such runs are over in moments, so they share one solution and value a curve at once."""
     mdp, steps, policies = yardstick.mdp, list[int](), []
     with family_of(settings.agent).learner(kind, settings) as learner:
-        for last in _progress(learner):
+        for last in _progress(learner, learner.run()):
             if last or not steps or learner.steps >= CURVE_GROWTH * steps[-1]:
                 steps.append(learner.steps)
                 policies.append(mdp.greedy(learner.weights()["q"].astype(float)))
@@ -86,7 +86,7 @@ def _any_trial(kind: WorldKind[World], yardstick: WorldKind[World], settings: Se
     elsewhere, curve = None if yardstick is kind else yardstick.world, list[tuple[int, float]]()
     with new_learner(kind, settings) as snapshots:
         learner, scored = snapshots.learner, snapshots.evaluations
-        for last in _progress(learner):
+        for last in _progress(learner, snapshots.train()):
             snapshots.watch(last)
             grown = last or not curve or learner.steps >= CURVE_GROWTH * curve[-1][0]
             if not (len(scored) > len(curve) if snapshots.evaluator else grown):
@@ -100,9 +100,9 @@ def _any_trial(kind: WorldKind[World], yardstick: WorldKind[World], settings: Se
     return _trial(learner, grade, curve)
 
 
-def _progress(learner: Learner) -> Iterator[bool]:
+def _progress(learner: Learner, pauses: Iterator[None]) -> Iterator[bool]:
     """Train, and yield at each pause whether it is the last."""
-    for last in chain((False for _ in learner.run()), [True]):
+    for last in chain((False for _ in pauses), [True]):
         if learner.diverged:
             raise ArithmeticError(f"training diverged to NaN or infinity by step {learner.steps:,}")
         yield last

@@ -132,7 +132,7 @@ class Session:
         interval = self.run.settings.checkpoint_seconds
         clock = shown = perf_counter()
         due = clock + interval
-        for _ in self.learner.run():
+        for _ in self.snapshots.train():
             if self.learner.diverged:
                 self._give_up()
             self.snapshots.watch()
@@ -204,7 +204,7 @@ def _changed(run: Run, done: int, steps: int | None, device: str | None) -> Run:
     if steps is not None:
         if steps < 1:
             raise InputError(f"steps: should be 1 or more; it is {steps}.")
-        changes = {"steps": done + steps, "episodes": None, "until_settled": False}
+        changes = {"steps": done + steps, "episodes": None, "until_settled": False, "stop_at": None}
     if device is not None:
         if "device" not in run.record.settings and device not in ("cpu", "auto"):
             raise InputError(f"device: the {run.settings.agent} agent runs on the CPU alone.")

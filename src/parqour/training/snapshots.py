@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 ROUNDS = 10  # Of validation in a run, or twice as many where they are cheap.
+HELD = 2  # Rounds in a row that must reach `stop_at`.
 EARLIER = 6  # Policies kept at doubling steps.
 
 
 class Evaluator(NamedTuple):
-    every: int  # Steps between evaluations.
+    round_at: Callable[[int], int]  # An evaluation is due when this of the steps has risen.
     score: Callable[[], list[float]]
+    stop_at: float | None = None
 
 
 @contextmanager
@@ -40,8 +42,10 @@ def new_learner(
             return validate_policy(trained, settings)
 
         evaluator, rounds = None, ROUNDS if kind.has_layouts else 2 * ROUNDS
-        if (span := family.validation_span(settings)) is not None:
-            evaluator = Evaluator(max(1_000, span // rounds), score)
+        if (validation := family.validation(settings)) is not None:
+            every = max(1_000, (validation.span or 0) // rounds)
+            round_at = (lambda steps: steps // every) if validation.span else int.bit_length
+            evaluator = Evaluator(round_at, score, validation.stop_at)
         yield PolicySnapshots(learner, evaluator, family.keeps_best(settings))
 
 
@@ -53,6 +57,17 @@ class PolicySnapshots:
         self.earlier: dict[int, Weights] = {0: learner.weights()}
         self.best: dict[int, Weights] = {}  # The best so far alone, by its step.
 
+    def train(self) -> Iterator[None]:
+        """Run the learner, until its budget is spent or `watch` has seen it hold its target."""
+        pauses = self.learner.run()
+        while not self._holds_target() and next(pauses, True) is None:
+            yield
+
+    def _holds_target(self) -> bool:
+        if self.evaluator is None or self.evaluator.stop_at is None:
+            return False
+        return sum(row[1] >= self.evaluator.stop_at for row in self.evaluations[-HELD:]) == HELD
+
     def watch(self, last: bool = False) -> None:
         """Do what is due at the learner's present step. At the `last`, always evaluate."""
         steps = self._watched = self.learner.steps
@@ -61,9 +76,8 @@ class PolicySnapshots:
         if self.evaluator is None:
             return
         evaluated = int(self.evaluations[-1][0]) if self.evaluations else 0
-        if steps // self.evaluator.every > evaluated // self.evaluator.every or (
-            last and steps > evaluated
-        ):
+        due = self.evaluator.round_at(steps) > self.evaluator.round_at(evaluated)
+        if due or (last and steps > evaluated):
             figures = self.evaluator.score()
             if figures[0] >= max((row[1] for row in self.evaluations), default=-np.inf):
                 self.best = {steps: self.learner.weights()}

@@ -15,7 +15,6 @@ _TITLES = {
     "steps": "Steps per episode",
     "finish_rate": "Episodes that finish",
     "collisions": "Collisions per episode",
-    "loss": "TD loss",
 }
 
 
@@ -36,10 +35,10 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
     """`optimal_return` is what optimal play collects in an episode, undiscounted like the curve."""
     metrics, family = run.metrics, family_of(run.settings.agent)
     names = [n for n in family.curves if n != "finish_rate" or run.grade.finish_rate is not None]
-    clock, many = family.clock, len(names) + bool(run.evaluations) > 2
-    with figure_at(path, 11, 6.4 if many else 3.8) as figure:
+    clock, count = family.clock, len(names) + bool(run.evaluations)
+    with figure_at(path, 11, 6.4 if count > 3 else 3.8) as figure:
         figure.suptitle(f"{run.world.heading}: training", x=0.01, ha="left")
-        panels = list(figure.subplots(*((2, 3) if many else (1, 2)), squeeze=False).flat)
+        panels = list(figure.subplots(*((2, 3) if count > 3 else (1, count)), squeeze=False).flat)
         for name, axes in zip(names, panels, strict=False):
             # Of episodes side by side, the quick finishers end first, which flatters a short run.
             if name == "finish_rate" and (scores := run.evaluations):
@@ -47,12 +46,13 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
                 axes.set(title="The greedy policy's finish rate", ylim=(-0.03, 1.03))
                 continue
             _draw_metric(axes, name, metrics[clock], metrics[name], clock)
+            axes.set_title((_TITLES | {"loss": family.loss_title})[name])
             if run.record.first_finish and name == "return" and not run.evaluations:
                 label = f"first finish while exploring: episode {run.record.first_finish[0]:,}"
                 axes.axvline(
                     run.record.first_finish[clock == "step"], color=INK, ls=":", lw=1.2, label=label
                 )
-        if optimal_return is not None:
+        if optimal_return is not None and names[0] == "return":
             label = f"optimum within the time limit: {optimal_return:,.4g}"
             if (gamma := run.world.gamma) < 1:
                 label = (
@@ -64,21 +64,30 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
             panels[0].legend(loc="best", fontsize=9)
         if run.evaluations:
             _draw_evaluations(panels[len(names)], run)
-        for axes in panels[len(names) + bool(run.evaluations) :]:
+        for axes in panels[:count] if family.log_clock else ():
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        for axes in panels[count:]:
             axes.remove()
 
 
 def _draw_metric(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, clock: str) -> None:
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
     axes.plot(x, y, color=AGENT, alpha=0.2, lw=0.7)
-    axes.plot(x, smooth(y, len(y) // 40), color=AGENT, lw=1.8, marker=("o" if len(y) < 3 else ""))
-    axes.set(title=_TITLES[name], xlabel=clock)
+    reach = 0 if name == "loss" and (y == 0).any() else len(y) // 40  # Zeros have no logarithm.
+    axes.plot(x, smooth(y, reach), color=AGENT, lw=1.8, marker=("o" if len(y) < 3 else ""))
+    axes.set(xlabel=clock)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.2)
     if name == "finish_rate":
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if name == "loss" and (y > 0).any():
-        axes.set_yscale("log")
+        if (y == 0).any():
+            axes.set_yscale(
+                "symlog", linthresh=10 ** np.floor(np.log10(y[y > 0].min())), linscale=0.5
+            )
+        else:
+            axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
     if not len(y):

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader
 from parqour.errors import IncompleteWarning, InputError, describe
 from parqour.evaluation.grading import grade_policy
 from parqour.evaluation.mistakes import Comparison, compare
+from parqour.evaluation.model_errors import ModelCheck, check_model
 from parqour.exact.metrics import WRONG_STORED
 from parqour.exact.solver import Solution
 from parqour.files import write_text
@@ -21,7 +22,9 @@ from parqour.outputs import check_output
 from parqour.runs import folder
 from parqour.runs.run import Run
 from parqour.views import words
+from parqour.views.advice import advice
 from parqour.views.curves import write_curves
+from parqour.views.model_maps import write_model_maps
 from parqour.views.q_map import write_q_map
 from parqour.views.routes import write_routes
 from parqour.views.video_output import save
@@ -60,7 +63,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
             effort=words.effort(run),
             rows=words.grade_rows(graded, world),
             seen=graded.seen is not None,
-            notes=words.run_notes(run) + lacks,
+            notes=words.run_notes(run) + advice(run) + lacks,
             pictures=pictures,
             race=bool(graded.runners),
             worst=worst,
@@ -100,7 +103,12 @@ def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Pa
         shown = {"routes.png": (title, compare(kind, policy, first, ()))}
         if worst and len(first) > 1:
             shown["worst.png"] = ("the layouts that went worst", worst)
-        return worst, {name: partial(write_routes, world, *one) for name, one in shown.items()}
+        writers: dict[str, Callable[[Path], None]] = {
+            name: partial(write_routes, world, *one) for name, one in shown.items()
+        }
+        if checks := _model_checks(run, wrong[0] if wrong else first[0]):
+            writers["model.png"] = partial(write_model_maps, world, checks)
+        return worst, writers
     compared = compare(kind, policy, None, wrong)
     worst = compared if wrong else []
     if isinstance(world, Grid) and trained.has_q_values:
@@ -110,6 +118,14 @@ def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Pa
         return worst, {"q.png": write, "q-scaled.png": partial(write, scale=True)}
     routes = partial(write_routes, world, "route", compared)
     return worst, {"routes.png": routes} if kind.has_map else {}
+
+
+def _model_checks(run: Run, layout: int) -> dict[str, ModelCheck]:
+    checks = {}
+    for stage in ("early", "final"):
+        if check := check_model(run.agent(stage), layout):
+            checks[f"at step {run.record.policy_steps[stage]:,}"] = check
+    return checks
 
 
 def _settings(run: Run) -> list[tuple[str, Any, str | None]]:

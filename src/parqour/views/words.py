@@ -89,21 +89,15 @@ def verdict(grade: Grade, world: World) -> str:
 
 def effort(run: Run) -> str:
     seconds = f"{run.seconds:.3g}" if run.seconds < 100 else f"{run.seconds:,.0f}"
+    kept = run.record.policy_steps["final"]
     return (
         f"{run.settings.agent} trained for {counted(run.steps, 'step')} "
         f"({counted(run.episodes, 'episode')}) in {seconds} s, with seed {run.settings.seed}."
-    )
+    ) + (f" It keeps its best policy, from step {kept:,}." if kept != run.steps else "")
 
 
 def run_notes(run: Run) -> list[str]:
     notes = list(run.grade.notes)
     if run.world.gamma == 1 and _is_from_format_1(run.grade):
         notes.append("This stored grade may ignore the time limit. `parqour grade` allows for it.")
-    if run.grade.finish_rate is not None and run.record.first_finish is None:
-        notes.append(
-            "No goal was ever reached in training. Train longer or explore more, and let "
-            "`parqour check` tell you whether one can be reached."
-        )
-    if (kept := run.record.policy_steps["final"]) != run.steps:
-        notes.append(f"The policy kept is that from step {kept:,}, which scored best in training.")
     return notes

@@ -34,6 +34,7 @@ class CourseOptions(NamedTuple):
     train_layouts: int | None = None
     runners: int = 1
     shaping: bool = False
+    reuse: int = 1
 
 
 class Action(Model):
@@ -44,16 +45,16 @@ class Action(Model):
 
 
 class View(Model):
-    """How many cells the observation reaches from the runner."""
+    """How many cells the observation reaches from the runner, and what it shows of them."""
 
     ahead: Annotated[int, Field(ge=1, le=100)] = 15
     behind: Annotated[int, Field(ge=0, le=100)] = 2
     side: Annotated[int, Field(ge=1, le=100)] = 10
     pixels: Annotated[int, Field(ge=16, le=256)] = 48  # The side of a pixel observation.
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.behind + 1 + self.ahead, 2 * self.side + 1
+    whole: bool = False  # The whole course, in place of the cells round the runner.
+    blocks: bool = False  # Adds planes that name each block, level by level.
+    # Adds planes that show the movers at so many steps from now on, or for their whole period.
+    future: Annotated[int, Field(ge=0, le=1_000)] | Literal["all"] = 0
 
 
 class Race(Model):
@@ -121,6 +122,17 @@ class Course(WorldModel):
 
     def commands_of(self, action: str) -> tuple[str, ...]:
         return self.action.get(action, Action()).commands or DEFAULT_ACTIONS.get(action, ())
+
+    @cached_property
+    def mirrored_actions(self) -> list[int] | None:
+        """Each action's number with west and east swapped; None if any has no like counterpart."""
+        swap = {"west": "east", "east": "west"}
+        own = [(self.commands_of(name), self.reward_of(name)) for name in self.actions]
+        twins = [(tuple(swap.get(c, c) for c in commands), reward) for commands, reward in own]
+        return [*map(own.index, twins)] if set(twins) == set(own) else None
+
+    def uses(self, command: str) -> bool:
+        return any(command in self.commands_of(action) for action in self.actions)
 
     def reward_of(self, action: str) -> float:
         return self.action.get(action, Action()).reward

@@ -40,6 +40,7 @@ class Interface(NamedTuple):
     first_action: int
     time_limit: int
     map_shape: tuple[int, ...]  # Rows and columns, if its states are the cells of a `desc`.
+    reward_threshold: float | None  # The return at which it counts as solved.
 
 
 class GymWorld(WorldModel):
@@ -115,9 +116,9 @@ def _interface(world: GymWorld) -> Interface:
     limit = (spec and spec.max_episode_steps) or world.max_steps or DEFAULT_TIME_LIMIT
     name = spec.id if spec else world.id
     is_map = len(map_shape) == 2 and np.prod(map_shape) == observations.count
-    return Interface(
-        name, observations, int(actions.n), int(actions.start), limit, map_shape if is_map else ()
-    )
+    numbers = (int(actions.n), int(actions.start), limit)
+    threshold = spec.reward_threshold if spec else None
+    return Interface(name, observations, *numbers, map_shape if is_map else (), threshold)
 
 
 @contextmanager

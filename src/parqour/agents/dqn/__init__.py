@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from parqour.agents.dqn.settings import CLASSIC, DqnSettings
-from parqour.agents.family import Family
+from parqour.agents.family import Family, Validation
 from parqour.agents.settings import Values
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Dqn(Family[DqnSettings]):
         import torch
 
         from parqour.agents.dqn.learner import DqnLearner
-        from parqour.agents.dqn.network import build_network
+        from parqour.agents.dqn.network import build_network, uses_course_encoder
         from parqour.envs.base import BatchEnv
 
         threads = torch.get_num_threads()
@@ -48,7 +48,8 @@ class Dqn(Family[DqnSettings]):
             online = build_network(kind, settings, network)
             torch.set_num_threads(settings.threads)
             try:
-                yield DqnLearner(env, online, settings, planes_first=kind.observes_planes)
+                reorder = kind.observes_planes and not uses_course_encoder(kind, settings)
+                yield DqnLearner(env, online, settings, planes_first=reorder)
             finally:
                 torch.set_num_threads(threads)
 
@@ -69,8 +70,8 @@ class Dqn(Family[DqnSettings]):
             f"({settings.reward_scale:g}) too large, or an env that returns NaN"
         )
 
-    def validation_span(self, settings: DqnSettings) -> int:
-        return settings.schedule_steps
+    def validation(self, settings: DqnSettings) -> Validation:
+        return Validation(settings.schedule_steps, stop_at=settings.stop_at)
 
     def keeps_best(self, settings: DqnSettings) -> bool:
         return settings.keep_best

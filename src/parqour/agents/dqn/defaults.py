@@ -3,58 +3,97 @@
 from math import inf
 from typing import Any
 
-from parqour.agents.dqn.settings import DqnSettings
-from parqour.agents.settings import Values, schedule_for
+import numpy as np
+
+from parqour.agents.dqn.settings import SIMPLE, DqnSettings
+from parqour.agents.settings import BUDGETS, Values, schedule_for
+from parqour.envs.base import BatchEnv
 from parqour.errors import InputError
 from parqour.kinds.base import WorldKind
-from parqour.mdps.mdp import Mdp
+from parqour.mdps.mdp import Mdp, masked_argmax
 from parqour.sim.layouts.factory import Factory
 from parqour.worlds.course import Course
 from parqour.worlds.reading import World
 
 MAX_PICTURE_CELLS = 40_000
+TRIAL_STEPS = 200
+FEWEST_UPDATES = 600  # A short run on a course takes fewer steps for each, to get so many.
 
 
 def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
     _check_fit(kind, given)
     if kind.has_layouts:
         defaults = _COMMON | _for_course(kind.as_course("train"), given)
+    elif kind.has_mdp:
+        defaults = _COMMON | _for_mdp(kind.mdp())
     else:
-        defaults = _COMMON | (_for_mdp(kind.mdp()) if kind.has_mdp else _FOR_ANY_ENV)
+        stop_at = None if BUDGETS & given.keys() else kind.reward_threshold
+        defaults = (
+            _COMMON
+            | _FOR_ANY_ENV
+            | {"stop_at": stop_at, "reward_scale": _reward_scale_by_trial(kind)}
+        )
 
     steps: int = given.get("steps", defaults["steps"])
     episodes: int = given.get("episodes", 0)
     if episodes:
         del defaults["steps"]
         steps = given.get("steps", min(steps, 40 * episodes))
-    if "envs" not in given:
-        runners = given.get("runners", DqnSettings.model_fields["runners"].default)
-        envs = min(defaults["envs"], max(1, steps // 100), episodes or steps)
-        envs = defaults["envs"] = -(-envs // runners) * runners
-        defaults["update_every"] = min(defaults.get("update_every", envs), envs)
-    defaults.setdefault("update_every", _COMMON["envs"])
+    defaults |= _sizes(defaults, given, steps, episodes)
     # A value is passed back one copy at a time, so even a short run needs many.
     paced = max(steps, defaults.pop("paced_for", 0))
-    defaults["target_every"] = max(1, min(defaults["target_every"], paced // 100))
+    defaults["target_every"] = min(defaults["target_every"], max(1, paced // 100))
     start, end = (given.get(name, defaults[name]) for name in ("epsilon", "epsilon_end"))
     # Epsilon reaches its end after a fifth of the run.
     decay = min(1.0, max(end, 1e-3) / max(start, 1e-3)) ** (5 / paced)
     epsilon = {"epsilon": start, "epsilon_end": end, "epsilon_decay": decay}
-    if "learning_rate" in given:
-        defaults["learning_rate_end"] = given["learning_rate"]
-    gamma, warmup = min(kind.world.gamma, 0.99), min(1000, steps // 10)
-    return (
-        {"gamma": gamma, "schedule_steps": steps, "warmup": warmup}
-        | defaults
-        | schedule_for(given, "epsilon", epsilon)
-    )
+    for name in given.keys() & ("learning_rate", "trace_decay", "row_discount"):
+        defaults[f"{name}_end"] = given[name]
+    defaults["gamma"] = min(kind.world.gamma, defaults["gamma"])
+    timing = {"schedule_steps": steps, "warmup": min(1000, steps // 10)}
+    return timing | defaults | schedule_for(given, "epsilon", epsilon)
+
+
+def _sizes(defaults: Values, given: Values, steps: int, episodes: int) -> dict[str, Any]:
+    """Return the envs, and the sizes that follow from them."""
+    runners = given.get("runners", DqnSettings.model_fields["runners"].default)
+    envs = min(defaults["envs"], max(1, steps // 100), episodes or steps)
+    envs = min(envs, max(64, steps // FEWEST_UPDATES))
+    envs = -(-envs // runners) * runners
+    every = defaults.get("update_every", max(envs, 64) if "envs" in given else envs)
+    every = every if "envs" in given else min(every, max(envs, steps // FEWEST_UPDATES))
+    batch = int(np.clip(every, 128, defaults["batch"]))
+    replay = defaults["replay"] or 64 * given.get("update_every", every)  # Stored values go stale.
+    overlap = given.get("envs", envs) >= 256 and given.get("network") != "own"
+    return {
+        "envs": envs,
+        "update_every": every,
+        "batch": batch,
+        "replay": replay,
+        "overlap": overlap,
+    }
+
+
+def _reward_scale_by_trial(kind: WorldKind[World]) -> float:
+    """Bring returns to about 1 or 2, going by the rewards of some random steps."""
+    random, sizes = np.random.default_rng(0), np.zeros(TRIAL_STEPS)
+    with BatchEnv(kind.slots(1)) as env:
+        info = env.reset(seed=0)[1]
+        for step in range(TRIAL_STEPS):
+            choices = random.random((1, int(kind.learner_spaces[1].n)))
+            _, reward, *_, info = env.step(masked_argmax(choices, info.get("action_mask")))
+            sizes[step] = abs(reward[0])
+    sizes = np.nan_to_num(sizes, posinf=0)
+    return 1 / float(max(min(50, kind.time_limit) * np.median(sizes), sizes.max()) or 1)
 
 
 def _check_fit(kind: WorldKind[World], given: Values) -> None:
-    if given.get("network") == "lookahead" and not (
-        kind.has_layouts and kind.as_course("look ahead").observation == "planes"
-    ):
-        raise InputError("network: lookahead needs a course that is seen as planes. Use plain.")
+    course = kind.as_course("train") if kind.has_layouts else None
+    standard = course is not None and _has_standard_planes(course)
+    if given.get("network") == "lookahead" and not standard:
+        raise InputError("network: lookahead needs a course's standard planes. Use plain.")
+    if given.get("mirror") and not (course and standard and course.mirrored_actions):
+        raise InputError("mirror needs a course's standard planes, and west and east alike.")
     if not kind.has_layouts and (given.get("shaping") or given.get("runners", 1) > 1):
         raise InputError("shaping and runners are for courses. Leave them out.")
     if (planes := kind.map_planes()) is not None and planes[..., 0].size > MAX_PICTURE_CELLS:
@@ -62,29 +101,61 @@ def _check_fit(kind: WorldKind[World], given: Values) -> None:
             f"the DQN draws the whole map for each state, so its limit is {MAX_PICTURE_CELLS:,} "
             "cells. Use --agent q."
         )
-    if "train_layouts" in given and (not kind.generated or "layout" in given):
-        raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")
 
 
-_COMMON: dict[str, Any] = {
+def _has_standard_planes(course: Course) -> bool:
+    view = course.view
+    return course.observation == "planes" and not (view.whole or view.blocks or view.future)
+
+
+_COMMON: dict[str, Any] = SIMPLE | {
     "envs": 64,
+    "batch": 128,
+    "replay": 50_000,
+    "hidden": 128,
+    "gamma": 0.99,
+    "n_step": 3,
     "learning_rate": 2e-3,
     "learning_rate_end": 1e-4,
     "target_every": 3_200,
     "epsilon": 1.0,
     "epsilon_end": 0.02,
     "persistence": 0.0,
-    "network": "plain",
     "head_share": 1.0,
     "shaping": False,
 }
-_FOR_ANY_ENV = {
+# Where steps are cheap and updates are not: fresh data, each sample used about once.
+_QUICK = {
+    "optimiser": "muon",
+    "learning_rate_end": 0.0,
+    "averaging": 0.03,
+    "replay": None,
+    "target_every": 0,
+    "n_step": 8,
+    "trace_decay": 0.8,
+    "trace_decay_end": 0.8,
+}
+_FOR_ANY_ENV = _QUICK | {
     "steps": 150_000,
-    "envs": 16,
-    "update_every": 8,
-    "learning_rate": 1e-3,
-    "target_every": 1_000,
-    "reward_scale": 0.1,
+    "envs": 32,
+    "update_every": 64,
+    "hidden": 64,
+    "learning_rate": 6e-4,
+    "epsilon": 0.1,
+    "persistence": 0.8,
+    "n_step": 16,
+    "trace_decay": 0.95,
+    "trace_decay_end": 0.95,
+    "gap_widening": 0.6,
+    "averaging": 0.05,
+}
+_PLAIN = _QUICK | {
+    "envs": 1_024,
+    "batch": 512,
+    "gamma": 0.999,
+    "trace_decay_end": 0.5,
+    "epsilon_end": 0.005,
+    "reward_scale": 0.5,
 }
 _LOOKING_AHEAD = {
     "reward_scale": 0.2,
@@ -94,13 +165,8 @@ _LOOKING_AHEAD = {
     # before any runner has finished, and the policy dithers.
     "paced_for": 300_000,
 }
-_EXPLORING = {
-    "reward_scale": 0.1,
-    "epsilon": 0.6,
-    # Gaps and stairs take several jumps in a row, which single random actions seldom find.
-    "persistence": 0.5,
-    "learning_rate_end": 2e-5,
-}
+# Gaps and stairs take several jumps in a row, which single random actions seldom find.
+_EXPLORING = {"epsilon": 0.6, "persistence": 0.5}
 
 
 def _for_mdp(mdp: Mdp) -> dict[str, object]:
@@ -115,24 +181,41 @@ def _for_mdp(mdp: Mdp) -> dict[str, object]:
 
 
 def _for_course(course: Course, given: Values) -> dict[str, Any]:
-    rules = Factory(course).rules
-    shaping = given.get("shaping", True)
-    largest = max(
-        abs(rules.blocks["reward"]).max(), abs(rules.checkpoints["reward"]).max(initial=0)
-    )
-    network = given.get("network", "lookahead" if course.observation == "planes" else "plain")
-    jumps = any("jump" in course.commands_of(action) for action in course.actions)
-    only_walks = not jumps and rules.period == 1
-    # The look-ahead finds a walk's cost. All else is left to the head, and to exploring.
-    recipe = _LOOKING_AHEAD if only_walks and network == "lookahead" else _EXPLORING
+    factory, network = Factory(course), given.get("network", "plain")
+    rules, shaping = factory.rules, given.get("shaping", True)
+    only_walks = not course.uses("jump") and rules.period == 1
+    varies = course.generated and "layout" not in given
+    if network == "plain" and _has_standard_planes(course):
+        recipe = _for_plain_network(factory, shaping, varies, only_walks)
+    else:
+        # The look-ahead finds a walk's cost. All else is left to the head, and to exploring.
+        slow = _EXPLORING | {"reward_scale": 0.1, "learning_rate_end": 2e-5}
+        recipe = dict(_LOOKING_AHEAD if only_walks and network == "lookahead" else slow)
+        recipe["steps"] = 150_000 if not varies else 300_000 if only_walks else 1_500_000
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the large rewards.
     scale = recipe["reward_scale"] / abs(course.command_reward or inf) if shaping else 0
-    steps = 150_000
-    if course.generated and "layout" not in given:
-        steps = 300_000 if only_walks else 1_500_000
-    return recipe | {
-        "network": network,
-        "shaping": shaping,
-        "reward_scale": scale or 10 / float(largest or 10),
-        "steps": steps,
-    }
+    largest = abs(np.append(rules.blocks["reward"], rules.checkpoints["reward"])).max()
+    return recipe | {"shaping": shaping, "reward_scale": scale or 10 / float(largest or 10)}
+
+
+def _for_plain_network(
+    factory: Factory, shaping: bool, varies: bool, only_walks: bool
+) -> dict[str, Any]:
+    course, moving, deadly = factory.course, factory.rules.period > 1, factory.can_fail
+    recipe: dict[str, Any] = _PLAIN | ({"epsilon": 0.3} if only_walks else _EXPLORING)
+    recipe["steps"] = 6_000_000 if deadly and not moving else 3_000_000 if only_walks else 4_200_000
+    if course.uses("north"):  # A way that turns back must be found against the pull of shaping.
+        recipe |= {"epsilon": 0.8, "epsilon_end": 0.1, "persistence": 0.7, "steps": 4_200_000}
+    if not varies:
+        recipe["steps"] = 1_000_000
+    if moving:  # Short episodes would spend most of their time drawing layouts.
+        recipe["layout_reuse"] = 32 if deadly else 8
+    symmetric = all(section.type != "drawn" for section in course.section)
+    recipe["mirror"] = varies and symmetric and course.mirrored_actions is not None
+    if not shaping:
+        return recipe | {"gamma": _COMMON["gamma"]}
+    if deadly and (cost := abs(course.command_reward)):
+        # A death would drown the cost of a step, and standing still would seem best. The smaller
+        # scale keeps it where the Huber loss is a square, so that a small risk still counts.
+        recipe |= {"worst_reward": -60 * cost, "progress_bonus": 2 * cost, "reward_scale": 0.1}
+    return recipe | {"row_discount": 0.88, "row_discount_end": 0.94}

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from parqour.arrays import Floats
+
+WIDEST_BOUND = 1e4  # An env that states a wider one means that there is none.
 
 
 class Convolutions(nn.Module):
@@ -64,11 +67,19 @@ class StateEmbedding(nn.Module):
 
 
 class Flatten(nn.Module):
-    """For any other array."""
+    """For any other array. With `rescale`, a number that has two bounds goes from -2 to 2."""
 
-    def __init__(self, features: int) -> None:
+    middle: Tensor
+    unit: Tensor
+
+    def __init__(self, space: Box, rescale: bool) -> None:
         super().__init__()
-        self.features = features
+        low, high = (bound.astype(float).ravel() for bound in (space.low, space.high))
+        bounded = rescale & (low < high) & (np.maximum(abs(low), abs(high)) < WIDEST_BOUND)
+        low, high = np.where(bounded, low, -2), np.where(bounded, high, 2)
+        for name, values in (("middle", (low + high) / 2), ("unit", (high - low) / 4)):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+        self.features = len(low)
 
     def forward(self, observations: Tensor) -> Tensor:
-        return observations.reshape(len(observations), -1).float()
+        return (observations.reshape(len(observations), -1).float() - self.middle) / self.unit

@@ -1,7 +1,7 @@
-"""A layer that looks along a course: learned costs for each cell, summed along the cheapest path.
+"""A network with a planner inside: learned costs for each cell, summed along the cheapest path.
 
-The layer knows only that a runner goes forwards and sideways. What a cell costs is learned from
-the TD error, by one 2 x 1 convolution and one 1 x 1 that every row shares.
+Its look-ahead layer knows only that a runner goes forwards and sideways. What a cell costs is
+learned from the TD error, by one 2 x 1 convolution and one 1 x 1 that every row shares.
 """
 
 from typing import Any
@@ -11,14 +11,64 @@ import torch
 from torch import Tensor, nn
 
 from parqour.agents.dqn.cheapest_paths import (
+    AHEAD,
     cheapest_paths,
     cheapest_paths_gradient,
     distinct_pairs,
 )
+from parqour.agents.dqn.course_encoder import close_by
+from parqour.agents.dqn.head import Head
+from parqour.agents.dqn.settings import DqnSettings
+from parqour.sim.observe import PLANES
+from parqour.worlds.course import COMMANDS, Course
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
 GAIN = 10  # On the costs' logarithms, so that they learn faster than the rest.
+LEAN = 0.6  # How much of a path's extra cost is charged to the actions that set off on it.
 UNIT = 0.2  # What a step sideways costs at first.
+
+
+class LookAheadNetwork(nn.Module):
+    """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view.
+
+    Q(a) = -(the cheapest path's cost) - LEAN (the extra cost of a's path) + head_share head(a)
+    """
+
+    lean: Tensor
+
+    def __init__(self, course: Course, settings: DqnSettings) -> None:
+        super().__init__()
+        view, actions = course.view, len(course.actions)
+        self.runner_row = view.behind
+        self.rows, self.columns = close_by(view)
+        size = np.array([part.stop - part.start for part in (self.rows, self.columns)])
+        padding = int(size.min() < 5)
+        self.close = nn.Sequential(
+            nn.Conv2d(len(PLANES), 16, 3, padding=padding),
+            nn.ReLU(),
+            nn.Conv2d(16, 32, 3, padding=padding),
+            nn.ReLU(),
+        ).to(memory_format=torch.channels_last)
+        self.far = LookAhead(len(PLANES), view.ahead + 1)
+        features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
+        self.head, self.head_share = Head(features, actions, settings), settings.head_share
+        self.register_buffer("lean", -LEAN * _directions_taken(course))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        planes = planes.contiguous(memory_format=torch.channels_last)
+        close = self.close(planes[:, :, self.rows, self.columns] / 128)
+        far, value = self.far(planes[:, :, self.runner_row :])
+        head = self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
+        return value + far[:, :3] @ self.lean + self.head_share * head
+
+
+def _directions_taken(course: Course) -> Tensor:
+    """Return [west, ahead or east, actions]: 1 where an action's first command goes that way."""
+    taken = torch.zeros(3, len(course.actions))
+    for index, action in enumerate(course.actions):
+        east, _, south = COMMANDS[course.commands_of(action)[0]]
+        taken[AHEAD + east, index] = east != 0 or south > 0
+    return taken
 
 
 class LookAhead(nn.Module):

@@ -1,93 +1,19 @@
 """Q-networks, sized from the observation. Each takes a batch just as the env gives it."""
 
-import math
-
 import numpy as np
 import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
-from parqour.agents.dqn.cheapest_paths import AHEAD
+from parqour.agents.dqn.course_encoder import CourseEncoder
 from parqour.agents.dqn.encoders import Convolutions, Flatten, GridPicture, StateEmbedding
-from parqour.agents.dqn.lookahead import LookAhead
+from parqour.agents.dqn.head import Head
+from parqour.agents.dqn.lookahead import LookAheadNetwork
 from parqour.agents.dqn.settings import DqnSettings
-from parqour.agents.dqn.targets import duelling_q
 from parqour.errors import InputError
 from parqour.kinds.base import WorldKind
-from parqour.sim.observe import PLANES
-from parqour.worlds.course import COMMANDS, Course, View
+from parqour.sim.layouts.factory import Factory
 from parqour.worlds.reading import World
-
-CLOSE = View(ahead=4, behind=2, side=3)  # What the course network's 3 x 3 convolutions cover.
-LEAN = 0.6  # How much of a path's extra cost is charged to the actions that set off on it.
-
-
-class Head(nn.Module):
-    """Two dense layers: [batch, features] -> Q, [batch, actions]."""
-
-    def __init__(self, features: int, actions: int, settings: DqnSettings) -> None:
-        super().__init__()
-        self.duelling = settings.duelling
-        last = nn.Linear(settings.hidden, actions + settings.duelling)
-        last.weight.data *= 0.1  # So that no action starts as a strong favourite.
-        self.layers = nn.Sequential(
-            nn.Linear(features, settings.hidden),
-            nn.LayerNorm(settings.hidden),
-            nn.ReLU(),
-            nn.Linear(settings.hidden, settings.hidden),
-            nn.ReLU(),
-            last,
-        )
-
-    def forward(self, features: Tensor) -> Tensor:
-        out = self.layers(features)
-        return duelling_q(out[:, :1], out[:, 1:]) if self.duelling else out
-
-
-class CourseNetwork(nn.Module):
-    """Two 3 x 3 convolutions over the cells close by, beside a LookAhead over the whole view.
-
-    Q(a) = -(the cheapest path's cost) - LEAN (the extra cost of a's path) + head_share head(a)
-    """
-
-    lean: Tensor
-
-    def __init__(self, course: Course, settings: DqnSettings) -> None:
-        super().__init__()
-        view, actions = course.view, len(course.actions)
-        behind, side = min(view.behind, CLOSE.behind), min(view.side, CLOSE.side)
-        ahead = min(view.ahead, CLOSE.ahead)
-        self.runner_row = view.behind
-        self.rows = slice(view.behind - behind, view.behind + ahead + 1)
-        self.columns = slice(view.side - side, view.side + side + 1)
-        size = np.array([behind + 1 + ahead, 2 * side + 1])
-        padding = int(size.min() < 5)
-        self.close = nn.Sequential(
-            nn.Conv2d(len(PLANES), 16, 3, padding=padding),
-            nn.ReLU(),
-            nn.Conv2d(16, 32, 3, padding=padding),
-            nn.ReLU(),
-        ).to(memory_format=torch.channels_last)
-        self.far = LookAhead(len(PLANES), view.ahead + 1)
-        features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
-        self.head, self.head_share = Head(features, actions, settings), settings.head_share
-        self.register_buffer("lean", -LEAN * _directions_taken(course))
-
-    def forward(self, planes: Tensor) -> Tensor:
-        planes = planes.contiguous(memory_format=torch.channels_last)
-        close = self.close(planes[:, :, self.rows, self.columns] / 128)
-        far, value = self.far(planes[:, :, self.runner_row :])
-        head = self.head(torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1))
-        return value + far[:, :3] @ self.lean + self.head_share * head
-
-
-def _directions_taken(course: Course) -> Tensor:
-    """Return [west, ahead or east, actions]: 1 where an action's first command goes that way."""
-    taken = torch.zeros(3, len(course.actions))
-    for index, action in enumerate(course.actions):
-        east, _, south = COMMANDS[course.commands_of(action)[0]]
-        taken[AHEAD + east, index] = east != 0 or south > 0
-    return taken
 
 
 class UserNetwork(nn.Module):
@@ -141,18 +67,34 @@ def build_network(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
         if settings.network == "lookahead":
-            return CourseNetwork(kind.as_course("look ahead"), settings).eval()
-        encoder: GridPicture | StateEmbedding | Convolutions | Flatten
-        shape = space.shape or ()
-        if (planes := kind.map_planes()) is not None:
-            encoder = GridPicture(planes)
-        elif isinstance(space, spaces.Discrete):
-            encoder = StateEmbedding(int(space.start), int(space.n), settings.hidden)
-        elif len(shape) == 3 and space.dtype == np.uint8:
-            encoder = Convolutions(shape, planes_last=not kind.observes_planes and shape[2] <= 4)
-        else:
-            encoder = Flatten(math.prod(shape))
+            return LookAheadNetwork(kind.as_course("look ahead"), settings).eval()
+        encoder = _encoder_for(kind, settings)
         return nn.Sequential(encoder, Head(encoder.features, actions, settings)).eval()
+
+
+def uses_course_encoder(kind: WorldKind[World], settings: DqnSettings) -> bool:
+    if settings.network != "plain" or not kind.has_layouts:
+        return False
+    course = kind.as_course("train")
+    return course.observation == "planes" and not course.view.whole
+
+
+def _encoder_for(
+    kind: WorldKind[World], settings: DqnSettings
+) -> CourseEncoder | GridPicture | StateEmbedding | Convolutions | Flatten:
+    space = kind.learner_spaces[0]
+    if uses_course_encoder(kind, settings):
+        return CourseEncoder(Factory(kind.as_course("train")), settings.course_options)
+    if (planes := kind.map_planes()) is not None:
+        return GridPicture(planes)
+    if isinstance(space, spaces.Discrete):
+        return StateEmbedding(int(space.start), int(space.n), settings.hidden)
+    assert isinstance(space, spaces.Box)
+    if len(space.shape) == 3 and space.dtype == np.uint8:
+        return Convolutions(
+            space.shape, planes_last=not kind.observes_planes and space.shape[2] <= 4
+        )
+    return Flatten(space, settings.rescale)
 
 
 def q_values(network: nn.Module, observations: np.ndarray) -> np.ndarray:
@@ -160,6 +102,16 @@ def q_values(network: nn.Module, observations: np.ndarray) -> np.ndarray:
     device = next(network.parameters()).device
     with torch.no_grad():
         return network(as_tensor(observations, device)).cpu().numpy()
+
+
+@torch.no_grad()
+def move_towards(network: nn.Module, source: nn.Module, share: float = 1.0) -> None:
+    """Set w <- w + share (w_source - w) for each weight, and copy the buffers."""
+    if network is not source:
+        for mine, theirs in zip(network.parameters(), source.parameters(), strict=True):
+            mine.lerp_(theirs, share)
+        for buffer, original in zip(network.buffers(), source.buffers(), strict=True):
+            buffer.copy_(original)
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

@@ -36,7 +36,15 @@ class NetworkPolicy(TrainedPolicy):
 
     def q_values(self, observations: NDArray[np.number]) -> Floats:
         parts = np.array_split(observations, -(-len(observations) // self._at_once))
-        return np.concatenate([q_values(self._network, part) for part in parts])
+        return np.concatenate([*map(self._q_of_part, parts)])
+
+    def _q_of_part(self, observations: NDArray[np.number]) -> Floats:
+        q = q_values(self._network, observations)
+        if not self.settings.mirror:
+            return q
+        # The rules are the same from the other side, and the network's errors are not.
+        image = q_values(self._network, observations[..., ::-1].copy())
+        return (q + image[:, self.kind.as_course("mirror").mirrored_actions]) / 2
 
     def q_table(self) -> Floats:
         if not isinstance(space := self.kind.learner_spaces[0], Discrete):
@@ -45,6 +53,12 @@ class NetworkPolicy(TrainedPolicy):
         return self.q_values(states).astype(float) / self.settings.reward_scale
 
     def _on(self, kind: WorldKind[World]) -> "NetworkPolicy":
+        if kind.has_layouts:  # It brings its own view, and its network stays as it was built.
+            if kind.learner_spaces[0] != self.kind.learner_spaces[0]:
+                raise InputError(
+                    f"the policy does not fit {kind.world.name}: its view has another size there."
+                )
+            return self
         return NetworkPolicy(kind, self.settings, self.weights, self._own)
 
     @cached_property

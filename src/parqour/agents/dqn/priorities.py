@@ -22,7 +22,7 @@ class Priorities:
         priorities = (
             np.abs(np.nan_to_num(td_errors, posinf=0, neginf=0), dtype=float) + FLOOR
         ) ** EXPONENT
-        self.tree[0] = max(self.tree[0], priorities.max())
+        self.tree[0] = max(self.tree[0], priorities.max(initial=0))
         _set(self.tree, places + self.leaves, priorities)
 
     def choose(self, count: int, random: np.random.Generator) -> np.ndarray:

@@ -14,6 +14,9 @@ STEP = np.dtype(
     [("reward", "f4"), ("action", "i4")]
     + [(flag, "?") for flag in ("terminated", "truncated", "greedy", "usable")]
 )
+# What is known of a step beside STEP: the acting network's value of the state that it led to, and
+# a factor on the discount.
+ONWARD = np.dtype([("value", "f4"), ("discount", "f4")])
 
 
 class Transitions(NamedTuple):
@@ -21,7 +24,7 @@ class Transitions(NamedTuple):
     action: np.ndarray
     reward: np.ndarray  # The discounted sum over up to n steps.
     discount: np.ndarray
-    next_observation: np.ndarray
+    next_observation: np.ndarray | None  # None where `reward` already includes the stored value.
     next_mask: np.ndarray | None
 
 
@@ -52,6 +55,7 @@ class Replay:
         self.observations = np.zeros((self.size, *first.shape[1:]), first.dtype)
         self.observations[: self.envs] = first
         self.steps = np.zeros(self.size, STEP)
+        self.onward = np.full(self.size, np.array((0, 1), ONWARD))
         self.final: dict[int, np.ndarray] = {}
         self.priorities = Priorities(self.size) if prioritised else None
         self.added = 0
@@ -78,6 +82,12 @@ class Replay:
             changed = np.add.outer([head, oldest], np.arange(self.envs)).ravel()
             self.priorities.admit(changed, self.steps["usable"][changed])
 
+    def add_onward(self, value: np.ndarray, discount: np.ndarray | float) -> None:
+        """Store ONWARD for each of the steps that were just added."""
+        head = (self.added - self.envs) % self.size
+        self.onward["value"][head : head + self.envs] = value
+        self.onward["discount"][head : head + self.envs] = discount
+
     def add_masks(self, masks: np.ndarray | None) -> None:
         """Store which actions were permitted after each of the steps that were just added."""
         if self.next_masks is None and masks is not None:
@@ -96,16 +106,27 @@ class Replay:
             places = np.append(places, drawn[self.steps["usable"][drawn]])
         return places[:count]
 
-    def transitions(self, places: np.ndarray, n_step: int, gamma: float) -> Transitions:
-        reward, discount, last = n_step_returns(self.steps, places, self.envs, n_step, gamma)
+    def transitions(
+        self,
+        places: np.ndarray,
+        n_step: int,
+        gamma: float,
+        trace_decay: float = 1.0,
+        stored_values: bool = False,
+    ) -> Transitions:
+        """With `stored_values`, a return is completed by the value that was stored in acting."""
+        returns = (self.steps, self.onward, places, self.envs, n_step, gamma, trace_decay)
+        reward, discount, last = lambda_returns(*returns)
+        before = self.observations.take(places, axis=0).transpose(self._back)
+        action = self.steps["action"][places].astype(np.int64)
+        if stored_values:
+            reward += discount * self.onward["value"][last]
+            return Transitions(before, action, reward, discount, None, None)
         after = self.observations.take((last + self.envs) % self.size, axis=0)
         for index in np.flatnonzero(self.steps["truncated"][last]):
             after[index] = self.final[last[index]]
-        before = self.observations.take(places, axis=0)
-        action = self.steps["action"][places].astype(np.int64)
-        before, after = before.transpose(self._back), after.transpose(self._back)
         mask = None if self.next_masks is None else self.next_masks[last]
-        return Transitions(before, action, reward, discount, after, mask)
+        return Transitions(before, action, reward, discount, after.transpose(self._back), mask)
 
     def snapshot(self) -> Tree:
         final = {
@@ -113,11 +134,12 @@ class Replay:
             "final": np.array([*self.final.values()]),
         }
         masks = {} if self.next_masks is None else {"next_masks": self.next_masks}
-        return self._arrays() | final | masks | {"added": self.added}
+        return self._arrays() | final | masks | {"added": self.added, "onward": self.onward}
 
     def restore(self, snapshot: Tree) -> None:
         self.added, self.next_masks = int(snapshot["added"]), snapshot.get("next_masks")
         fill(self._arrays(), snapshot)
+        self.onward = snapshot.get("onward", self.onward)
         self.final = dict(zip(snapshot["places"].tolist(), snapshot["final"], strict=True))
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -127,23 +149,37 @@ class Replay:
 
 
 @compiled
-def n_step_returns(
-    steps: np.ndarray, places: np.ndarray, envs: int, n_step: int, gamma: float
+def lambda_returns(
+    steps: np.ndarray,
+    onward: np.ndarray,
+    places: np.ndarray,
+    envs: int,
+    n_step: int,
+    gamma: float,
+    trace_decay: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return R = sum_{k < m} gamma^k r_k, the discount gamma^m and the last place summed.
+    """Unroll G_t = r_t + gamma ((1 - lambda) V_{t+1} + lambda G_{t+1}) over up to `n_step` steps.
 
-    m is `n_step` unless the episode or the memory stops sooner, or the agent goes on with a
-    random action, whose cost is not the greedy policy's. Termination makes the discount zero.
+    This is Watkins's Q(lambda); at lambda 1 it is the n-step return. It stops sooner where the
+    episode or the memory does, or the agent goes on with a random action, whose cost is not the
+    greedy policy's. V is the stored value.
+
+    Returns:
+        R, d and the last place used, each [places], where G = R + d V(the state after the last).
+        Termination makes d zero.
     """
     rewards, discounts = np.zeros(len(places), np.float32), np.ones(len(places), np.float32)
     lasts = places.copy()
     for index in range(len(places)):
         place = places[index]
-        for _ in range(n_step):
-            step, lasts[index] = steps[place], place
+        for taken in range(1, n_step + 1):
+            step, beyond, lasts[index] = steps[place], onward[place], place
             rewards[index] += discounts[index] * step.reward
-            discounts[index] *= 0.0 if step.terminated else gamma
+            discounts[index] *= 0.0 if step.terminated else gamma * beyond.discount
             place = (place + envs) % len(steps)
-            if step.terminated or step.truncated or not (steps[place].usable & steps[place].greedy):
+            over = step.terminated or step.truncated or taken == n_step
+            if over or not (steps[place].usable & steps[place].greedy):
                 break
+            rewards[index] += discounts[index] * (1 - trace_decay) * beyond.value
+            discounts[index] *= trace_decay
     return rewards, discounts, lasts

@@ -30,6 +30,15 @@ def td_loss(q_taken: Tensor, target: Tensor) -> Tensor:
     return huber_loss(q_taken, target, reduction="none")
 
 
+def row_discount(per_row: float, progress: np.ndarray | int) -> np.ndarray:
+    """Return per_row ^ progress, [envs]: a discount by distance along a course, and not by time.
+
+    Discounted by time, standing still for ever has a finite cost, and can beat a costly finish.
+    Here it has none, and a step back undoes the discount of a step on. A fall counts as one step.
+    """
+    return per_row ** np.maximum(progress, -1.0)
+
+
 def duelling_q(value: Tensor, advantage: Tensor) -> Tensor:
     """Return Q = V + A - mean_a A, from `value` [batch, 1] and `advantage` [batch, actions].
 

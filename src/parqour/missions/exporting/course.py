@@ -197,9 +197,14 @@ class _Writer:
     def _sense_and_act(self, handlers: Any) -> None:
         add(handlers, "ObservationFromFullStats")
         grid, view = add(add(handlers, "ObservationFromGrid"), "Grid", name=GRID), self.course.view
-        height = self.columns.shape[2]
-        add(grid, "min", x=-view.side, y=-height - 1, z=-view.behind)
-        add(grid, "max", x=view.side, y=height, z=view.ahead)
+        length, width, height = self.columns.shape
+        if view.whole:
+            grid.set("absoluteCoords", "true")
+            add(grid, "min", x=self.west, y=FLOOR, z=0)
+            add(grid, "max", x=self.west + width - 1, y=FLOOR + height - 1, z=length - 1)
+        else:
+            add(grid, "min", x=-view.side, y=-height - 1, z=-view.behind)
+            add(grid, "max", x=view.side, y=height, z=view.ahead)
         # Minecraft's water does not bear a runner, who must be able to climb out of it.
         moves = add(
             handlers, "DiscreteMovementCommands", autoJump=str("water" in self.names).lower()

@@ -58,11 +58,18 @@ class Canvas:
         self.ground = np.empty((layouts, 0, width), np.uint16)
         self.pieces = [np.zeros((layouts, 0), PIECE)]
         self.starts: list[tuple[int, int]] = []
+        # A generous count of the steps that a best route takes here, for the default time limit.
+        self.longest_route = 0
 
     def floor(self, length: int) -> None:
         """Make the section `length` rows of plain floor."""
         check_size(length, self.width)
         self.ground = np.full((self.layouts, length, self.width), self.stock.column("."), np.uint16)
+        self.longest_route = 2 * length + self.width
+
+    def bar_the_way(self, rows: int) -> None:
+        """Note that in so many rows the only way through may be at the far side."""
+        self.longest_route += max(0, rows - 1) * self.width
 
     def need_rows(self, rows: int, key: str) -> None:
         if self.ground.shape[1] < rows:
@@ -106,3 +113,5 @@ class Canvas:
         pieces["track"] = numbers[choice]
         pieces["lead"] = lead % np.array([len(track) for track in tracks])[choice]
         self.pieces.append(pieces)
+        # A runner may have to wait a whole period at each row of them.
+        self.longest_route += max(map(len, tracks)) * len(np.unique(pieces["z"][0]))

@@ -47,6 +47,9 @@ def drawn(plan: Canvas, dice: Dice, map: MapText, movers: dict[Character, Mover]
             "Draw every map to one width, and leave out the `width` key."
         )
     plan.floor(len(marks))
+    # Going round a cell takes two steps, and a maze's route visits no cell twice.
+    obstacles = int(np.count_nonzero(marks != "."))
+    plan.longest_route = min(marks.size, len(marks) + plan.width + 2 * obstacles)
     for mark in np.unique(marks).tolist():
         if mark not in movers:
             plan.paint(mark, slice(None), marks == mark)

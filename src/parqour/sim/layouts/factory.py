@@ -56,7 +56,10 @@ class Factory:
         self.last_rows = np.cumsum([plan.ground.shape[1] for plan in plans]) - 1
         self.first_rows = np.append(0, self.last_rows[:-1] + 1)
         self.length = int(self.last_rows[-1]) + 1
-        self.time_limit = course.max_steps or max(100, 3 * self.length)
+        longest_route = sum(plan.longest_route for plan in plans)
+        self.time_limit = course.max_steps or max(100, 3 * self.length, longest_route)
+        ends = {course.all_blocks[name].ends for column in self.stock.columns for name in column}
+        self.draws_goal, self.can_fail = "goal" in ends, "fail" in ends
         self._finish_of = self._finish_columns()
         self.rules = compile_rules(self.stock, self.last_rows.tolist(), self._start(plans))
         self.key_count = key_count(self.rules, self.length, self.width)
@@ -68,6 +71,8 @@ class Factory:
                 f"the limit is {MAX_KEYS:,}. Shorten the course or its periods."
             )
         self._pieces = sum(pieces.shape[1] for plan in plans for pieces in plan.pieces)
+        tops = (group["y"] + group["height"] for plan in plans for group in plan.pieces)
+        self.mover_levels = int(max(top.max(initial=0) for top in tops))
         self._visits = self._pieces * max((len(set(t)) for t in self.stock.tracks), default=0)
         gains = [
             sum(COMMANDS[command][2] for command in course.commands_of(action))
@@ -81,6 +86,8 @@ class Factory:
         if not 0 <= min(numbers) <= max(numbers) < 2**63:
             raise InputError("a layout's number is a whole number from 0 to 2**63 - 1.")
         numbers = np.array(numbers, np.int64)
+        if len(distinct := np.unique(numbers)) < len(numbers):
+            return self.draw(distinct).take(distinct.searchsorted(numbers))
         attempts = np.zeros((len(numbers), len(self.course.section)), np.int64)
         made = self._assemble(numbers, self._paint(numbers, attempts))
         pending = np.arange(len(numbers))
@@ -142,8 +149,8 @@ class Factory:
 
     def _finish_columns(self) -> np.ndarray:
         """Map each kind of column to what it is in the last row: a finish, unless one is drawn."""
-        columns, blocks = list(self.stock.columns), self.course.all_blocks
-        if any(blocks[name].ends == "goal" for column in columns for name in column):
+        columns = list(self.stock.columns)
+        if self.draws_goal:
             return np.arange(len(columns))
         return np.array([self.stock.column(("finish", *column[1:])) for column in columns])
 
@@ -175,7 +182,7 @@ class Factory:
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
             search_each(self.rules, *layouts, self._search_order, *room, furthest[part])
 
-        in_parts(search, len(furthest), least=200 if self._pieces else 2000)
+        in_parts(search, len(furthest), least=8 if self._pieces else 2000)
         return furthest
 
     def _count_failure(self, attempts: np.ndarray, number: int, furthest: int) -> None:

@@ -25,6 +25,7 @@ def hurdles(
     plan.floor(length)
     rows = slice(1, -1, spacing)
     shape = (len(range(length)[rows]), plan.width)
+    plan.bar_the_way(shape[0])
     plan.paint("h", rows, dice.chance(density, *shape))
     plan.paint("#", rows, dice.chance(poles, *shape))
 
@@ -41,7 +42,8 @@ def gaps(
     """Trenches one row across, from the second row on, for the runner to leap."""
     plan.floor(length)
     rows = slice(1, -1, spacing)
-    plan.paint(plan.BELOW[over], rows, dice.chance(density, len(range(length)[rows]), plan.width))
+    plan.bar_the_way(trenches := len(range(length)[rows]))
+    plan.paint(plan.BELOW[over], rows, dice.chance(density, trenches, plan.width))
 
 
 @section_type

@@ -72,6 +72,7 @@ def _slide(
         )
     homes = np.arange(count) * plan.width // count + dice.below(share - width - travel + 1, count)
     track = shuttle(travel, pace)
+    plan.longest_route += share  # To reach a slider, or the end of one.
     leads = dice.below(len(track), count)
     for row in rows:
         x, lead = (

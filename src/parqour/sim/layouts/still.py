@@ -37,6 +37,7 @@ def doors(
     """A wall of poles on every fourth row from the third, with doors that may overlap."""
     plan.floor(length)
     walls = len(range(2, length - 1, 4))
+    plan.bar_the_way(walls)
     openings = plan.span(dice.below(plan.width - door_width + 1, walls, doors), door_width)
     plan.paint("#", slice(2, -1, 4), ~openings.any(axis=2))
 

@@ -1,4 +1,4 @@
-"""How a network's settings change as training goes on. They count steps, never seconds."""
+"""How settings change as training goes on. They count steps, never seconds."""
 
 
 def exponential_schedule(start: float, end: float, decay: float, count: int) -> float:

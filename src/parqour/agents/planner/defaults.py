@@ -1,0 +1,47 @@
+"""What the planner sees and is told, and the settings that it takes from a course's size."""
+
+import numpy as np
+
+from parqour.agents.planner.planning import Objective
+from parqour.agents.settings import BUDGETS, Values
+from parqour.errors import InputError
+from parqour.kinds.base import WorldKind
+from parqour.kinds.course import CourseKind
+from parqour.worlds.reading import World
+
+VIEW = {"whole": True, "blocks": True, "future": "all"}
+STEPS, EPISODES = 2_000_000, 40_000  # Whichever comes first.
+CELLS_IN_A_ROUND = 640_000  # Times phases. Planning takes time in proportion to them.
+
+
+def observed(kind: WorldKind[World]) -> CourseKind:
+    """Return a course as the planner sees it."""
+    course = kind.as_course("use the planner")
+    if course.observation != "planes":
+        raise InputError("the planner needs a course that is seen as planes. Use --agent dqn.")
+    seen = CourseKind(course.model_copy(update={"view": course.view.model_copy(update=VIEW)}))
+    _ = seen.planes  # It is refused now if it is too large.
+    return seen
+
+
+def objective_of(kind: WorldKind[World], gamma: float) -> Objective:
+    stated = [section.checkpoint for section in kind.as_course("plan").section]
+    banked = np.cumsum([0.0, *(reward for reward in stated if reward is not None)])
+    return Objective(float(gamma), max(2, kind.time_limit), banked)
+
+
+def planner_defaults(kind: WorldKind[World], given: Values) -> Values:
+    planes = observed(kind).planes
+    layouts = int(np.clip(CELLS_IN_A_ROUND // (planes.rows * planes.columns * planes.steps), 2, 32))
+    alike = not kind.generated or "layout" in given
+    steps = STEPS // (4 if alike else 1)
+    start = given.get("epsilon", 0.3)
+    epsilon = {"epsilon": start, "epsilon_end": start, "epsilon_decay": 1.0}
+    if "epsilon_end" in given:  # It gets there after a fifth of the run.
+        ratio = max(given["epsilon_end"], 1e-3) / max(start, 1e-3)
+        epsilon["epsilon_decay"] = min(1.0, ratio) ** (5 / given.get("steps", steps))
+    elif "epsilon_decay" in given:
+        epsilon["epsilon_end"] = 0.0
+    episodes = EPISODES // (4 if alike else 1)
+    budget = {} if BUDGETS & given.keys() else {"steps": steps, "episodes": episodes}
+    return {"gamma": kind.world.gamma, "round_layouts": 1 if alike else layouts} | budget | epsilon

@@ -1,0 +1,146 @@
+"""The planner's training loop: plan, play, remember what was not foreseen, and fit the model."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+
+import numpy as np
+
+from parqour.agents.history import History, record
+from parqour.agents.planner.exploring import Played, play_round
+from parqour.agents.planner.memory import Memory, Steps
+from parqour.agents.planner.model import (
+    EAST,
+    ENDING,
+    SOUTH,
+    Model,
+    blank_model,
+    predict_each,
+    predictor_for,
+)
+from parqour.agents.planner.planning import Objective, Plan, plan
+from parqour.agents.planner.scene import Scene, read_scene, read_state, state_sizes
+from parqour.agents.planner.settings import PlannerSettings
+from parqour.agents.schedules import exponential_schedule
+from parqour.arrays import Bools, Weights
+from parqour.envs.base import Slots
+from parqour.sim.block_planes import Planes
+from parqour.sim.layouts import training_layouts
+from parqour.states import Tree, fill, generator_state, set_generator
+from parqour.threads import in_threads
+from parqour.worlds.schema import GOAL
+
+FIRST_ROUND, GROWTH = 4, 0.25  # A round has this share of the episodes so far, up to its limit.
+
+
+class PlannerLearner:
+    device, diverged = "cpu", False
+
+    def __init__(
+        self, slots: Slots, planes: Planes, objective: Objective, settings: PlannerSettings
+    ) -> None:
+        self.slots, self.planes, self.objective, self.settings = slots, planes, objective, settings
+        self.memory, self.model = Memory.empty(), blank_model(int(slots.action_space.n))
+        self.heading = np.zeros(2)  # The sum of all the moves, south and east, that led to a goal.
+        self.history, self.steps, self.loss = History(), 0, float("nan")
+        self.random = np.random.default_rng([settings.seed, 2])
+        self._resume_from: Tree | None = None
+
+    @property
+    def epsilon(self) -> float:
+        settings = self.settings
+        return exponential_schedule(
+            settings.epsilon, settings.epsilon_end, settings.epsilon_decay, self.steps
+        )
+
+    def run(self) -> Iterator[None]:
+        steps, episodes = self.settings.steps or np.inf, self.settings.episodes or np.inf
+        while self.steps < steps and self.history.episodes < episodes:
+            before = self._state()
+            scenes, played = self._play()
+            allowed = np.count_nonzero(played.episode < episodes - self.history.episodes)
+            used = int(min(allowed, steps - self.steps))
+            # A larger budget plays a round that was cut short again, and so gives the same run.
+            self._resume_from = before if used < len(played.episode) else None
+            self._learn(scenes, played.steps.take(slice(used)))
+            self._keep_score(played, used)
+            yield
+
+    def _play(self) -> tuple[list[Scene], Played]:
+        settings, slots = self.settings, self.slots
+        episodes = min(max(FIRST_ROUND, int(GROWTH * self.history.episodes)), slots.count)
+        count = max(1, min(settings.round_layouts, episodes // 2))
+        layouts = training_layouts(settings.layout, settings.train_layouts)
+        numbers = layouts.start + self.random.integers(len(layouts), size=count)
+        slots.start(np.arange(slots.count), {"layout": np.resize(numbers, slots.count)})
+
+        def think(observation: np.ndarray) -> tuple[Scene, Plan]:
+            scene, start = read_scene(observation, self.planes), np.array([read_state(observation)])
+            return scene, plan(self.model, scene, start, self.objective)
+
+        scenes, plans = map(
+            list, zip(*in_threads(think, slots.observe(np.arange(count))), strict=True)
+        )
+        return scenes, play_round(
+            slots, episodes, scenes, plans, self.objective, self.epsilon, self.random
+        )
+
+    def _learn(self, scenes: list[Scene], steps: Steps) -> None:
+        wrong = self._mistakes(scenes, steps)
+        self.loss = float(wrong.mean())
+        # A step that is repeated teaches nothing new.
+        sizes = (len(scenes), *state_sizes(scenes[0]), len(self.model.roots))
+        keys = np.ravel_multi_index((steps.scene, *steps.state.T, steps.action), sizes)
+        distinct = np.unique(keys, return_index=True)[1]
+        rank = self.random.random(len(distinct)) - wrong[distinct]
+        self.memory = self.memory.added(scenes, steps.take(distinct), rank, self.settings.memory)
+        if wrong.any():
+            self.model = self.memory.fit(self.model, np.unique(steps.action[wrong]))
+
+    def _mistakes(self, scenes: list[Scene], steps: Steps) -> Bools:
+        predicted = np.empty(len(steps.action), np.int64)
+        for index, scene in enumerate(scenes):
+            own = np.flatnonzero(steps.scene == index)
+            predictor = predictor_for(self.model, scene)
+            predicted[own] = predict_each(predictor, steps.state[own], steps.action[own])
+        return (self.model.outcomes[predicted] != steps.outcome).any(axis=1)
+
+    def _keep_score(self, played: Played, used: int) -> None:
+        """Record the episodes that ended within the first `used` steps."""
+        outcome, ends = played.steps.outcome, np.cumsum(lengths := np.bincount(played.episode))
+        finished = (outcome[ends - 1, ENDING] == GOAL) & (ends <= used)
+        self.heading = self.heading + outcome[finished[played.episode]][:, [SOUTH, EAST]].sum(
+            axis=0
+        )
+        totals, collisions = (
+            np.bincount(played.episode, x) for x in (played.reward, played.collisions)
+        )
+        rows, tally, epsilon = self.history.rows, self.history.tally, self.epsilon
+        for one in np.flatnonzero(ends <= used):
+            figures = (totals[one], int(lengths[one]), bool(finished[one]), int(collisions[one]))
+            record(rows, tally, self.steps + int(ends[one]), *figures, epsilon, self.loss)
+        self.steps += used
+
+    def weights(self) -> Weights:
+        return deepcopy(self.model._asdict() | {"heading": self.heading})
+
+    def snapshot(self) -> Tree:
+        return self._resume_from or self._state()
+
+    def _state(self) -> Tree:
+        return {
+            "memory": vars(self.memory),
+            "model": self.model._asdict(),
+            "heading": self.heading,
+            "random": generator_state(self.random),
+            "steps": self.steps,
+            "loss": self.loss,
+            "rows": self.history.rows.copy(),
+            "tally": self.history.tally.copy(),
+        }
+
+    def restore(self, snapshot: Tree) -> None:
+        self.memory, self.model = Memory(**snapshot["memory"]), Model(**snapshot["model"])
+        self.heading = snapshot["heading"]
+        self.steps, self.loss = int(snapshot["steps"]), float(snapshot["loss"])
+        set_generator(self.random, snapshot["random"])
+        fill({"rows": self.history.rows, "tally": self.history.tally}, snapshot)

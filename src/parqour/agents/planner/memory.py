@@ -1,0 +1,173 @@
+"""The steps that the planner replays, and fitting its model to them."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from parqour.agents.planner import trees
+from parqour.agents.planner.model import EAST, SOUTH, YES, Model
+from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
+from parqour.arrays import Bools, Floats, Ints
+from parqour.threads import in_threads
+
+UNSEEN = 0  # In a cell that was not yet part of the neighbourhood when a step was stored.
+
+
+class Steps(NamedTuple):
+    """Steps in some scenes. Each array has one entry a step."""
+
+    scene: Ints
+    state: Ints  # [steps, 5]
+    action: Ints
+    outcome: Floats  # [steps, 5]
+
+    def take(self, which: Bools | Ints | slice) -> "Steps":
+        return Steps._make(array[which] for array in self)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """It keeps the steps that the model got wrong, and an even sample of the others.
+
+    An action's neighbourhood is the cells within one of wherever it has been seen to lead.
+    """
+
+    moves: Ints  # [moves, 3]: an action, and how far south and east it has led
+    window: Ints  # [places, 3]: steps later, rows and columns from the runner, for any action
+    looks: Bytes  # [looks, FEATURES]: the distinct columns, as seen from the runner's feet
+    outcomes: Floats  # [outcomes, 5]: the distinct ones
+    # One entry a step.
+    neighbourhood: Ints  # uint16 [steps, places] of looks
+    action: Ints
+    outcome: Ints
+    rank: Floats  # The lowest are kept.
+
+    @classmethod
+    def empty(cls) -> Self:
+        none, triples = np.zeros(0, np.int64), np.zeros((0, 3), np.int64)
+        looks, steps = np.zeros((1, FEATURES), np.uint8), np.zeros((0, 0), np.uint16)
+        return cls(triples, triples, looks, np.zeros((1, 5)), steps, none, none, np.zeros(0))
+
+    def added(self, scenes: list[Scene], steps: Steps, rank: Floats, capacity: int) -> Self:
+        """Return the memory with `steps` in it too, less all but the `capacity` of lowest rank."""
+        ranks = np.append(self.rank, rank)
+        kept = np.ones(len(ranks), bool)
+        if len(ranks) > capacity:
+            kept[np.argpartition(ranks, capacity)[capacity:]] = False
+        old, steps = kept[: len(self.rank)], steps.take(kept[len(self.rank) :])
+
+        moved = np.column_stack([steps.action, steps.outcome[:, [SOUTH, EAST]].astype(np.int64)])
+        moves, _ = _numbered(self.moves, moved)
+        window, _ = _numbered(self.window, _places_near(moves, len(scenes[0].columns) > 1))
+        outcomes, outcome = _numbered(self.outcomes, steps.outcome)
+        # Look UNSEEN stands apart from any real one.
+        features = np.concatenate([scene.features for scene in scenes])
+        looks, look_of = _numbered(self.looks[1:], features.reshape(-1, FEATURES))
+        look_of = (look_of + 1).astype(np.uint16).reshape(features.shape[:2])
+
+        neighbourhood = np.full((kept.sum(), len(window)), UNSEEN, np.uint16)
+        neighbourhood[: old.sum(), : len(self.window)] = self.neighbourhood[old]
+        neighbourhood[old.sum() :] = _looks_round(scenes, steps, window, look_of)
+        return replace(
+            self,
+            moves=moves,
+            window=window,
+            looks=np.concatenate([self.looks[:1], looks]),
+            outcomes=outcomes,
+            neighbourhood=neighbourhood,
+            action=np.append(self.action[old], steps.action),
+            outcome=np.append(self.outcome[old], outcome),
+            rank=ranks[kept],
+        )
+
+    def fit(self, model: Model, actions: Ints) -> Model:
+        """Return `model` with new trees for `actions`, which get all the stored steps right."""
+        questions, answers = _questions_about(self.looks)
+        grown = [_tree_of(model, action) for action in range(len(model.roots))]
+
+        def grow(action: int) -> tuple[int, Ints]:
+            steps, places = np.flatnonzero(self.action == action), self._places_of(action)
+            steps = steps[self.outcome[steps].argsort(kind="stable")]
+            samples = self.neighbourhood.take(steps, axis=0).take(places, axis=1)
+            root, nodes = trees.grow_tree(samples, self.outcome[steps], answers)
+            cells = self.window[places[nodes[:, trees.PLACE]]]
+            asked = questions[nodes[:, trees.QUESTION]]
+            return root, np.hstack([cells, asked, nodes[:, trees.YES :]])
+
+        tried = np.intersect1d(actions, self.action).tolist()
+        for action, tree in zip(tried, in_threads(grow, tried), strict=True):
+            grown[action] = tree
+        return _joined(grown, self.outcomes)
+
+    def _places_of(self, action: int) -> Ints:
+        """Return an action's places in the window, likeliest to matter first.
+
+        Where several explain the steps equally well, that makes a tree ask about the cells that
+        the action leads to, and not about one that always happened to go with them.
+        """
+        moves = self.moves[self.moves[:, 0] == action]
+        own = _places_near(moves, bool(self.window[:, 0].any()))
+        from_an_end = abs(own[:, None, 1:] - moves[:, 1:]).sum(axis=2).min(axis=1)
+        return _numbered(self.window, own[np.lexsort((abs(own).sum(axis=1), from_an_end))])[1]
+
+
+def _places_near(moves: Ints, moving: bool) -> Ints:
+    """Return [places, 3]: the cells within one of the box from the runner to each move's end."""
+    cells = {
+        (later, row, column)
+        for south, east in {*map(tuple, moves[:, 1:].tolist())}
+        for later in range(1 + moving)
+        for row in range(min(0, south) - 1, max(0, south) + 2)
+        for column in range(min(0, east) - 1, max(0, east) + 2)
+    }
+    return np.array(sorted(cells), np.int64).reshape(-1, 3)
+
+
+def _numbered(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Ints]:
+    """Return `table` with any new ones of `rows` at its end, and the number of each row there."""
+    both = np.concatenate([table, rows])
+    whole_rows = both.view(f"V{both.itemsize * both.shape[1]}")[:, 0]
+    _, first, which = np.unique(whole_rows, return_index=True, return_inverse=True)
+    return both[np.sort(first)], first.argsort().argsort()[which[len(table) :]]
+
+
+def _looks_round(scenes: list[Scene], steps: Steps, window: Ints, look_of: Ints) -> Ints:
+    """Return [steps, places]. `look_of` is [all the scenes' kinds of column, level of the feet]."""
+    margin, kinds = int(abs(window).max(initial=0)), [len(scene.features) for scene in scenes]
+    columns = np.stack([with_margin(scene, margin) for scene in scenes])
+    cells = (steps.scene, *(steps.state[:, [PHASE, Z, X]] + [0, margin, margin]).T)
+    offsets = window @ np.array(columns.strides[1:]) // columns.itemsize
+    around = columns.take(np.ravel_multi_index(cells, columns.shape)[:, None] + offsets)
+    firsts = (np.cumsum(kinds) - kinds)[steps.scene]
+    return look_of.take((around + firsts[:, None]) * look_of.shape[1] + steps.state[:, Y, None])
+
+
+def _questions_about(looks: Bytes) -> tuple[Ints, Ints]:
+    """Return each feature and value that tells some looks apart, and the answers for each look."""
+    pairs = np.array([(f, value) for f in range(FEATURES) for value in np.unique(looks[1:, f])])
+    answers = (looks[:, pairs[:, 0]] == pairs[:, 1]).astype(np.int32)
+    answers[UNSEEN] = 0
+    distinct = np.sort(np.unique(answers, axis=1, return_index=True)[1])
+    return pairs[distinct], np.ascontiguousarray(answers[:, distinct])
+
+
+def _tree_of(model: Model, action: int) -> tuple[int, Ints]:
+    """Return one action's root and nodes, numbered from 0."""
+    if (root := model.roots[action]) < 0:
+        return root, model.nodes[:0]
+    end = model.roots[model.roots > root].min(initial=len(model.nodes))
+    return 0, _shifted(model.nodes[root:end], -root)
+
+
+def _joined(grown: list[tuple[int, Ints]], outcomes: Floats) -> Model:
+    firsts = np.cumsum([0, *(len(nodes) for _, nodes in grown)])
+    roots = [root if root < 0 else first for (root, _), first in zip(grown, firsts, strict=False)]
+    nodes = [_shifted(nodes, first) for (_, nodes), first in zip(grown, firsts, strict=False)]
+    return Model(np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32), outcomes)
+
+
+def _shifted(nodes: Ints, by: int) -> Ints:
+    shifted = nodes.copy()
+    shifted[:, YES:] += by * (nodes[:, YES:] >= 0)
+    return shifted

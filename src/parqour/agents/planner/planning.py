@@ -1,0 +1,153 @@
+"""Bellman backups through the learned model, over the states that it says can be reached."""
+
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.agents.planner.model import (
+    EAST,
+    ENDING,
+    FELL,
+    REWARD,
+    SOUTH,
+    UP,
+    Model,
+    Predictor,
+    predict,
+    predictor_for,
+)
+from parqour.agents.planner.scene import PASSED, PHASE, Scene, X, Y, Z, state_sizes
+from parqour.arrays import Bools, Floats, Ints
+from parqour.compiled import compiled, inlined, kernel
+from parqour.mdps.value_iteration import value_iteration
+from parqour.sim.state import NONE
+from parqour.worlds.schema import FAIL, GOAL, RUNNING
+
+
+class Objective(NamedTuple):
+    """What the planner is told: all else about a course it learns."""
+
+    gamma: float
+    horizon: int  # The time limit.
+    banked: Floats  # [checkpoints passed]: the sum of their stated rewards
+
+
+class Graph(NamedTuple):
+    """The model's steps among the states, which are in breadth-first order from the roots."""
+
+    states: Ints  # int32 [states, 5]
+    keys: Ints  # [states]: each as one number
+    reached_by: Ints  # [states]: the state * actions + action that first led there, or NONE
+    next_state: Ints  # [states, actions]; minus the termination code where the episode ends
+    reward: Floats  # [states, actions]
+
+
+class Plan(NamedTuple):
+    graph: Graph
+    values: Floats  # [states]: max_a Q(s, a)
+    actions: Ints  # [states]: argmax_a Q(s, a)
+
+    @property
+    def sees_goal(self) -> bool:
+        return bool((self.graph.next_state == -GOAL).any())
+
+    def lookup(self) -> tuple[Ints, Ints]:
+        """Return the keys in order, and the action for each."""
+        order = self.graph.keys.argsort()
+        return self.graph.keys[order], self.actions[order].astype(np.int8)
+
+
+def plan(
+    model: Model, scene: Scene, roots: Ints, objective: Objective, allowed: Bools | None = None
+) -> Plan:
+    """Plan from each of `roots`, [roots, 5], with the `allowed` ones of the actions."""
+    graph = _graph_of(model, scene, roots, objective.banked)
+    if allowed is not None:
+        graph.reward[:, ~allowed] = -np.inf
+    steps = (graph.next_state, graph.reward)
+    values, actions, settled = value_iteration(*steps, objective.gamma, objective.horizon)
+    if not settled and objective.gamma == 1:
+        # A loop gains reward. This discount values a lap for ever as the time limit would.
+        values, actions, _ = value_iteration(*steps, 1 - 1 / objective.horizon, objective.horizon)
+    return Plan(graph, values, actions)
+
+
+def _graph_of(model: Model, scene: Scene, roots: Ints, banked: Floats) -> Graph:
+    predictor, keys = predictor_for(model, scene), prod(state_sizes(scene))
+    room, actions = min(keys, len(roots) + 2 * scene.columns.size), len(model.roots)
+    while True:
+        graph = Graph(
+            np.empty((room, 5), np.int32),
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.empty((room, actions), np.int32),
+            np.empty((room, actions)),
+        )
+        graph.states[: len(roots)] = roots
+        if found := _search(predictor, scene, banked, len(roots), np.zeros(keys, np.int32), graph):
+            return Graph._make(array[:found] for array in graph)
+        room = min(keys, 4 * room)
+
+
+@kernel
+def _search(
+    predictor: Predictor, scene: Scene, banked: Floats, roots: int, state_of: Ints, graph: Graph
+) -> int:
+    """Fill `graph` from its first `roots` states. Return how many there are, or 0 if too many.
+
+    `state_of` starts zeroed, and holds each key's state plus 1.
+    """
+    (phases, rows, columns), levels = scene.columns.shape, scene.features.shape[1]
+    for root in range(roots):
+        at = graph.states[root]
+        key = _key(scene, at[PASSED], at[Y], at[Z], at[X], at[PHASE])
+        state_of[key], graph.keys[root], graph.reached_by[root] = root + 1, key, NONE
+    done, found, actions = 0, roots, len(predictor.roots)
+    while done < found:
+        at = graph.states[done]
+        phase = at[PHASE] + 1 if at[PHASE] + 1 < phases else 0
+        for action in range(actions):
+            outcome = predictor.outcomes[predict(predictor, at, action)]
+            ending = int(outcome[ENDING])
+            y, z, x = (
+                at[Y] + int(outcome[UP]),
+                at[Z] + int(outcome[SOUTH]),
+                at[X] + int(outcome[EAST]),
+            )
+            if ending == FELL:
+                place = scene.respawns[at[PASSED]]
+                y, z, x = place[0], place[1], place[2]
+                ending = FAIL if y == NONE else RUNNING
+            if not (0 < y < levels and 0 <= z < rows and 0 <= x < columns):
+                y, z, x = at[Y], at[Z], at[X]
+            passed = max(at[PASSED], scene.reached[z, x])
+            graph.reward[done, action] = outcome[REWARD] + (banked[passed] - banked[at[PASSED]])
+            key = _key(scene, passed, y, z, x, phase)
+            if ending == RUNNING and not state_of[key]:
+                if found == len(graph.keys):
+                    return 0
+                new = graph.states[found]
+                new[PASSED], new[Y], new[Z], new[X], new[PHASE] = passed, y, z, x, phase
+                graph.keys[found], graph.reached_by[found] = key, done * actions + action
+                found = state_of[key] = found + 1
+            graph.next_state[done, action] = state_of[key] - 1 if ending == RUNNING else -ending
+        done += 1
+    return found
+
+
+@inlined
+def _key(scene: Scene, passed: int, y: int, z: int, x: int, phase: int) -> int:
+    """As np.ravel_multi_index, with `state_sizes`."""
+    phases, rows, columns = scene.columns.shape
+    return (((passed * scene.features.shape[1] + y) * rows + z) * columns + x) * phases + phase
+
+
+@compiled
+def route_to(reached_by: Ints, actions: int, state: int) -> Ints:
+    """Return the fewest actions that lead from a root to a state, by the model."""
+    route = []
+    while reached_by[state] != NONE:
+        state, action = divmod(reached_by[state], actions)
+        route.append(action)
+    return np.array(route, np.int64)[::-1]

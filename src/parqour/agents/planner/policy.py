@@ -1,0 +1,130 @@
+"""The planner's greedy policy: a function of the observation, which remembers its plans."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64
+
+from parqour.agents.planner.defaults import objective_of, observed
+from parqour.agents.planner.model import Model
+from parqour.agents.planner.planning import Plan, plan
+from parqour.agents.planner.scene import (
+    PASSED,
+    PHASE,
+    Bytes,
+    Scene,
+    read_scene,
+    read_state,
+    state_sizes,
+)
+from parqour.agents.planner.standard_view import StandardView
+from parqour.agents.policy import Beliefs, TrainedPolicy
+from parqour.arrays import Bools, Ints, Weights
+from parqour.kinds.base import WorldKind
+from parqour.kinds.course import CourseKind
+from parqour.sim.block_planes import REACHED
+from parqour.threads import in_threads
+from parqour.worlds.reading import World
+from parqour.worlds.spaces import Batchable
+
+REMEMBERED_STATES = 50_000_000  # Of 5 bytes each.
+ENTRY = 40  # What each remembered phase of a plan counts for among those.
+
+
+class Remembered(NamedTuple):
+    """A plan's keys in order with the action for each, and the phase of it that is being seen."""
+
+    keys: Ints
+    actions: Ints
+    sizes: tuple[int, ...]
+    phase: int
+
+    def action(self, state: tuple[int, ...]) -> int | None:
+        key = 0
+        for number, size in zip((*state[:PHASE], self.phase), self.sizes, strict=True):
+            key = key * size + number
+        place = self.keys.searchsorted(np.int32(key))
+        return self.actions[place] if place < len(self.keys) and self.keys[place] == key else None
+
+
+class PlannerPolicy(TrainedPolicy):
+    kind: CourseKind
+
+    def __init__(self, kind: WorldKind[World], gamma: float, weights: Weights) -> None:
+        super().__init__(observed(kind))
+        self.weights, self.objective = weights, objective_of(self.kind, gamma)
+        self.model = Model(*(weights[name] for name in Model._fields))  # type: ignore[arg-type]
+        self._plans: dict[int, Remembered] = {}  # By the hash of all in view but the runners.
+        self._held = 0
+
+    def act(self, batch: Batchable, mask: Bools | None) -> Ints:
+        observations = np.ascontiguousarray(batch, np.uint8)
+        masks = np.ones((len(observations), len(self.model.roots)), bool) if mask is None else mask
+        if observations.shape[1:] == self.kind.planes.shape:
+            return self._act_on_own_view(observations, np.ascontiguousarray(masks))
+        self._standard.check(observations.shape)
+        return np.array([*map(self._act_on_standard_view, observations, masks)])
+
+    def beliefs(self, observation: Bytes, states: Ints) -> Beliefs:
+        scene, asked = read_scene(observation, self.kind.planes), slice(len(states))
+        graph, values, _ = plan(self.model, scene, states, self.objective)
+        banked, after = self.objective.banked, graph.next_state[asked]
+        values = values[asked] - (banked[-1] - banked[states[:, PASSED]])
+        return Beliefs(values, graph.states[after.clip(0)], graph.reward[asked], (-after).clip(0))
+
+    def _act_on_own_view(self, observations: Bytes, masks: Bools) -> Ints:
+        if self._held > REMEMBERED_STATES:
+            self._plans, self._held = {}, 0
+        states = [*map(read_state, observations)]
+        hashes = [self._hash(one, mask, 0) for one, mask in zip(observations, masks, strict=True)]
+        actions = np.zeros(len(states), np.int64)
+
+        def recall(index: int) -> bool:
+            known = self._plans.get(hashes[index])
+            if known is None or (action := known.action(states[index])) is None:
+                return False
+            actions[index] = action
+            if (phases := known.sizes[PHASE]) > 1:  # The next step will show this plan a phase on.
+                following = self._hash(observations[index], masks[index], 1)
+                self._held += ENTRY * (following not in self._plans)
+                self._plans[following] = known._replace(phase=(known.phase + 1) % phases)
+            return True
+
+        def think(index: int) -> Remembered:
+            scene = read_scene(observations[index], self.kind.planes)
+            made = self._plan(scene, states[index], masks[index])
+            return Remembered(*made.lookup(), state_sizes(scene), 0)
+
+        unknown = [index for index in range(len(states)) if not recall(index)]
+        while unknown:  # One plan for each scene, which may well cover the other runners in it.
+            firsts = list({hashes[index]: index for index in unknown}.values())
+            for index, made in zip(firsts, in_threads(think, firsts), strict=True):
+                self._plans[hashes[index]], self._held = made, self._held + len(made.keys) + ENTRY
+            unknown = [index for index in unknown if not recall(index)]
+        return actions
+
+    def _hash(self, observation: Bytes, mask: Bools, later: int) -> int:
+        """Hash the course as it will look `later` steps on, with the actions that are allowed."""
+        planes = self.kind.planes
+        cut = planes.movers + 2 * planes.mover_levels * later
+        hasher = xxh3_64(mask.data)
+        for part in (slice(REACHED, planes.movers), slice(cut, None), slice(planes.movers, cut)):
+            hasher.update(observation[part].data)
+        return hasher.intdigest()
+
+    def _act_on_standard_view(self, observation: Bytes, mask: Bools) -> int:
+        for scene, state in self._standard.guesses(observation):
+            if (made := self._plan(scene, state, mask)).sees_goal:
+                break
+        return int(made.actions[0])
+
+    def _plan(self, scene: Scene, state: tuple[int, ...], mask: Bools) -> Plan:
+        return plan(self.model, scene, np.array([state]), self.objective, mask)
+
+    @cached_property
+    def _standard(self) -> StandardView:
+        return StandardView(self.kind.factory, self.weights["heading"])
+
+    def _on(self, kind: WorldKind[World]) -> "PlannerPolicy":
+        return PlannerPolicy(kind, self.objective.gamma, self.weights)

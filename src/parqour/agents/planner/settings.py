@@ -1,0 +1,22 @@
+"""The settings of the planner."""
+
+from typing import Literal
+
+from parqour.agents.settings import Count, Settings, TrainLayouts, about, per_world
+from parqour.worlds.course import CourseOptions
+
+
+class PlannerSettings(Settings):
+    agent: Literal["planner"] = about("planner", "The learner.")
+    memory: Count = about(100_000, "Steps that the model is fitted to; its mistakes come first.")
+    round_episodes: int = about(
+        512, "The most episodes between one fit of the model and the next.", ge=1, le=65_536
+    )
+    round_layouts: int = per_world(
+        "32, or fewer on a large course", "Layouts that a round's episodes share.", ge=1, le=65_536
+    )
+    train_layouts: TrainLayouts = None
+
+    @property
+    def course_options(self) -> CourseOptions:
+        return CourseOptions(self.layout, self.train_layouts)

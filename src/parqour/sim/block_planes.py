@@ -1,0 +1,138 @@
+"""The planes that `view.blocks` and `view.future` add after the standard eight.
+
+They name blocks by number, and say nothing of what a block does. So a new kind of block, or a new
+behaviour of one, shows in them as it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parqour.compiled import Record, inlined, kernel
+from parqour.errors import InputError
+from parqour.sim.layouts.factory import Factory
+from parqour.sim.observe import FULL, PLANES, Views, corner, paint
+from parqour.sim.placing import respawn
+from parqour.sim.primitives import motion
+from parqour.sim.state import GLASS, Layout, Rules
+from parqour.sim.voxels import inside, waypoint
+
+# With `blocks`, these come first. The first two are 0 but in the runner's own cell.
+FEET = len(PLANES)  # The level of the runner's feet.
+PASSED = FEET + 1  # How many checkpoints it has passed.
+REACHED = FEET + 2  # How many a runner has passed, at least, once it is in this cell.
+RESPAWN = FEET + 3  # In each cell that a fall returns a runner to, the level of its feet there.
+LEVELS = FEET + 4  # And from here, the still blocks at each level.
+MAX_BYTES = 64 * 2**20
+
+
+class Planes(NamedTuple):
+    """The size of a course's observation, and which planes hold what."""
+
+    rows: int
+    columns: int
+    levels: int  # Of still blocks; 0 without `view.blocks`.
+    movers: int  # The first of [steps, mover_levels, 2] planes: a block, and then its motion.
+    steps: int
+    mover_levels: int
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.movers + 2 * self.steps * self.mover_levels, self.rows, self.columns
+
+
+def planes_of(factory: Factory) -> Planes:
+    view, rules = factory.course.view, factory.rules
+    window = (view.behind + 1 + view.ahead, 2 * view.side + 1)
+    levels = rules.palette.shape[1] * view.blocks
+    planes = Planes(
+        *((factory.length, factory.width) if view.whole else window),
+        levels=levels,
+        movers=LEVELS + levels if view.blocks else len(PLANES),
+        steps=rules.period if view.future == "all" else view.future,
+        mover_levels=factory.mover_levels,
+    )
+    if (size := np.prod(planes.shape)) > MAX_BYTES:
+        raise InputError(
+            f"view: an observation would take {size / 2**20:,.0f} MB; the limit is "
+            f"{MAX_BYTES // 2**20} MB. Make the course smaller, or its movers' period shorter."
+        )
+    if view.blocks and len(rules.checkpoints) > FULL:
+        raise InputError(f"view: the block planes count up to {FULL} checkpoints. Use fewer.")
+    return planes
+
+
+@kernel
+def add_blocks(
+    rules: Rules,
+    layout: Layout,
+    views: Views,
+    runner: Record,
+    kinds: np.ndarray,
+    spare: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write the planes of `view.blocks` in `out` [planes, rows, columns], which starts zeroed.
+
+    `kinds` is the cropped ground, and `spare` is RUNNER [1].
+    """
+    flat, (known, height) = out.reshape(-1), rules.palette.shape
+    for kind in range(known + 1):
+        for y in range(height):
+            block = rules.palette[kind, y] if kind < known else np.uint8(GLASS)
+            paint(flat[(LEVELS + y) * views.rows * views.columns :], kinds, kind, block)
+    north, west = corner(views, runner)
+    out[FEET, runner.z - north, runner.x - west] = runner.y
+    out[PASSED, runner.z - north, runner.x - west] = runner.checkpoints
+    reached = 0
+    for row in range(views.rows):
+        while reached < len(rules.checkpoints) and rules.checkpoints[reached].row <= north + row:
+            reached += 1
+        for column in range(views.columns):
+            out[REACHED, row, column] = reached
+    fallen = spare[0]
+    for passed in range(len(rules.checkpoints) + 1):
+        fallen.checkpoints = passed
+        respawn(rules, layout, spare, fallen)
+        row, column = fallen.z - north, fallen.x - west
+        if _in_view(views, row, column) and out[REACHED, row, column] <= passed:
+            out[RESPAWN, row, column] = fallen.y
+
+
+@kernel
+def add_movers(
+    rules: Rules,
+    layout: Layout,
+    views: Views,
+    planes: Planes,
+    phase: int,
+    runner: Record,
+    out: np.ndarray,
+) -> None:
+    """Write the planes of `view.future` in `out` [planes, rows, columns], which starts zeroed."""
+    north, west = corner(views, runner)
+    for step in range(planes.steps):
+        now = (phase + step) % rules.period
+        before, after = (now - 1) % rules.period, (now + 1) % rules.period
+        for number in range(len(layout.pieces)):
+            piece = layout.pieces[number]
+            at = waypoint(rules, piece, now)
+            x, z = piece.x + at.dx, piece.z + at.dz
+            if at.present and inside(layout, x, z) and _in_view(views, z - north, x - west):
+                going = _direction(*motion(rules, piece, now, after))
+                came = _direction(*motion(rules, piece, before, now))
+                for y in range(piece.y, piece.y + piece.height):
+                    plane = planes.movers + 2 * (step * planes.mover_levels + y)
+                    out[plane, z - north, x - west] = piece.block
+                    out[plane + 1, z - north, x - west] = going | came << 4
+
+
+@inlined
+def _direction(dx: int, dz: int) -> int:
+    """Number a step of one cell in four bits: 1 east, 2 west, 3 south, 6 north, and their sums."""
+    return dx % 3 + 3 * (dz % 3)
+
+
+@inlined
+def _in_view(views: Views, row: int, column: int) -> bool:
+    return 0 <= row < views.rows and 0 <= column < views.columns

@@ -1,0 +1,180 @@
+import numpy as np
+import pytest
+from helpers import course
+
+import parqour
+from parqour.agents.planner.policy import PlannerPolicy
+from parqour.agents.planner.trees import grow_tree
+from parqour.agents.registry import choose_settings
+from parqour.catalog import from_keys
+from parqour.evaluation.model_errors import check_model
+from parqour.kinds import kind_of
+from parqour.malmo.driving import drive
+from parqour.mdps.value_iteration import value_iteration
+
+QUICK = {"agent": "planner", "pictures": False, "steps": 40_000}
+
+
+def generated(*sections, **keys):
+    return from_keys({"section": list(sections), "width": 9, **keys})
+
+
+def played(env, policy, layout):
+    observation, total, over = env.reset(options={"layout": layout})[0], 0, False
+    while not over:
+        observation, reward, terminated, truncated, _ = env.step(policy([observation])[0])
+        total, over = total + reward, terminated or truncated
+    return total
+
+
+@pytest.fixture(autouse=True)
+def _few_grading_layouts(monkeypatch):
+    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(30))
+
+
+@pytest.fixture(scope="module")
+def moving(tmp_path_factory):
+    """It must jump a hurdle, and ride bridges over lava."""
+    world = generated(
+        {"type": "hurdles", "length": 3, "density": 1, "checkpoint": 20},
+        {"type": "sliding-bridges", "length": 8, "bridges": 1, "travel": 3, "over": "lava"},
+        actions=["south", "west", "east", "jump", "wait"],
+    )
+    return parqour.train(world, out=tmp_path_factory.mktemp("planner") / "moving", steps=40_000)
+
+
+@pytest.fixture(scope="module")
+def still(tmp_path_factory):
+    return parqour.train("river-run", out=tmp_path_factory.mktemp("planner") / "still", **QUICK)
+
+
+def test_a_tree_asks_first_about_the_place_that_tells_most():
+    # Place 1 alone separates label 0 from the others, and place 0 then separates 1 from 2.
+    samples = np.array([[0, 0], [1, 0], [0, 0], [1, 0], [0, 1], [1, 1]], np.uint16)
+    root, nodes = grow_tree(samples, np.array([0, 0, 0, 0, 1, 2]), np.array([[0], [1]], np.int32))
+    assert (root, nodes.tolist()) == (0, [[1, 0, 1, ~0], [0, 0, ~2, ~1]])
+
+
+def test_backups_prefer_a_finish_to_a_free_loop_and_discount_what_is_far():
+    # State 0 can stay for nothing, or go on for nothing to state 1, which ends for 8 or for 2.
+    next_state, reward = np.array([[0, 1], [-1, -1]], np.int32), np.array([[0.0, 0], [2, 8]])
+    for gamma, first in ((1.0, 8), (0.5, 4)):
+        values, actions, settled = value_iteration(next_state, reward, gamma, 10)
+        assert (values.round(6).tolist(), actions.tolist(), settled) == ([first, 8], [1, 1], True)
+
+
+def test_it_learns_a_jump_and_a_mover(moving):
+    assert moving.settings.agent == "planner"
+    assert (moving.grade.finish_rate, moving.grade.optimal_rate) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "world",
+    [
+        course("G.#../.##.#/..L../#...S"),
+        course("S..../.....", "..~../_____/...~.", checkpoint=-3.3, command_reward=-0.1, gamma=0.9),
+        # The best route falls on purpose, to get back to the middle of the checkpoint's row.
+        course("S......../.########", "_###.####/....G....", checkpoint=5, fall_reward=0),
+        course("S../.~./...", command_reward=0, blocks={"glass": {"reward": 0}}),
+        # A lap gains 0.5, which over the time limit is worth less than the finish.
+        course(
+            "Sc./.../..G", legend={"c": ["coin"]}, blocks={"coin": {"reward": 1.5}}, max_steps=9
+        ),
+    ],
+    ids=["northward", "discounted", "useful-fall", "free-steps", "rewarding-loop"],
+)
+def test_it_copes_with_any_direction_and_any_rewards(world):
+    grade, solved = parqour.train(world, **QUICK).grade, parqour.solve(world)
+    assert grade.finish_rate == 1
+    assert grade.value == pytest.approx(solved.optimum, abs=4.5 if solved.notes else 1e-9)
+
+
+def test_it_learns_what_a_block_does_and_is_not_told():
+    harmless = {"water": {"reward": 0}}
+    run = parqour.train(course("S../~~./...", actions=["south", "east"], blocks=harmless), **QUICK)
+    # Where water costs 10 after all, it still walks straight through.
+    assert parqour.grade(course("S../~~./...", actions=["south", "east"]), run).regret == 10 - 2
+
+
+def test_its_policy_is_a_function_of_its_own_envs_observation(moving):
+    env, fresh = moving.make_env(), parqour.load_run(moving.path)
+    for layout in range(3):
+        assert (
+            played(env, moving.policy, layout) == parqour.solve(moving.world, layout=layout).optimum
+        )
+    random, seen = np.random.default_rng(0), [env.reset(seed=0)[0]]
+    for _ in range(60):
+        observation, _, terminated, *_ = env.step(random.integers(5))
+        seen.append(env.reset()[0] if terminated else observation)
+    alone = [PlannerPolicy(fresh.kind, 1.0, fresh.agent().weights)([one])[0] for one in seen]
+    assert moving.policy(seen[::-1])[::-1].tolist() == alone
+
+
+def test_the_standard_view_does_where_nothing_moves(still, moving):
+    grade = parqour.grade("river-run", lambda seen: still.policy(seen), layouts=range(30))
+    assert grade.finish_rate == 1
+    assert grade.optimal_rate > 0.7
+    standard = kind_of(moving.world).make_env().reset()[0]
+    for observations in ([standard], standard, np.zeros((1, 5))):
+        with pytest.raises(parqour.InputError, match="make_env"):
+            moving.policy(observations)
+    assert parqour.grade(moving.world, moving.policy, layouts=range(5)).optimal_rate == 1
+
+
+def test_it_plays_other_courses_with_the_actions_that_they_have(still, moving):
+    wider = parqour.load("river-run", {"width": 33, "actions": ["east", "south", "west", "leap"]})
+    assert parqour.grade(wider, still, layouts=range(10)).finish_rate == 1
+    assert parqour.grade(course("S./h./..", actions=["south", "east"]), moving).regret == 0
+
+
+def test_it_races_beside_a_network_with_another_view(still, river_run):
+    standings = parqour.race("river-run", [still, river_run, "random"], runners=6, races=10)
+    assert standings[-1].entry == "random"
+    assert next(one for one in standings if one.entry == str(still.path)).finish_rate == 1
+
+
+def test_it_drives_an_exported_course(still):
+    outcome = drive(still, layout=3, stand_in=True)
+    assert (outcome.reward, outcome.ending) == (
+        parqour.solve("river-run", layout=3).optimum,
+        "goal",
+    )
+
+
+def test_a_larger_budget_carries_on_as_an_unbroken_run_would(moving):
+    part = parqour.train(moving.world, **QUICK | {"steps": 7_001})
+    resumed = parqour.resume(part.path, steps=40_000 - 7_001, pictures=False)
+    for name in ("policy.safetensors", "metrics.csv"):
+        assert (resumed.path / name).read_bytes() == (moving.path / name).read_bytes()
+
+
+def test_the_report_shows_its_values_and_its_models_errors(moving):
+    assert moving.metrics["loss"][0] > 0.5 > 0.01 > moving.metrics["loss"][-1]
+    assert "cells where its model is wrong" in (moving.path / "report.html").read_text()
+    blank = parqour.train(moving.world, **QUICK | {"steps": 1})
+    trained, untrained = (check_model(run.agent(), 0) for run in (moving, blank))
+    assert trained.wrong_steps < 0.01 * trained.steps < 0.5 * trained.steps < untrained.wrong_steps
+    # From the start, with the checkpoint's 20 still to come.
+    assert trained.values[0, 4] >= parqour.solve(moving.world, layout=0).optimum - 20 - 1e-6
+
+
+@pytest.mark.parametrize(
+    ("world", "named", "agent"),
+    [
+        ("river-run", {"steps": 5, "seed": 1, "epsilon": 0.1}, "planner"),
+        ("first-course", {}, "q"),
+        ("river-run", {"preset": "classic"}, "dqn"),
+        ("river-run", {"network": "plain"}, "dqn"),
+        ("river-run", {"runners": 2}, "dqn"),
+        ("river-run", {"train_layouts": 3}, "dqn"),
+        (parqour.load("river-run", {"observation": "pixels"}), {}, "dqn"),
+    ],
+)
+def test_it_is_the_default_on_a_generated_course_unless_the_dqn_is_implied(world, named, agent):
+    assert choose_settings(kind_of(parqour.load(world)), named).agent == agent
+
+
+def test_a_sweep_trains_it():
+    world = generated({"type": "puddles", "length": 6})
+    rows = parqour.sweep(world, {"memory": [1, 1000]}, seeds=1, steps=3000, jobs=1).rows
+    assert rows[0]["regret"] > rows[1]["regret"] == 0
