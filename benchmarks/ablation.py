@@ -1,4 +1,4 @@
-"""How much of the default river-run policy is its look-ahead layer's work."""
+"""How much of the look-ahead network's river-run policy is that layer's work."""
 
 from tempfile import TemporaryDirectory
 
@@ -8,7 +8,9 @@ from parqour.agents.dqn.policy import NetworkPolicy
 if __name__ == "__main__":
     for seed in range(3):
         with TemporaryDirectory() as out:
-            run = parqour.train("river-run", seed=seed, out=out, pictures=False)
+            run = parqour.train(
+                "river-run", network="lookahead", seed=seed, out=out, pictures=False
+            )
             # A share of 0 takes the convolutions and the dense head out of Q.
             settings = run.settings.model_copy(update={"head_share": 0.0})
             alone = NetworkPolicy(run.kind, settings, run.agent().weights, None)

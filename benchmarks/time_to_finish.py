@@ -7,115 +7,58 @@ command line to run only those.
 import sys
 import time
 
-import gymnasium
 import numpy as np
 import torch
 from measuring import SEEDS, spread
+from peers import Bridge, SmallCnn
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv
-from torch import nn
 
 import parqour
-from parqour.agents.dqn.network import q_values
-from parqour.agents.registry import choose_settings
+from parqour.agents.registry import choose_settings, family_of
 from parqour.episodes.course import batches_of, observing, results_of
 from parqour.kinds import kind_of
-from parqour.training.snapshots import new_learner
 
 WORLD, TARGET, LAYOUTS = parqour.load("river-run"), 0.95, 500
-PATIENCE = 40  # Seconds of training, after which a contestant is stopped.
+HELD = 3
+PATIENCE = 45  # Seconds of training, after which a contestant is stopped.
 
 
 class Stopwatch:
-    """Scores a policy each time the training time has grown by 15%."""
+    """Scores a policy each time the training time has grown by 15%.
 
-    def __init__(self, policy, patience=PATIENCE):
-        self.patience = patience
-        self.policy, self.spent, self.due, self.best = policy, 0.0, 0.5, 0.0
+    `reached` is when it first met the target, and `held` when it began HELD such scores in a row.
+    """
+
+    def __init__(self, make_policy, patience=PATIENCE):
+        self.make_policy, self.patience, self.spent, self.due = make_policy, patience, 0.0, 0.5
+        self.scores, self.reached, self.held = [], np.inf, np.inf
         self.since = time.perf_counter()
 
     def goes_on(self):
         if (spent := self.spent + time.perf_counter() - self.since) < self.due:
             return True
         # A few layouts are enough to show that a policy is nowhere near.
+        driver = observing(self.make_policy())
         for count in (60, LAYOUTS):
             batch = next(batches_of(WORLD, range(count)))
-            if (finished := results_of(batch, [observing(self.policy)]).finished.mean()) < 0.85:
+            if (finished := results_of(batch, [driver]).finished.mean()) < 0.85:
                 break
-        self.best, self.spent, self.due = (
-            max(self.best, finished),
-            spent,
-            min(self.patience, 1.15 * spent),
-        )
-        self.since = time.perf_counter()
-        return self.best < TARGET and spent < self.patience
+        self.scores.append((spent, finished))
+        self.reached = min(self.reached, spent if finished >= TARGET else np.inf)
+        if sum(score >= TARGET for _, score in self.scores[-HELD:]) == HELD:
+            self.held = self.scores[-HELD][0]
+        self.spent, self.due, self.since = spent, 1.15 * spent, time.perf_counter()
+        return self.held == np.inf and spent < self.patience
 
 
-def ours(seed, **settings):
-    with new_learner(
-        kind_of(WORLD), choose_settings(kind_of(WORLD), {"seed": seed, **settings})
-    ) as snapshots:
-        learner = snapshots.learner
-        watch = Stopwatch(lambda seen: q_values(learner.online, seen).argmax(axis=1))
+def ours(seed, agent="dqn", **named):
+    kind = kind_of(WORLD)
+    settings = choose_settings(kind, {"seed": seed, "agent": agent, **named})
+    with family_of(agent).learner(kind, settings) as learner:
+        watch = Stopwatch(lambda: family_of(agent).policy(kind, settings, learner.weights()))
         all(watch.goes_on() for _ in learner.run())
     return watch
-
-
-class Bridge(VecEnv):
-    """Parqour's compiled batch in Stable-Baselines3's terms."""
-
-    render_mode = None
-
-    def __init__(self, count, seed, scale, shaping):
-        self.envs = gymnasium.make_vec("parqour/RiverRun-v0", count, shaping=shaping)
-        self.first_seed, self.scale = seed, scale
-        super().__init__(count, self.envs.single_observation_space, self.envs.single_action_space)
-
-    def reset(self):
-        return self.envs.reset(seed=self.first_seed)[0]
-
-    def step_async(self, actions):
-        self.actions = actions
-
-    def step_wait(self):
-        seen, rewards, ended, cut, info = self.envs.step(self.actions)
-        infos = [{} for _ in rewards]
-        for slot in np.flatnonzero(ended | cut):
-            infos[slot] = {
-                "terminal_observation": info["final_obs"][slot],
-                "TimeLimit.truncated": cut[slot],
-            }
-        return (
-            seen,
-            (self.scale * (rewards + info.get("shaping", 0))).astype(np.float32),
-            ended | cut,
-            infos,
-        )
-
-    def get_attr(self, name, indices=None):
-        return [getattr(self, name)] * self.num_envs
-
-    def env_is_wrapped(self, wrapper_class, indices=None):
-        return [False] * self.num_envs
-
-    close = set_attr = env_method = lambda *_: None
-
-
-class SmallCnn(BaseFeaturesExtractor):
-    """Two convolutions over the cells close by, beside a dense layer over the whole view."""
-
-    def __init__(self, space):
-        super().__init__(space, 288 + 64)
-        self.close = nn.Sequential(
-            nn.Conv2d(8, 16, 3), nn.ReLU(), nn.Conv2d(16, 32, 3), nn.ReLU(), nn.Flatten()
-        )
-        # Only the planes for heights and hazards tell anything in this course.
-        self.far = nn.Sequential(nn.Flatten(), nn.Linear(2 * 18 * 21, 64), nn.ReLU())
-
-    def forward(self, planes):
-        return torch.cat([self.close(planes[:, :, :7, 7:14]), self.far(planes[:, 0:3:2])], dim=1)
 
 
 class Watcher(BaseCallback):
@@ -125,7 +68,7 @@ class Watcher(BaseCallback):
 
     def _on_training_start(self):
         self.watch = Stopwatch(
-            lambda seen: self.model.predict(seen, deterministic=True)[0], self.patience
+            lambda: lambda seen: self.model.predict(seen, deterministic=True)[0], self.patience
         )
 
     def _on_step(self):
@@ -171,10 +114,13 @@ TUNED_PPO = {
 }
 CONTESTANTS = {
     "parqour": (ours, {}),
+    "parqour-adam": (ours, {"optimiser": "adam"}),
+    "parqour-no-mirror": (ours, {"mirror": False}),
+    "parqour-no-row-discount": (ours, {"row_discount": 1, "gamma": 0.99}),
     "parqour-unshaped": (ours, {"shaping": False}),
-    "parqour-plain-network": (ours, {"network": "plain"}),
-    "parqour-neither": (ours, {"network": "plain", "shaping": False}),
-    "sb3-dqn-tuned": (theirs, TUNED | {"patience": 90}),
+    "parqour-one-core": (ours, {"overlap": False}),
+    "parqour-lookahead": (ours, {"network": "lookahead"}),
+    "sb3-dqn-tuned": (theirs, TUNED),
     "sb3-dqn-shaped": (theirs, TUNED | {"shaping": True, "scale": 0.2}),
     "sb3-ppo-tuned": (theirs, TUNED_PPO),
     "sb3-dqn-defaults": (theirs, {"algorithm": DQN}),
@@ -188,9 +134,8 @@ if __name__ == "__main__":
         for name, kept in watches.items():
             train, options = CONTESTANTS[name]
             kept.append(watch := train(seed, **options))
-            print(f"  {name}, seed {seed}: {watch.best:.1%} after {watch.spent:.1f} s", flush=True)
+            print(f"  {name}, seed {seed}: {watch.reached:.1f} s, {watch.held:.1f} s", flush=True)
     for name, kept in watches.items():
-        times = [watch.spent if watch.best >= TARGET else np.inf for watch in kept]
-        print(
-            f"{name:<24}{spread(times)} s; best finish rate {spread([w.best for w in kept], '.1%')}"
-        )
+        reached, held = (spread([getattr(w, key) for w in kept]) for key in ("reached", "held"))
+        best = spread([max(score for _, score in w.scores) for w in kept], ".1%")
+        print(f"{name:<24}reached in {reached} s; held from {held} s; best finish rate {best}")

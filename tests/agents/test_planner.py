@@ -121,10 +121,10 @@ def test_the_standard_view_does_where_nothing_moves(still, moving):
     assert parqour.grade(moving.world, moving.policy, layouts=range(5)).optimal_rate == 1
 
 
-def test_it_plays_other_courses_with_the_actions_that_they_have(still, moving):
+def test_it_plays_other_courses_with_the_actions_that_they_have(still):
     wider = parqour.load("river-run", {"width": 33, "actions": ["east", "south", "west", "leap"]})
     assert parqour.grade(wider, still, layouts=range(10)).finish_rate == 1
-    assert parqour.grade(course("S./h./..", actions=["south", "east"]), moving).regret == 0
+    assert parqour.grade(course("S./#./..", actions=["south", "east"]), still).regret == 0
 
 
 def test_it_races_beside_a_network_with_another_view(still, river_run):

@@ -56,19 +56,10 @@ def test_too_large_a_view_is_refused():
     [
         [{"type": "river"}, {"type": "doors", "doors": 1, "length": 30}],
         [{"type": "gaps", "density": 0.99, "length": 9}, {"type": "stairs", "flights": 1}],
-        [
-            {
-                "type": "sliding-bridges",
-                "bridges": 10,
-                "length": 16,
-                "pace": 9,
-                "travel": 4,
-                "over": "lava",
-            }
-        ],
+        [{"type": "vanishing-tiles", "length": 8, "period": 90, "away": 44, "tile_width": 101}],
         [{"type": "drawn", "map": ["." * 101, "#" * 100 + ".", "." * 101, "." + "#" * 100] * 4}],
     ],
-    ids=["doors", "gaps", "slow-bridges", "snake"],
+    ids=["doors", "gaps", "slow-tiles", "snake"],
 )
 def test_the_default_time_limit_fits_the_best_routes_of_a_wide_course(sections):
     keys = {"width": 101, "section": sections, "actions": ["south", "west", "east", "jump", "wait"]}

@@ -24,7 +24,7 @@ class Validation(NamedTuple):
     """How a learner's greedy policy is scored as it trains."""
 
     span: int | None  # The steps to spread the rounds over; None for one each time they double.
-    episodes: int = 1_000  # The most in each round.
+    episodes: int = 500  # The most in each round.
     stop_at: float | None = None  # Training ends once the score has held this.
 
 

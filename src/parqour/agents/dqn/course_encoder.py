@@ -40,7 +40,7 @@ def telling_planes(factory: Factory, options: CourseOptions) -> tuple[list[int],
         far.add("checkpoint")
     close = far | {"hazard"} | ({"drop"} if course.uses("jump") else set())
     if moving:
-        far, close = far | {"next"}, close | {"drop", "next", "after_next"}
+        close |= {"drop", "next", "after_next"}
     if options.runners > 1:
         close.add("runners")
     added = range(len(PLANES), planes_of(factory).shape[0])

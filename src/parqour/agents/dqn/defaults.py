@@ -153,7 +153,7 @@ _PLAIN = _QUICK | {
     "envs": 1_024,
     "batch": 512,
     "gamma": 0.999,
-    "trace_decay_end": 0.5,
+    "trace_decay_end": 0.65,
     "epsilon_end": 0.005,
     "reward_scale": 0.5,
 }
@@ -203,9 +203,12 @@ def _for_plain_network(
 ) -> dict[str, Any]:
     course, moving, deadly = factory.course, factory.rules.period > 1, factory.can_fail
     recipe: dict[str, Any] = _PLAIN | ({"epsilon": 0.3} if only_walks else _EXPLORING)
-    recipe["steps"] = 6_000_000 if deadly and not moving else 3_000_000 if only_walks else 4_200_000
+    recipe["steps"] = 2_700_000 if only_walks else 3_600_000
+    if deadly:
+        recipe["steps"] = 4_200_000 if moving else 6_500_000
     if course.uses("north"):  # A way that turns back must be found against the pull of shaping.
-        recipe |= {"epsilon": 0.8, "epsilon_end": 0.1, "persistence": 0.7, "steps": 4_200_000}
+        recipe |= {"epsilon": 0.8, "epsilon_end": 0.1, "persistence": 0.7}
+        recipe["steps"] = max(recipe["steps"], 4_200_000)
     if not varies:
         recipe["steps"] = 1_000_000
     if moving:  # Short episodes would spend most of their time drawing layouts.
@@ -218,4 +221,10 @@ def _for_plain_network(
         # A death would drown the cost of a step, and standing still would seem best. The smaller
         # scale keeps it where the Huber loss is a square, so that a small risk still counts.
         recipe |= {"worst_reward": -60 * cost, "progress_bonus": 2 * cost, "reward_scale": 0.1}
-    return recipe | {"row_discount": 0.88, "row_discount_end": 0.94}
+    elif not only_walks:  # Here a long view and short returns lose least.
+        recipe |= {
+            "row_discount_end": 0.97,
+            "trace_decay_end": 0.3,
+            "epsilon_end": max(recipe["epsilon_end"], 0.03),
+        }
+    return {"row_discount": 0.88, "row_discount_end": 0.94} | recipe

@@ -88,7 +88,7 @@ class DqnSettings(Settings):
         f"0.8 to 0.95 {QUICK}, else 1", "Lambda, in the return over those."
     )
     trace_decay_end: Share = per_world(
-        "0.5 with the plain network on a course, else constant",
+        "0.3 to 0.65 with the plain network on a course, else constant",
         "What lambda comes to, after a quarter of the run.",
     )
     gap_widening: float = per_world(
@@ -112,7 +112,7 @@ class DqnSettings(Settings):
         "With shaping, a discount for each row gained. Standing still is not discounted.",
     )
     row_discount_end: Fraction = per_world(
-        "0.94 with the plain network on a course, else constant",
+        "0.94 to 0.97 with the plain network on a course, else constant",
         "What it comes to, after half of the run.",
     )
     progress_bonus: float = per_world(

@@ -10,8 +10,8 @@ from parqour.kinds.course import CourseKind
 from parqour.worlds.reading import World
 
 VIEW = {"whole": True, "blocks": True, "future": "all"}
-STEPS, EPISODES = 2_000_000, 40_000  # Whichever comes first.
-CELLS_IN_A_ROUND = 640_000  # Times phases. Planning takes time in proportion to them.
+STEPS, EPISODES = 2_000_000, 40_000  # Whichever comes first; fewer on a large course.
+STATES_IN_A_ROUND = 640_000  # Planning takes time in proportion to them.
 
 
 def observed(kind: WorldKind[World]) -> CourseKind:
@@ -31,10 +31,15 @@ def objective_of(kind: WorldKind[World], gamma: float) -> Objective:
 
 
 def planner_defaults(kind: WorldKind[World], given: Values) -> Values:
-    planes = observed(kind).planes
-    layouts = int(np.clip(CELLS_IN_A_ROUND // (planes.rows * planes.columns * planes.steps), 2, 32))
+    seen = observed(kind)
+    course, planes = seen.world, seen.planes
+    # A runner that can turn back can be in a cell with any later count of checkpoints too.
+    copies = (1 + len(objective_of(seen, 1).banked)) / 2 if course.uses("north") else 1
+    states = planes.rows * planes.columns * planes.steps * copies
+    layouts = int(np.clip(STATES_IN_A_ROUND / states, 2, 32))
     alike = not kind.generated or "layout" in given
-    steps = STEPS // (4 if alike else 1)
+    share = 0.25 if alike else np.clip(layouts / 24, 0.25, 1)
+    steps, episodes = int(share * STEPS), int(share * EPISODES)
     start = given.get("epsilon", 0.3)
     epsilon = {"epsilon": start, "epsilon_end": start, "epsilon_decay": 1.0}
     if "epsilon_end" in given:  # It gets there after a fifth of the run.
@@ -42,6 +47,5 @@ def planner_defaults(kind: WorldKind[World], given: Values) -> Values:
         epsilon["epsilon_decay"] = min(1.0, ratio) ** (5 / given.get("steps", steps))
     elif "epsilon_decay" in given:
         epsilon["epsilon_end"] = 0.0
-    episodes = EPISODES // (4 if alike else 1)
     budget = {} if BUDGETS & given.keys() else {"steps": steps, "episodes": episodes}
     return {"gamma": kind.world.gamma, "round_layouts": 1 if alike else layouts} | budget | epsilon
