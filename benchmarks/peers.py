@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from torch import nn
 
 
@@ -46,6 +46,26 @@ class Bridge(VecEnv):
         return [False] * self.num_envs
 
     close = set_attr = env_method = lambda *_: None
+
+
+class Flattened(VecEnvWrapper):
+    """For SBX, whose only CNN is for Atari: the planes for heights and hazards, as a vector."""
+
+    def __init__(self, envs):
+        super().__init__(envs, gymnasium.spaces.Box(0, 1, (2 * 18 * 21,), np.float32))
+
+    @staticmethod
+    def flat(seen):
+        return (seen[..., 0:3:2, :, :] / np.float32(255)).reshape(*seen.shape[:-3], -1)
+
+    def reset(self):
+        return self.flat(self.venv.reset())
+
+    def step_wait(self):
+        seen, rewards, done, infos = self.venv.step_wait()
+        for info in filter(None, infos):
+            info["terminal_observation"] = self.flat(info["terminal_observation"])
+        return self.flat(seen), rewards, done, infos
 
 
 class SmallCnn(BaseFeaturesExtractor):

@@ -10,7 +10,7 @@ import time
 import numpy as np
 import torch
 from measuring import SEEDS, spread
-from peers import Bridge, SmallCnn
+from peers import Bridge, Flattened, SmallCnn
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -62,13 +62,14 @@ def ours(seed, agent="dqn", **named):
 
 
 class Watcher(BaseCallback):
-    def __init__(self, patience):
+    def __init__(self, patience, prepare=lambda seen: seen):
         super().__init__()
-        self.patience = patience
+        self.patience, self.prepare = patience, prepare
 
     def _on_training_start(self):
         self.watch = Stopwatch(
-            lambda: lambda seen: self.model.predict(seen, deterministic=True)[0], self.patience
+            lambda: lambda seen: self.model.predict(self.prepare(seen), deterministic=True)[0],
+            self.patience,
         )
 
     def _on_step(self):
@@ -83,6 +84,17 @@ def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, patience=PATIENCE,
         "MlpPolicy", Bridge(envs, seed, scale, shaping), seed=seed, device="cpu", **options
     )
     model.learn(10**6, callback=(watcher := Watcher(patience)))
+    return watcher.watch
+
+
+def in_jax(seed, algorithm, envs, scale, **options):
+    import sbx
+
+    env, sizes = Flattened(Bridge(envs, seed, scale, False)), {"net_arch": [128, 128]}
+    model = getattr(sbx, algorithm.__name__)(
+        "MlpPolicy", env, seed=seed, policy_kwargs=sizes, **options
+    )
+    model.learn(10**7, callback=(watcher := Watcher(PATIENCE, Flattened.flat)))
     return watcher.watch
 
 
@@ -123,6 +135,7 @@ CONTESTANTS = {
     "sb3-dqn-tuned": (theirs, TUNED),
     "sb3-dqn-shaped": (theirs, TUNED | {"shaping": True, "scale": 0.2}),
     "sb3-ppo-tuned": (theirs, TUNED_PPO),
+    "sbx-ppo-tuned": (in_jax, TUNED_PPO),
     "sb3-dqn-defaults": (theirs, {"algorithm": DQN}),
     "sb3-ppo-defaults": (theirs, {"algorithm": PPO}),
 }

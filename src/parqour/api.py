@@ -95,8 +95,8 @@ def grade(
     if isinstance(policy, Run):
         return grade_trained(policy.agent(), policy.settings, load(world), layouts)
     kind, run = kind_of(load(world)), run_of(policy)
-    if run is not None and run.kind.has_layouts and run.agent().kind.world != run.world:
-        kind, policy = run.agent().moved_to(kind.world)  # It needs its own view.
+    if run is not None and run.has_own_view:
+        kind, policy = run.agent().moved_to(kind.world)
     return grade_policy(kind, policy, layouts, fixed=run is not None)
 
 

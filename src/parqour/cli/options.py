@@ -83,7 +83,7 @@ def two_numbers(text: str, between: str, flag: str, example: str) -> tuple[int, 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command that takes `**settings` one flag for each setting. Unset ones are None."""
     flags: dict[str, inspect.Parameter] = {}
-    helps: dict[str, str | None] = {}
+    helps: dict[str, str] = {}
     panels = {Settings: "Settings"} | {one.settings: f"{one.title} settings" for one in FAMILIES}
     presets = {preset for one in FAMILIES for preset in one.presets}
     registered = {"agent": tuple(agents()), "preset": tuple(sorted(presets))}
@@ -92,16 +92,15 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
             kind, choices = _plain_type(field.annotation)
             # Choices go in the help, as a wide column of them would cut flags' names short.
             listed = ", ".join(registered.get(name, choices))
-            about = f"{field.description} One of: {listed}." if listed else field.description
+            about = f"{field.description} One of: {listed}." if listed else f"{field.description}"
             metavar = "NAME" if listed else None
             if default := default_in_words(field):
                 about = f"{about} Default: {default}."
             option = typer.Option(help=about, metavar=metavar, rich_help_panel=panel)
             flag = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-            if name in flags and name not in Settings.model_fields and about != helps[name]:
-                about = f"{helps[name]} {panel.split()[0]}: {about}"
-                flags.pop(name)
-                option.help = about
+            if name in flags and name not in Settings.model_fields and about not in helps[name]:
+                option.help = about = f"{helps[name]} {panel.split()[0]}: {about}"
+                del flags[name]  # Two families share the flag, and each says what it means.
             helps.setdefault(name, about)
             flags.setdefault(name, flag.replace(annotation=Annotated[kind | None, option]))
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]

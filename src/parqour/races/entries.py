@@ -64,7 +64,8 @@ def line_up(course: Course, entries: Sequence[EntryLike], seed: int) -> list[Ent
             driver = OptimalDriver() if entry == "optimal" else at_random(seed + index)
             lined_up.append(Entry(str(entry), driver))
         elif callable(entry):
-            driver = observing(entry) if (run := run_of(entry)) is None else _driver_of(run, course)
+            owner = run_of(entry)
+            driver = _driver_of(owner, course) if owner and owner.has_own_view else observing(entry)
             lined_up.append(Entry(getattr(entry, "__name__", "policy"), driver))
         else:
             run = entry if isinstance(entry, Run) else load_run(entry)

@@ -112,6 +112,11 @@ class Run:
         """Return the greedy action for each of a batch of the env's own observations."""
         return self._final(observations, action_mask)
 
+    @property
+    def has_own_view(self) -> bool:
+        """Whether its learner sees more than its world's own observation."""
+        return self._final.kind.world != self.world
+
     def make_env(self, world: WorldLike | None = None, **options: Any) -> Env:
         """Return a Gymnasium env, of its own world or another, whose observations `policy` takes.
 

@@ -143,10 +143,11 @@ _FOR_ANY_ENV = _QUICK | {
     "learning_rate": 6e-4,
     "epsilon": 0.1,
     "persistence": 0.8,
-    "n_step": 16,
-    "trace_decay": 0.95,
-    "trace_decay_end": 0.95,
-    "gap_widening": 0.6,
+    "replay": 2_048,
+    "n_step": 32,
+    "trace_decay": 0.9,
+    "trace_decay_end": 0.9,
+    "gap_widening": 0.5,
     "averaging": 0.05,
 }
 _PLAIN = _QUICK | {
@@ -203,7 +204,7 @@ def _for_plain_network(
 ) -> dict[str, Any]:
     course, moving, deadly = factory.course, factory.rules.period > 1, factory.can_fail
     recipe: dict[str, Any] = _PLAIN | ({"epsilon": 0.3} if only_walks else _EXPLORING)
-    recipe["steps"] = 2_700_000 if only_walks else 3_600_000
+    recipe["steps"] = 2_700_000 if only_walks else 3_300_000
     if deadly:
         recipe["steps"] = 4_200_000 if moving else 6_500_000
     if course.uses("north"):  # A way that turns back must be found against the pull of shaping.

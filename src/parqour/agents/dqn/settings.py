@@ -64,7 +64,7 @@ class DqnSettings(Settings):
         ge=0,
         lt=1,
     )
-    replay: Count = per_world("50,000, or about 64 updates' steps", "Transitions that are kept.")
+    replay: Count = per_world("50,000, or 32 to 64 updates' steps", "Transitions that are kept.")
     prioritised: bool = about(False, "Replay transitions with larger TD errors more often.")
     batch: int = per_world("128 to 512", "Transitions in each update.", ge=1, le=65_536)
     warmup: int = per_world(
@@ -82,10 +82,10 @@ class DqnSettings(Settings):
     )
     double: bool = about(True, "Double Q-learning: one network chooses, the target one values.")
     n_step: int = per_world(
-        f"8 to 16 {QUICK}, else 3", "The most rewards summed before bootstrapping.", ge=1, le=100
+        f"8 to 32 {QUICK}, else 3", "The most rewards summed before bootstrapping.", ge=1, le=100
     )
     trace_decay: Share = per_world(
-        f"0.8 to 0.95 {QUICK}, else 1", "Lambda, in the return over those."
+        f"0.8 to 0.9 {QUICK}, else 1", "Lambda, in the return over those."
     )
     trace_decay_end: Share = per_world(
         "0.3 to 0.65 with the plain network on a course, else constant",
