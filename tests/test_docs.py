@@ -42,7 +42,7 @@ def test_links_lead_to_files_and_to_the_functions_that_they_name(page):
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall("^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
         if re.fullmatch(r"`\w+`", label) and target.endswith(".py"):
             source = (page.parent / target).read_text(encoding="utf-8")
             assert re.search(rf"(def|class) {label.strip('`')}\b", source), label

@@ -77,14 +77,18 @@ def _sizes(defaults: Values, given: Values, steps: int, episodes: int) -> dict[s
 def _reward_scale_by_trial(kind: WorldKind[World]) -> float:
     """Bring returns to about 1 or 2, going by the rewards of some random steps."""
     random, sizes = np.random.default_rng(0), np.zeros(TRIAL_STEPS)
+    starts = [0]
     with BatchEnv(kind.slots(1)) as env:
         info = env.reset(seed=0)[1]
         for step in range(TRIAL_STEPS):
             choices = random.random((1, int(kind.learner_spaces[1].n)))
-            _, reward, *_, info = env.step(masked_argmax(choices, info.get("action_mask")))
+            _, reward, *ends, info = env.step(masked_argmax(choices, info.get("action_mask")))
             sizes[step] = abs(reward[0])
+            starts += [step + 1] * bool(np.any(ends))
     sizes = np.nan_to_num(sizes, posinf=0)
-    return 1 / float(max(min(50, kind.time_limit) * np.median(sizes), sizes.max()) or 1)
+    # A trained policy's episodes may be longer than random ones.
+    horizon = min(50, kind.time_limit, 3 * np.diff([*starts, TRIAL_STEPS]).max())
+    return 1 / float(max(horizon * np.median(sizes), sizes.max()) or 1)
 
 
 def _check_fit(kind: WorldKind[World], given: Values) -> None:

@@ -10,7 +10,7 @@ from parqour.kinds.course import CourseKind
 from parqour.worlds.reading import World
 
 VIEW = {"whole": True, "blocks": True, "future": "all"}
-STEPS, EPISODES = 2_000_000, 40_000  # Whichever comes first; fewer on a large course.
+STEPS, EPISODES = 2_000_000, 30_000  # Whichever comes first; fewer on a large course.
 STATES_IN_A_ROUND = 640_000  # Planning takes time in proportion to them.
 
 
