@@ -23,6 +23,12 @@ SECTIONS = [
 ]
 ACTIONS = ["south", "west", "east", "north", "jump", "leap", "dash", "wait"]
 
+EVERY_WAY = ["wait"] + [
+    f"{kind}{way}"
+    for kind in ("", "jump-", "leap-", "dash-")
+    for way in ("north", "south", "west", "east")
+]
+
 
 def random_course(random):
     sections = [
@@ -38,6 +44,40 @@ def random_course(random):
             "view": view,
         }
     )
+
+
+def random_playground(random):
+    """A jumble of every part, on several levels, with checkpoints on all sides of the start."""
+    legend = {
+        "I": ["floor", "sheet-ice"],
+        "P": ["floor", "step", "bounce-pad"],
+        "R": ["sheet-ice", "air", "air", "stone"],
+        "F": ["sheet-ice", "fire"],
+        "T": ["trampoline"],
+    }
+    blocks = {
+        "fire": {"solid": False, "reward": -3},
+        "trampoline": {"bounce": 2, "reward": -0.5, "belt": "north"},
+    }
+    movers = {
+        "U": {"block": "lift", "over": "_", "level": 0, "path": "up*2 down*2"},
+        "D": {"block": "stone", "level": 3, "path": "down*2 wait up*2 wait"},
+        "W": {"over": "i", "height": 2, "path": "north south"},
+        "M": {"block": "belt-east", "over": "p", "level": 0, "path": "north up down south"},
+    }
+    cells = random.choice(list("........iiiiipp<>^v#h~_IPRFT"), (12, 8))
+    cells[[2, 6, 9], :] = "."
+    cells[6, 3], cells[-1, -1], cells[0, 0] = "S", "G", "L"
+    for mark, row in zip("12UDWM", (5, 7, 4, 4, 4, 4), strict=True):
+        cells[row, "UDWM12".index(mark) * 2 % 7] = mark
+    maps = [cells[:3], cells[3:7], cells[7:10], cells[10:]]
+    sections = [{"type": "drawn", "map": [*map("".join, m)], "checkpoint": 20} for m in maps]
+    sections[1]["movers"] = movers
+    keys = {"legend": legend, "blocks": blocks, "checkpoint_cells": {"1": 7, "2": 9}}
+    try:
+        return from_keys({"section": sections, "actions": EVERY_WAY, **keys})
+    except InputError:
+        return random_playground(random)
 
 
 def random_grid(random):

@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from plain_rules import PlainCourse
-from random_worlds import random_course, random_grid
+from random_worlds import random_course, random_grid, random_playground
 
 import parqour
 from parqour.agents.dqn.cheapest_paths import (
@@ -68,12 +68,13 @@ def test_the_mdp_and_the_env_agree(seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_the_engine_follows_the_plain_rules(seed):
+@pytest.mark.parametrize("make", [random_course, random_playground])
+def test_the_engine_follows_the_plain_rules(make, seed):
     random = np.random.default_rng(seed)
-    course = random_course(random)
+    course, chances = make(random), FORWARD_FIRST if make is random_course else None
     for layout in range(3):
         plain, batch = PlainCourse(course, layout), Batch.of(Factory(course), [layout])
-        for action in random.choice(len(course.actions), 60, p=FORWARD_FIRST):
+        for action in random.choice(len(course.actions), 60, p=chances):
             batch.step([action])
             reward, runner = plain.step(course.actions[action]), batch.seats[0]
             assert (runner["reward"], runner[["x", "y", "z"]].item()) == (reward, plain.at)
@@ -83,11 +84,13 @@ def test_the_engine_follows_the_plain_rules(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_two_runners_never_share_a_cell(seed):
+@pytest.mark.parametrize("make", [random_course, random_playground])
+def test_two_runners_never_share_a_cell(make, seed):
     random = np.random.default_rng(seed)
-    batch = Batch.of(Factory(random_course(random)), range(10), runners=7)
+    course, chances = make(random), FORWARD_FIRST if make is random_course else None
+    batch = Batch.of(Factory(course), range(10), runners=7)
     for _ in range(80):
-        batch.step(random.choice(8, len(batch.seats), p=FORWARD_FIRST))
+        batch.step(random.choice(len(course.actions), len(batch.seats), p=chances))
         assert batch.observe().shape[0] == 70
         for runners in batch.runners:
             cells = runners[runners["termination"] == RUNNING][["x", "z"]].tolist()

@@ -22,7 +22,7 @@ def fingerprint(name, layout):
         list(factory.stock.blocks),
     )
     movers = sorted(
-        (x, z, y, height, blocks[block], lead, [tuple(stop) for stop in tracks[track]])
+        (x, z, y, height, blocks[block], lead, [stop[:3] for stop in tracks[track]])
         for x, z, y, height, block, track, lead in pieces.tolist()
     )
     return hashlib.sha256(repr(([columns[n] for n in ground.flat], movers)).encode()).hexdigest()[
@@ -123,7 +123,7 @@ def test_a_bar_turns_one_cell_at_a_time():
 
 
 def test_a_path_must_come_back():
-    assert [tuple(stop) for stop in read_path("east gone West")] == [
+    assert [stop[:3] for stop in read_path("east gone West")] == [
         (0, 0, True),
         (1, 0, True),
         (1, 0, False),

@@ -30,10 +30,8 @@ def command(
         world = open_world(name, changes, actions)
         checked = check(world, layout)
     except NoWayError as error:
-        checked, out = (
-            Checked(findings=(Finding(kind="unreachable-goal", message=str(error)),)),
-            None,
-        )
+        finding = Finding(kind="unreachable-goal", message=str(error), layout=error.layout)
+        world, checked = error.draft, Checked(findings=(finding,))
     if out is not None:
         from parqour.views.top_down import write_top_down
 

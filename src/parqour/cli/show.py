@@ -34,9 +34,16 @@ def command(
     """Print a world's map and rewards, or draw it."""
     from parqour.catalog import locate
     from parqour.kinds import kind_of
+    from parqour.sim.layouts.factory import NoWayError
 
     def show() -> None:
-        world = open_world(name, changes, actions)
+        try:
+            show_world(open_world(name, changes, actions))
+        except NoWayError as error:
+            show_world(error.draft)
+            say(f"It cannot be finished. {error}", "yellow")
+
+    def show_world(world: "World") -> None:
         kind_of(world).check_layout(layout)
         if live or out is None:
             _print_world(world, layout)

@@ -1,7 +1,6 @@
 """Episodes on a course, with a new layout for each."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
@@ -16,7 +15,7 @@ from parqour.sim.batch import State
 from parqour.sim.dice import seeded
 from parqour.sim.layouts import TRAINING
 from parqour.sim.layouts.factory import Blueprints, Factory
-from parqour.sim.progress import clear_run_values
+from parqour.sim.progress import ClearRun, clear_run
 from parqour.states import Tree, generator_state, set_generator
 from parqour.worlds.course import Course
 from parqour.worlds.schema import RUNNING
@@ -30,7 +29,8 @@ class CourseSlots(Slots):
     With `shaping`, `info["shaping"]` is gamma Phi(s') - Phi(s), where Phi is 0 at terminal states.
     Adding that spreads the checkpoints' rewards over the distance, and changes the return of
     every episode that ends by the same amount (Ng et al., 1999). `info["progress"]` is then the
-    rows that a step gained. With `reuse`, each layout that is drawn serves about so many episodes.
+    cells that a step gained on the finish. With `reuse`, each layout that is drawn serves about so
+    many episodes.
     """
 
     reset_options = ("layout",)
@@ -56,7 +56,7 @@ class CourseSlots(Slots):
         self.time_limit = self.factory.time_limit
         self.observation_space = Box(0, 255, self.batch.observation_shape, np.uint8)
         self.action_space = Discrete(len(course.actions))
-        self._potentials = clear_run_values(self.factory) if shaping else None
+        self._clear_run = clear_run(self.factory) if shaping else None
         self.seed(np.random.default_rng(0))
 
     def seed(self, random: np.random.Generator) -> None:
@@ -99,22 +99,17 @@ class CourseSlots(Slots):
         return stock.take(slice(count))
 
     def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
-        before, row = self._potential(), self.batch.seats["z"].copy()
+        run, seats = self._clear_run, self.batch.seats
+        before = None if run is None else (self._potential(run), run.steps_left(seats))
         self.batch.step(actions)
-        seats = self.batch.seats
-        info = {"collisions": seats["collisions"].copy(), "falls": seats["falls"].copy()}
-        if self._potentials is not None:
-            info["shaping"] = self.factory.course.gamma * self._potential() - before
-            info["progress"] = seats["z"] - row
+        info = {key: seats[key].copy() for key in ("collisions", "falls", "checkpoint_reward")}
+        if run is not None and before is not None:
+            info["shaping"] = self.factory.course.gamma * self._potential(run) - before[0]
+            info["progress"] = before[1] - run.steps_left(seats)
         return seats["reward"].copy(), seats["termination"].copy(), info
 
-    def _potential(self) -> Any:
-        if self._potentials is None:
-            return 0.0
-        seats = self.batch.seats
-        return self._potentials[seats["checkpoints"], seats["z"]] * (
-            seats["termination"] == RUNNING
-        )
+    def _potential(self, run: ClearRun) -> Floats:
+        return run.value(self.batch.seats) * (self.batch.seats["termination"] == RUNNING)
 
     def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         return self.batch.observe(slots)

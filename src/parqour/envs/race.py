@@ -10,6 +10,7 @@ from parqour.arrays import Image, Info
 from parqour.envs.base import RENDERING, info_of
 from parqour.envs.course import CourseSlots
 from parqour.errors import InputError
+from parqour.sim.progress import clear_run
 from parqour.worlds.course import Course
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -66,7 +67,8 @@ class RaceEnv(ParallelEnv):
     def render(self) -> Image | None:
         """Return a picture from the camera of whichever runner leads."""
         seats = self.slots.batch.seats
-        leader = np.argmax(np.where(seats["termination"] == RUNNING, seats["z"], -1))
+        left = clear_run(self.slots.factory).steps_left(seats)
+        leader = np.argmin(np.where(seats["termination"] == RUNNING, left, np.inf))
         return self.slots.render(int(leader)) if self.render_mode else None
 
     def _by_agent(self, values: Any) -> dict[str, Any]:

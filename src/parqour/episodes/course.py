@@ -14,7 +14,8 @@ from parqour.draw.pixels import batch_class
 from parqour.episodes.policy import Policy
 from parqour.sim.batch import Batch, check_actions
 from parqour.sim.layouts.factory import Factory
-from parqour.worlds.course import Course
+from parqour.sim.progress import clear_run
+from parqour.worlds.course import MAX_RUNNERS, Course
 from parqour.worlds.schema import GOAL, RUNNING
 
 # A batch, and the seats in it to choose for -> their actions.
@@ -106,7 +107,8 @@ def results_of(batch: Batch, drivers: Sequence[Driver], first_race: int = 0) -> 
         returns += gamma**step * seats["reward"]
         lengths += acted
         collisions += seats["collisions"]
-    figures = (returns, lengths, collisions, seats["termination"] == GOAL, places_in(batch.runners))
+    places = places_in(batch.factory, batch.runners)
+    figures = (returns, lengths, collisions, seats["termination"] == GOAL, places)
     return Results._make(figure.reshape(batch.runners.shape) for figure in figures)
 
 
@@ -114,9 +116,10 @@ def joined(parts: Sequence[Results]) -> Results:
     return Results._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def places_in(runners: NDArray[np.void]) -> Floats:
-    """Rank RUNNER [..., runners]: finishers in order, then the rest by row, with ties shared."""
-    behind = np.where(runners["place"], runners["place"], 2**30 - runners["z"])
+def places_in(factory: Factory, runners: NDArray[np.void]) -> Floats:
+    """Rank RUNNER [..., runners]: finishers in order, then the rest by how far they have to go."""
+    left = MAX_RUNNERS + 1 + clear_run(factory).steps_left(runners)
+    behind = np.where(runners["place"], runners["place"], left)
     mine, theirs = behind[..., :, None], behind[..., None, :]
     return (theirs < mine).sum(axis=-1) + ((theirs == mine).sum(axis=-1) + 1) / 2
 

@@ -19,7 +19,7 @@ from parqour.worlds.schema import GOAL, RUNNING
 class Comparison(NamedTuple):
     layout: int | None
     start: str
-    route: Ints | None  # [steps + 1, 2]: rows and columns from above
+    route: Ints | None  # As `WorldKind.route_cells` gives it.
     best_route: Ints | None
     regret: float
     finished: bool

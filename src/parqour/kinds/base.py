@@ -13,6 +13,7 @@ from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
 from parqour.arrays import Bools, Floats, Ints
+from parqour.draw.details import Details
 from parqour.envs.base import SingleEnv, Slots
 from parqour.envs.mdp import MdpSlots
 from parqour.episodes.gym import Player
@@ -279,8 +280,12 @@ class WorldKind(ABC, Generic[W_co]):
             f"{self.world.name}: this world has no map to draw. Leave the picture out."
         )
 
+    def top_down_details(self, layout: int | None = None) -> Details | None:
+        """Return what the colours of `top_down` cannot show, if there is any such thing."""
+        return None
+
     def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
-        """Return [steps + 1, 2]: where a route goes in the top-down picture."""
+        """Return [steps + 1, 2 or 3]: a route's rows and columns from above, and its Moves."""
         return None if labels.cells is None else labels.cells[route.states]
 
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:

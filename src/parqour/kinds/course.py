@@ -8,6 +8,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from parqour.arrays import Floats, Ints
+from parqour.draw.details import Details, Move, details_of
 from parqour.draw.scenery import Scenery
 from parqour.envs.base import Slots
 from parqour.envs.course import CourseSlots
@@ -32,12 +33,12 @@ from parqour.sim.block_planes import Planes, planes_of
 from parqour.sim.keys import unpack
 from parqour.sim.layouts import VALIDATION, training_layouts
 from parqour.sim.layouts.factory import Factory
-from parqour.sim.progress import clear_run_values
+from parqour.sim.progress import clear_run
+from parqour.sim.state import NONE
 from parqour.threads import in_threads
 from parqour.videos import Video
 from parqour.worlds.course import Course, CourseOptions
 from parqour.worlds.reading import World, build_world
-from parqour.worlds.schema import RUNNING
 from parqour.worlds.spaces import Batchable
 
 
@@ -78,7 +79,7 @@ class CourseKind(WorldKind[Course]):
         factory = self.factory
         mdp, keys = course_mdp(factory, layout or 0)
         passed, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, keys)
-        cells, potential = np.stack([z, x], axis=1), clear_run_values(factory)[passed, z]
+        cells, potential = np.stack([z, x], axis=1), clear_run(factory).values[passed, z, x]
         middle = factory.width // 2
         return StateLabels(
             mdp, lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})", cells, potential
@@ -159,7 +160,10 @@ class CourseKind(WorldKind[Course]):
     def listing(self, layout: int | None = None) -> Listing:
         course, factory, layout = self.world, self.factory, layout or 0
         scenery, names = Scenery(Batch.of(factory, [layout]), 0), list(course.all_blocks)
-        by_column = {column: mark for mark, column in reversed(course.columns.items())}
+        drawn = {
+            mark: c for mark, c in course.columns.items() if mark not in course.checkpoint_cells
+        }
+        by_column = {column: mark for mark, column in reversed(drawn.items())}
         # A column with no character of its own goes by its top block: steps by their height.
         signs = [
             by_column.get(c) or (str(len(c) - 1)[-1] if c[-1] == "step" else "o")
@@ -173,9 +177,8 @@ class CourseKind(WorldKind[Course]):
             if kind in scenery.ground
         ]
         moving = np.isin(tops, scenery.pieces["block"])
-        marks[moving] = np.array([name[:1].upper() if name != "bar" else "*" for name in names])[
-            tops[moving]
-        ]
+        letters = [{"bar": "*", "lift": "="}.get(name, name[:1].upper()) for name in names]
+        marks[moving] = np.array(letters)[tops[moving]]
         key = {}
         for mark, top in [*zip(marks.flat, tops.flat, strict=True), *beneath]:
             if mark not in key:
@@ -183,6 +186,7 @@ class CourseKind(WorldKind[Course]):
                 about = [
                     names[top] if top else "a gap",
                     ("moves" if top in scenery.pieces["block"] else ""),
+                    block.effect,
                     ENDS[block.ends],
                 ]
                 key[mark] = (
@@ -202,8 +206,12 @@ class CourseKind(WorldKind[Course]):
         ]
         rows += [
             ("checkpoint", f"{c['reward']:+g}", f"once, at z = {c['row']}")
-            for c in factory.rules.checkpoints
+            for c in factory.rules.checkpoints.each
+            if c["row"] != NONE
         ]
+        for number, (mark, reward) in enumerate(sorted(course.checkpoint_cells.items()), start=1):
+            rows.append((mark, f"{reward:+g}", "a checkpoint, once"))
+            marks[factory.marks == number] = mark
         which = f"layout {layout}, " if course.generated else ""
         summary = f"{which}{factory.width} wide and {factory.length} long; {self._objective()}"
         return Listing(summary, rows, marks, scenery.top_down())
@@ -211,16 +219,19 @@ class CourseKind(WorldKind[Course]):
     def top_down(self, layout: int | None = None) -> Floats:
         return Scenery(Batch.of(self.factory, [layout or 0]), 0).top_down()
 
+    def top_down_details(self, layout: int | None = None) -> Details:
+        return details_of(Scenery(Batch.of(self.factory, [layout or 0]), 0))
+
     def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
-        cells = super().route_cells(labels, layout, route)
-        if (
-            cells is not None and route.termination != RUNNING
-        ):  # Where it ends is no state of its own.
-            batch = Batch.of(self.factory, [layout or 0])
-            for action in route.actions:
-                batch.step(action)
-            cells[-1] = batch.seats["z"][0], batch.seats["x"][0]
-        return cells
+        batch = Batch.of(self.factory, [layout or 0])
+        runner = batch.seats[0]
+        cells = [(runner["z"], runner["x"], Move.WALKED)]
+        for action in route.actions:
+            batch.step(action)
+            jumps = any(up for _, up, _ in self.world.moves_of(self.world.actions[action]))
+            flew = Move.JUMPED if jumps or runner["throws"] else Move.WALKED
+            cells.append((runner["z"], runner["x"], Move.RETURNED if runner["falls"] else flew))
+        return np.array(cells)
 
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:
         from parqour.videos.course import solo_video

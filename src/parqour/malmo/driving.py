@@ -149,9 +149,8 @@ def _course_pilot(
         if not (0 <= x < width and 0 <= z < length and 0 <= feet <= height):
             return []
         runner["x"], runner["y"], runner["z"] = x, max(feet, 1), z
-        runner["checkpoints"] = max(
-            runner["checkpoints"], (batch.rules.checkpoints["row"] <= z).sum()
-        )
+        stated = batch.rules.checkpoints
+        runner["checkpoints"] = stated.passing[runner["checkpoints"], stated.zones[z, x]]["stage"]
         batch.phases[0] = seen["TimeAlive"] // export.TICKS_PER_STEP % batch.rules.period
         if looks:
             kinds = [

@@ -91,7 +91,7 @@ def _reward_bound(rules: Rules) -> float | None:
     per_action = rules.actions["reward"] + max(rules.command_reward, rules.fall_reward, 0)
     if (gains["termination"] == RUNNING).any() or (per_action > 0).any():
         return None
-    once = np.append(rules.checkpoints["reward"], rules.place_rewards[:1])
+    once = np.append(rules.checkpoints.each["reward"], rules.place_rewards[:1])
     return float(gains["reward"].sum() + once.clip(0).sum())
 
 

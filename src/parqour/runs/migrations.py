@@ -18,8 +18,9 @@ def migrated(keys: dict[str, Any]) -> dict[str, Any]:
 
 def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
     """In format 1 every space in a map was dropped, walls had no reward, wind blew past them, and
-    a fall took none of a mission's time. A course's time limit went by its length alone, and the
-    network that was called plain read a course as a picture.
+    a fall took none of a mission's time. A course's time limit went by its length alone, its
+    checkpoints were passed by being south of them, and its blocks had no parts. The network that
+    was called plain read a course as a picture.
     """
     world = keys["world"]
     keys["id"] = run_id(world, keys["settings"])
@@ -32,8 +33,13 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
         keys["settings"] = SIMPLE | {"rescale": False} | keys["settings"]
         if keys["settings"]["network"] == "plain" and world.get("observation") == "planes":
             keys["settings"]["network"] = "strided"
-    if world["kind"] == "course" and world["max_steps"] is None:
-        world["max_steps"] = max(100, 3 * Factory(validate(Course, world)).length)
+    if world["kind"] == "course":
+        for block in world["blocks"].values():
+            block |= {"belt": False, "slippery": False, "bounce": 0}
+        factory = Factory(validate(Course, world | {"checkpoints_run_south": True}))
+        world["max_steps"] = world["max_steps"] or max(100, 3 * factory.length)
+        lines = factory.rules.checkpoints.each["row"]
+        world["checkpoints_run_south"] = bool((lines <= factory.rules.start_z).any())
     if world["kind"] == "mission":
         world["falls_take_time"] = False
     if world["kind"] == "grid":

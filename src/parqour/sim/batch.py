@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.recfunctions import assign_fields_by_name
 
 from parqour.compiled import compiled, kernel
 from parqour.errors import InputError
@@ -89,7 +90,7 @@ class Batch:
     def restore(self, state: State) -> None:
         self.load(np.arange(len(self.numbers)), self.factory.draw(state.numbers))
         for mine, theirs in zip(self.state, state, strict=True):
-            mine[...] = theirs
+            assign_fields_by_name(mine, theirs)
 
     def mirror(self, other: "Batch") -> None:
         """Show, in this batch's own view, whatever happens from now on in another of its course."""

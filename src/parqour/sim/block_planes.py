@@ -19,8 +19,8 @@ from parqour.sim.voxels import inside, waypoint
 
 # With `blocks`, these come first. The first two are 0 but in the runner's own cell.
 FEET = len(PLANES)  # The level of the runner's feet.
-PASSED = FEET + 1  # How many checkpoints it has passed.
-REACHED = FEET + 2  # How many a runner has passed, at least, once it is in this cell.
+STAGE = FEET + 1  # Which checkpoints it has passed; see `sim.checkpoints`.
+ZONE = FEET + 2  # Which ones a runner passes by coming into this cell.
 RESPAWN = FEET + 3  # In each cell that a fall returns a runner to, the level of its feet there.
 LEVELS = FEET + 4  # And from here, the still blocks at each level.
 MAX_BYTES = 64 * 2**20
@@ -57,8 +57,11 @@ def planes_of(factory: Factory) -> Planes:
             f"view: an observation would take {size / 2**20:,.0f} MB; the limit is "
             f"{MAX_BYTES // 2**20} MB. Make the course smaller, or its movers' period shorter."
         )
-    if view.blocks and len(rules.checkpoints) > FULL:
-        raise InputError(f"view: the block planes count up to {FULL} checkpoints. Use fewer.")
+    if view.blocks and max(rules.checkpoints.passing.shape) > FULL + 1:
+        raise InputError(
+            f"view: the block planes count up to {FULL} checkpoints, or ways to have passed them. "
+            "Use fewer."
+        )
     return planes
 
 
@@ -83,20 +86,17 @@ def add_blocks(
             paint(flat[(LEVELS + y) * views.rows * views.columns :], kinds, kind, block)
     north, west = corner(views, runner)
     out[FEET, runner.z - north, runner.x - west] = runner.y
-    out[PASSED, runner.z - north, runner.x - west] = runner.checkpoints
-    reached = 0
-    for row in range(views.rows):
-        while reached < len(rules.checkpoints) and rules.checkpoints[reached].row <= north + row:
-            reached += 1
-        for column in range(views.columns):
-            out[REACHED, row, column] = reached
+    out[STAGE, runner.z - north, runner.x - west] = runner.checkpoints
+    length, width = layout.ground.shape
+    for z in range(max(0, north), min(length, north + views.rows)):
+        for x in range(max(0, west), min(width, west + views.columns)):
+            out[ZONE, z - north, x - west] = rules.checkpoints.zones[z, x]
     fallen = spare[0]
-    for passed in range(len(rules.checkpoints) + 1):
-        fallen.checkpoints = passed
+    for stage in range(len(rules.checkpoints.latest)):
+        fallen.checkpoints = stage
         respawn(rules, layout, spare, fallen)
-        row, column = fallen.z - north, fallen.x - west
-        if _in_view(views, row, column) and out[REACHED, row, column] <= passed:
-            out[RESPAWN, row, column] = fallen.y
+        if _in_view(views, fallen.z - north, fallen.x - west):
+            out[RESPAWN, fallen.z - north, fallen.x - west] = fallen.y
 
 
 @kernel
@@ -121,16 +121,16 @@ def add_movers(
             if at.present and inside(layout, x, z) and _in_view(views, z - north, x - west):
                 going = _direction(*motion(rules, piece, now, after))
                 came = _direction(*motion(rules, piece, before, now))
-                for y in range(piece.y, piece.y + piece.height):
+                for y in range(piece.y + at.dy, piece.y + at.dy + piece.height):
                     plane = planes.movers + 2 * (step * planes.mover_levels + y)
                     out[plane, z - north, x - west] = piece.block
                     out[plane + 1, z - north, x - west] = going | came << 4
 
 
 @inlined
-def _direction(dx: int, dz: int) -> int:
-    """Number a step of one cell in four bits: 1 east, 2 west, 3 south, 6 north, and their sums."""
-    return dx % 3 + 3 * (dz % 3)
+def _direction(dx: int, dy: int, dz: int) -> int:
+    """Number a step in four bits: 1 east, 2 west, 3 south, 6 north or a sum; 9 up, 10 down."""
+    return 8 + dy % 3 if dy else dx % 3 + 3 * (dz % 3)
 
 
 @inlined

@@ -28,7 +28,7 @@ def note_origin(runner: Record) -> None:
 
 
 @inlined
-def _has_moved(runner: Record) -> bool:
+def has_moved(runner: Record) -> bool:
     return runner.x != runner.from_x or runner.z != runner.from_z
 
 
@@ -43,13 +43,13 @@ def give_way(runners: np.ndarray) -> None:
         settled = True
         for turn in range(len(runners)):
             runner = drawn(runners, turn)
-            for other_turn in range(len(runners) if _has_moved(runner) else 0):
+            for other_turn in range(len(runners) if has_moved(runner) else 0):
                 other = drawn(runners, other_turn)
                 same_cell = (other.x == runner.x) & (other.z == runner.z)
                 if (
                     same_cell
                     and other.termination == RUNNING
-                    and (other_turn < turn or not _has_moved(other))
+                    and (other_turn < turn or not has_moved(other))
                 ):
                     runner.x, runner.y, runner.z = runner.from_x, runner.from_y, runner.from_z
                     runner.bumped |= 1 << RIVAL

@@ -1,6 +1,7 @@
 """Our own integer generator (SplitMix64), so that a number means the same on every machine."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -65,6 +66,15 @@ class Dice:
 
     def chance(self, probability: float, *shape: int) -> np.ndarray:
         return self._uniform(shape) < probability
+
+    def shuffled(self, *shape: int) -> np.ndarray:
+        """Return the numbers below `shape[-1]`, in a random order along the last axis."""
+        return self._uniform(shape).argsort(kind="stable")
+
+    def weighted(self, weights: Sequence[float], *shape: int) -> np.ndarray:
+        """Return places in `weights`, each with a chance in proportion to its weight."""
+        bounds = np.cumsum(weights)
+        return bounds[:-1].searchsorted(self._uniform(shape) * bounds[-1], side="right")
 
     def below(self, limit: int, *shape: int) -> np.ndarray:
         return (self._uniform(shape) * limit).astype(np.int64)

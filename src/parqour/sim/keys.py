@@ -9,12 +9,12 @@ from parqour.worlds.schema import RUNNING
 
 def key_count(rules: Rules, length: int, width: int) -> int:
     levels = rules.palette.shape[1] + 1
-    return (len(rules.checkpoints) + 1) * levels * length * width * rules.period
+    return len(rules.checkpoints.latest) * levels * length * width * rules.period
 
 
 def unpack(rules: Rules, length: int, width: int, keys: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the checkpoints passed, the level, the row, the column and the phase of each key."""
-    sizes = (len(rules.checkpoints) + 1, rules.palette.shape[1] + 1, length, width, rules.period)
+    """Return the stage, the level, the row, the column and the phase of each key."""
+    sizes = (len(rules.checkpoints.latest), rules.palette.shape[1] + 1, length, width, rules.period)
     return np.unravel_index(keys, sizes)
 
 

@@ -12,7 +12,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from parqour.compiled import Record, compiled, inlined
 from parqour.sim.primitives import BODY, OUT
 from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
-from parqour.sim.voxels import is_in_column
+from parqour.sim.voxels import foot_of, is_in_column
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 PLANES = ("rise", "drop", "hazard", "checkpoint", "reward", "runners", "next", "after_next")
@@ -23,6 +23,7 @@ PADDED = 128
 FEW = 8  # So many numbers fit in one of a processor's vector registers.
 # The footing to come, in a column that movers cross.
 UNSAFE, LEVEL, RAISED = 85, 170, 255
+ALONG, BOUNCY, SLIPPERY = 110, 128, 50  # Parts, in a column that none crosses.
 
 
 class Views(NamedTuple):
@@ -72,7 +73,18 @@ def describe(rules: Rules, column: np.ndarray, feet: int) -> int:
                 hazard = max(hazard, FULL if block.termination == FAIL else _strength(block.reward))
     rise = min(max(level - feet, 0), 3) * 85
     drop = min(max(feet - level, 0), 3) * 42
-    return rise << RISE | drop << DROP | hazard << HAZARD | gain << REWARD
+    sign = _sign_of(rules.blocks[column[level - 1]])
+    return rise << RISE | drop << DROP | hazard << HAZARD | gain << REWARD | sign
+
+
+@inlined
+def _sign_of(footing: Record) -> int:
+    """Return the last two planes' bytes for a belt, a pad or ice. No mover gives any such pair."""
+    if footing.belt_x or footing.belt_z:
+        strength = FULL if footing.belt_x else ALONG
+        return strength << (AFTER_NEXT if footing.belt_x + footing.belt_z > 0 else NEXT)
+    both = BOUNCY if footing.bounce else SLIPPERY if footing.slippery else 0
+    return both << NEXT | both << AFTER_NEXT
 
 
 @compiled
@@ -121,11 +133,19 @@ def add_details(
                 word = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
                 for plane in range(len(PLANES)):
                     out[(plane * rows + z - north) * columns + x - west] = word >> 8 * plane
-    for checkpoint in range(runner.checkpoints, len(rules.checkpoints)):
-        row = rules.checkpoints[checkpoint].row - north
-        if 0 <= row < rows:
+    checkpoints = rules.checkpoints
+    for number in range(len(checkpoints.each)):
+        checkpoint = checkpoints.each[number]
+        if checkpoints.passing[runner.checkpoints, checkpoint.zone].stage == runner.checkpoints:
+            continue
+        if checkpoint.row == NONE:
+            for cell in range(checkpoint.first, checkpoint.first + checkpoint.cells):
+                column, row = checkpoints.cells[cell, 0] - west, checkpoints.cells[cell, 1] - north
+                if 0 <= row < rows and 0 <= column < columns:
+                    out[(CHECKPOINT // 8 * rows + row) * columns + column] = FULL
+        elif 0 <= checkpoint.row - north < rows:
             for column in range(left, right):
-                out[(CHECKPOINT // 8 * rows + row) * columns + column] = FULL
+                out[(CHECKPOINT // 8 * rows + checkpoint.row - north) * columns + column] = FULL
     if not views.follows:
         out[(RUNNERS // 8 * rows + runner.z) * columns + runner.x] = ONESELF
 
@@ -194,7 +214,7 @@ def _forecast(
         if _stack_pieces(rules, layout, phase, x, z, scratch):
             word = describe(rules, scratch, feet)
         if wait == 0:
-            forecast = word
+            forecast = word & (1 << NEXT) - 1
         else:
             unsafe = word >> HAZARD & FULL or word >> DROP & FULL == FULL
             footing = RAISED if word >> RISE & FULL else UNSAFE if unsafe else LEVEL
@@ -215,7 +235,8 @@ def _stack_pieces(
         if is_in_column(rules, piece, phase, x, z):
             for y in range(0 if filled else len(column)):
                 column[y] = rules.palette[layout.ground[z, x], y]
-            for y in range(piece.y, piece.y + piece.height):
+            foot = foot_of(rules, piece, phase)
+            for y in range(foot, foot + piece.height):
                 if not filled >> y & 1:
                     column[y] = piece.block
                 filled |= 1 << y

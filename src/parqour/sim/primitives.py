@@ -1,4 +1,4 @@
-"""The four things that can happen to a runner: move, fall, be shoved by a mover, touch.
+"""What can happen to a runner: it moves, falls, is shoved by a mover, and touches things.
 
 A set of touched blocks is an integer with one bit for each kind.
 """
@@ -49,29 +49,49 @@ def fall(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
 def advance_movers(rules: Rules, layout: Layout, before: int, after: int, runner: Record) -> int:
     """Do to the runner what the movers do between two phases. Return the set that struck it.
 
-    A piece carries a runner who stands on it, unless something is in the way. A piece that
-    arrives in the runner's body pushes it on by one cell, or OUT if there is no room.
+    A piece carries a runner who stands on it, and then a belt does, unless something is in the
+    way. A piece that arrives in the runner's body pushes it on by one cell, or OUT if there is no
+    room. A belt or a push sets the runner's `dx` and `dz`.
     """
-    struck = 0
+    struck, footing = 0, footing_of(rules, layout, before, runner)
     carrier = piece_at(rules, layout, before, runner.x, runner.y - 1, runner.z)
-    if carrier != NONE and rules.blocks[layout.pieces[carrier].block].solid:
-        dx, dz = motion(rules, layout.pieces[carrier], before, after)
-        if dx or dz:
-            struck = move(rules, layout, after, runner, dx, 0, dz)
+    if carrier != NONE and footing.solid:
+        dx, dy, dz = motion(rules, layout.pieces[carrier], before, after)
+        if dx or dz or dy > 0:  # On the way down, gravity does the work.
+            struck = move(rules, layout, after, runner, dx, dy, dz)
+    if footing.belt_x or footing.belt_z:
+        dx, dz = footing.belt_x, footing.belt_z
+        if not move(rules, layout, after, runner, dx, 0, dz):
+            runner.dx, runner.dz = dx, dz
     for level in range(runner.y, runner.y + BODY):
         pusher = piece_at(rules, layout, after, runner.x, level, runner.z)
         if pusher != NONE and rules.blocks[layout.pieces[pusher].block].solid:
-            dx, dz = motion(rules, layout.pieces[pusher], before, after)
-            if move(rules, layout, after, runner, dx, 0, dz):
+            runner.dx, dy, runner.dz = motion(rules, layout.pieces[pusher], before, after)
+            if move(rules, layout, after, runner, runner.dx, dy, runner.dz):
                 runner.y = OUT
             return struck | 1 << layout.pieces[pusher].block
     return struck
 
 
 @inlined
-def motion(rules: Rules, piece: Record, before: int, after: int) -> tuple[int, int]:
+def footing_of(rules: Rules, layout: Layout, phase: int, runner: Record) -> Record:
+    """Return the BLOCK that is under the runner's feet."""
+    return rules.blocks[block_at(rules, layout, phase, runner.x, runner.y - 1, runner.z)]
+
+
+@inlined
+def motion(rules: Rules, piece: Record, before: int, after: int) -> tuple[int, int, int]:
     source, target = waypoint(rules, piece, before), waypoint(rules, piece, after)
-    return target.dx - source.dx, target.dz - source.dz
+    return target.dx - source.dx, target.dy - source.dy, target.dz - source.dz
+
+
+@inlined
+def pass_checkpoints(rules: Rules, runner: Record, x: int, z: int) -> None:
+    """Give the runner what being over a cell earns from checkpoints."""
+    passing = rules.checkpoints.passing[runner.checkpoints, rules.checkpoints.zones[z, x]]
+    runner.checkpoints = passing.stage
+    runner.checkpoint_reward += passing.reward
+    runner.reward += passing.reward
 
 
 @inlined

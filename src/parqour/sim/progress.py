@@ -1,26 +1,80 @@
-"""A potential on progress along a course, worked out from its stated rewards alone."""
+"""Progress along a course, worked out from its finish, checkpoints and stated rewards alone."""
+
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from parqour.arrays import Bools, Floats, Ints
+from parqour.sim.checkpoints import ahead
 from parqour.sim.layouts.factory import Factory
+from parqour.sim.state import NONE
 from parqour.worlds.schema import GOAL
 
 
-def clear_run_values(factory: Factory) -> np.ndarray:
-    """Return what a straight run to the finish would collect if nothing were in the way.
+class ClearRun(NamedTuple):
+    """A walk to the finish, by each marked checkpoint in turn, as if nothing were in the way.
 
-    Phi(k, z) = command_reward + rewards on entering the next row + gamma Phi(k', z + 1),
-    as [checkpoints passed, rows]. It knows nothing of any layout's obstacles.
+    Both arrays are [stages, rows, columns].
     """
-    rules, gamma = factory.rules, factory.course.gamma
+
+    values: Floats  # Phi(s) = command_reward + the next cell's rewards + gamma Phi(s')
+    steps: Ints
+
+    def value(self, runners: NDArray[np.void]) -> Floats:
+        return self.values[runners["checkpoints"], runners["z"], runners["x"]]
+
+    def steps_left(self, runners: NDArray[np.void]) -> Ints:
+        return self.steps[runners["checkpoints"], runners["z"], runners["x"]]
+
+
+@lru_cache(maxsize=2)
+def clear_run(factory: Factory) -> ClearRun:
+    rules, gamma, checkpoints = factory.rules, factory.course.gamma, factory.rules.checkpoints
     goals = rules.blocks["termination"][rules.palette] == GOAL
     finish_reward = rules.blocks["reward"][rules.palette][goals].max()
-    finish_row = np.flatnonzero(goals.any(axis=1)[factory.draw([0]).ground[0]].any(axis=1))[-1]
-    passed = np.arange(len(rules.checkpoints) + 1)
-    total = np.append(0, np.cumsum(rules.checkpoints["reward"]))
-    values = np.full((len(passed), factory.length), rules.command_reward + finish_reward)
-    for row in range(finish_row - 1, -1, -1):
-        then = np.maximum(passed, np.searchsorted(rules.checkpoints["row"], row + 1, side="right"))
-        rest = finish_reward if row + 1 == finish_row else gamma * values[then, row + 1]
-        values[:, row] = rules.command_reward + total[then] - total + rest
-    return values
+    marked = np.flatnonzero(checkpoints.each["row"] == NONE)
+    targets = [np.zeros_like(factory.finish_cells) for _ in marked] + [factory.finish_cells]
+    for target, (*_, first, count) in zip(targets, checkpoints.each[marked], strict=False):
+        target[tuple(checkpoints.cells[first : first + count].T[::-1])] = True
+    if all((target == target[:, :1]).all() for target in targets):  # One column stands for all.
+        targets = [target[:, :1] for target in targets]
+
+    shape = (len(checkpoints.latest), *targets[0].shape)
+    values, steps = np.full(shape, rules.command_reward + finish_reward), np.zeros(shape, np.int32)
+    marks_left = ahead(checkpoints)[:, marked].sum(axis=1)
+    for left, target in enumerate(reversed(targets)):
+        stages = np.flatnonzero(marks_left == left)[:, None]
+        for distance, (cells, nearer) in enumerate(_rings_round(target), start=1):
+            passing = checkpoints.passing[stages, checkpoints.zones[nearer]]
+            here, then = (stages, *cells), (passing["stage"], *nearer)
+            rest = finish_reward if (left, distance) == (0, 1) else gamma * values[then]
+            values[here] = rules.command_reward + passing["reward"] + rest
+            steps[here] = steps[then] + 1
+    whole = (shape[0], factory.length, factory.width)
+    return ClearRun(np.broadcast_to(values, whole), np.broadcast_to(steps, whole))
+
+
+def _rings_round(target: Bools) -> list[tuple[tuple[Ints, ...], tuple[Ints, ...]]]:
+    """Return the rows and columns of the cells at each distance, and of a nearer neighbour."""
+    reached, rings = np.pad(target, 1, constant_values=True), []
+    ring, offsets = np.flatnonzero(np.pad(target, 1)), np.array([-1, 1]) * reached.shape[1]
+    while len(ring):
+        around = (ring + np.append(offsets, [-1, 1])[:, None]).ravel()
+        new = np.flatnonzero(~reached.flat[around])
+        cells, first = np.unique(around[new], return_index=True)
+        nearer, ring = ring[new[first] % len(ring)], cells
+        reached.flat[ring] = True
+        here, then = (np.divmod(one - offsets[1] - 1, offsets[1]) for one in (ring, nearer))
+        rings.append((here, then))
+    return rings
+
+
+@lru_cache(maxsize=2)
+def heading_of(factory: Factory) -> tuple[int, int]:
+    """Return the compass direction, as east and south, that is nearest to that of the finish."""
+    z, x = np.nonzero(factory.finish_cells)
+    offsets = np.stack([x - factory.rules.start_x, z - factory.rules.start_z], axis=1)
+    east, south = offsets[abs(offsets).sum(axis=1).argmin()].tolist()
+    return (int(np.sign(east)), 0) if abs(east) > abs(south) else (0, -1 if south < 0 else 1)

@@ -19,25 +19,52 @@ def _record(**fields: str) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-BLOCK = _record(reward="f8", termination="i1", solid="?", touch="i1")
+BLOCK = _record(
+    reward="f8",
+    termination="i1",
+    solid="?",
+    touch="i1",
+    belt_x="i1",
+    belt_z="i1",
+    slippery="?",
+    bounce="i1",
+)
 COMMAND = _record(dx="i1", dy="i1", dz="i1")
 ACTION = _record(reward="f8", first="i4", commands="i4")
-CHECKPOINT = _record(reward="f8", row="i4")
+# `row` is NONE unless it is a line. `previous` is the one before it on the way from the start, and
+# its cells are a slice of `Checkpoints.cells`.
+CHECKPOINT = _record(reward="f8", row="i4", zone="i4", previous="i4", first="i4", cells="i4")
+PASSING = _record(reward="f8", stage="i4")
 # A mover is made of pieces: stacks of one kind of block that follow a track round and round.
 PIECE = _record(x="i4", z="i4", y="i2", height="i2", block="i2", track="i2", lead="i2")
-WAYPOINT = _record(dx="i2", dz="i2", present="?")
+WAYPOINT = _record(dx="i2", dz="i2", present="?", dy="i2")
 VISIT = _record(piece="i4", next="i4")
 RUNNER = _record(
     **dict.fromkeys(("x", "y", "z", "checkpoints", "termination", "place"), "i4"),
     # What the last step did. `fell_` is where the runner left the world, if `falls` says it did.
     reward="f8",
-    **dict.fromkeys(("collisions", "falls", "fell_x", "fell_z"), "i4"),
+    checkpoint_reward="f8",  # The part of `reward` that came from checkpoints.
+    **dict.fromkeys(("collisions", "falls", "fell_x", "fell_z", "throws"), "i4"),
     # Working room for a step. `by_priority` names the runner who has this turn.
     **dict.fromkeys(("from_x", "from_y", "from_z", "by_priority"), "i4"),
+    **dict.fromkeys(("dx", "dz"), "i4"),  # The way that ice or a pad would take it on.
     bumped="i8",
     busy="?",
     leaping="?",
 )
+
+
+class Checkpoints(NamedTuple):
+    """A runner's `checkpoints` is its stage: one number for which it has passed, and which last.
+
+    Cells of one zone have the same effect on it. `sim.checkpoints` numbers both.
+    """
+
+    each: np.ndarray  # CHECKPOINT, in the order of their zones
+    cells: np.ndarray  # int32 [cells, 2]: x and z, in the order that a fallen runner tries them
+    zones: np.ndarray  # int32 [z, x]
+    passing: np.ndarray  # PASSING [stages, zones]: what coming into a zone gives
+    latest: np.ndarray  # int32 [stages]: the checkpoint that was passed last, or NONE
 
 
 class Rules(NamedTuple):
@@ -47,7 +74,7 @@ class Rules(NamedTuple):
     blocks: np.ndarray  # BLOCK [kinds of block]
     actions: np.ndarray  # ACTION [actions], each a slice of `commands`
     commands: np.ndarray  # COMMAND
-    checkpoints: np.ndarray  # CHECKPOINT, from north to south
+    checkpoints: Checkpoints
     tracks: np.ndarray  # WAYPOINT [tracks, 2 * period]: two laps, so that a lead needs no modulo
     place_rewards: np.ndarray  # float64, from first place down
     qualify: int  # The finish that ends a race, or 0
@@ -56,6 +83,9 @@ class Rules(NamedTuple):
     fall_reward: float
     start_x: int
     start_z: int
+    # Whether any block in use has these, so that other courses lose no time to them.
+    belts: bool = False
+    glides: bool = False
 
 
 class Layout(NamedTuple):

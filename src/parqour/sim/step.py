@@ -3,9 +3,19 @@
 import numpy as np
 
 from parqour.compiled import Record, inlined, kernel
-from parqour.sim.crowd import drawn, give_way, note_origin
+from parqour.sim.crowd import drawn, give_way, has_moved, note_origin
+from parqour.sim.gliding import glide, would_glide
 from parqour.sim.placing import place_on_start, respawn
-from parqour.sim.primitives import BODY, OUT, advance_movers, fall, move, obstacles, touched
+from parqour.sim.primitives import (
+    BODY,
+    OUT,
+    advance_movers,
+    fall,
+    move,
+    obstacles,
+    pass_checkpoints,
+    touched,
+)
 from parqour.sim.state import AIR, NONE, Layout, Rules
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
@@ -22,7 +32,7 @@ def step(
     longest = 0
     for number in range(count):
         runner, action = runners[number], rules.actions[actions[number]]
-        runner.reward, runner.collisions, runner.falls = 0.0, 0, 0
+        _clear_tally(runner)
         if runner.termination == RUNNING:
             runner.reward, longest = action.reward, max(longest, action.commands)
 
@@ -32,11 +42,17 @@ def step(
         _resolve(rules, layout, phase, runners, count)
 
     after = phase + 1 if phase + 1 < rules.period else 0
-    if len(layout.pieces):
+    if len(layout.pieces) or rules.belts:
         for number in range(count):
             _meet_movers(rules, layout, phase, after, runners[number])
         _resolve(rules, layout, after, runners, count)
     return after
+
+
+@inlined
+def _clear_tally(runner: Record) -> None:
+    runner.reward = runner.checkpoint_reward = 0.0
+    runner.collisions = runner.falls = runner.throws = 0
 
 
 @inlined
@@ -50,21 +66,23 @@ def _obey(
         command = rules.commands[action.first + index]
         runner.reward += rules.command_reward
         runner.bumped = move(rules, layout, phase, runner, command.dx, command.dy, command.dz)
+        runner.dx, runner.dz = command.dx, command.dz
         runner.leaping = command.dy > 0 and index + 1 < action.commands
 
 
 @inlined
 def _meet_movers(rules: Rules, layout: Layout, before: int, after: int, runner: Record) -> None:
-    """Let the movers carry, push or drop the runner. One they leave alone gets no reward."""
+    """Let movers and belts carry, push or drop the runner. One left alone gets no reward."""
     note_origin(runner)
     runner.busy = runner.leaping = False
+    runner.dx = runner.dz = 0
     x, y, z = runner.x, runner.y, runner.z
-    if runner.termination == RUNNING and layout.first_visit[z, x] != NONE:
+    if runner.termination == RUNNING and (rules.belts or layout.first_visit[z, x] != NONE):
         touching = touched(rules, layout, before, runner)
         runner.bumped = advance_movers(rules, layout, before, after, runner)
         runner.busy = (
             runner.bumped != 0
-            or (runner.x != x or runner.z != z)
+            or (runner.x != x or runner.y != y or runner.z != z)
             or not obstacles(rules, layout, after, x, y - 1, z, 1)
             or touched(rules, layout, after, runner) & ~touching & ~(1 << AIR) != 0
         )
@@ -81,9 +99,13 @@ def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, coun
             held = count > 1 and runner.bumped and runner.y != OUT
             if held and obstacles(rules, layout, phase, runner.x, runner.y, runner.z, BODY):
                 runner.y = OUT  # Pushed by a mover, with another runner in the way.
+            passed = 0
             if not runner.leaping:
                 fall(rules, layout, phase, runner)
-            _grant(rules, layout, phase, runner)
+                sent_on = rules.glides and has_moved(runner) and (runner.dx or runner.dz) != 0
+                if sent_on and would_glide(rules, layout, phase, runner):
+                    passed = glide(rules, layout, phase, runners, runner)
+            _grant(rules, layout, phase, runner, passed)
             if runner.termination == GOAL:
                 _award_place(rules, runners, runner)
             elif runner.y == OUT:
@@ -96,20 +118,16 @@ def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, coun
 
 
 @inlined
-def _grant(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
-    """Add the rewards of where the runner has come to be, and of what it bumped on the way."""
+def _grant(rules: Rules, layout: Layout, phase: int, runner: Record, passed: int) -> None:
+    """Add the rewards of where the runner has come to be, and of what it bumped or `passed`."""
     runner.collisions += runner.bumped != 0
-    kinds = runner.bumped
+    kinds = runner.bumped | passed
     if runner.y == OUT:
         runner.reward += rules.fall_reward
         runner.falls += 1
     else:
         kinds |= touched(rules, layout, phase, runner)
-        while runner.checkpoints < len(rules.checkpoints):
-            if runner.z < rules.checkpoints[runner.checkpoints].row:
-                break
-            runner.reward += rules.checkpoints[runner.checkpoints].reward
-            runner.checkpoints += 1
+        pass_checkpoints(rules, runner, runner.x, runner.z)
     block = 0
     while kinds:
         if kinds & 1:
@@ -139,7 +157,7 @@ def reset(rules: Rules, layout: Layout, runners: np.ndarray) -> bool:
     for number in range(len(runners)):
         runner = runners[number]
         runner.checkpoints, runner.termination, runner.place, runner.z = 0, RUNNING, 0, NONE
-        runner.reward, runner.collisions, runner.falls = 0.0, 0, 0
+        _clear_tally(runner)
     room = True
     for turn in range(len(runners)):
         room &= place_on_start(rules, layout, runners, drawn(runners, turn))

@@ -17,6 +17,12 @@ def waypoint(rules: Rules, piece: Record, phase: int) -> Record:
 
 
 @inlined
+def foot_of(rules: Rules, piece: Record, phase: int) -> int:
+    """Return the level of a piece's lowest block."""
+    return piece.y + waypoint(rules, piece, phase).dy
+
+
+@inlined
 def is_in_column(rules: Rules, piece: Record, phase: int, x: int, z: int) -> bool:
     at = waypoint(rules, piece, phase)
     return at.present and piece.x + at.dx == x and piece.z + at.dz == z
@@ -28,7 +34,8 @@ def piece_at(rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int) -
     visit = layout.first_visit[z, x] if len(layout.pieces) else NONE
     while visit != NONE:
         piece = layout.pieces[layout.visits[visit].piece]
-        if piece.y <= y < piece.y + piece.height and is_in_column(rules, piece, phase, x, z):
+        above_foot = y - foot_of(rules, piece, phase)
+        if 0 <= above_foot < piece.height and is_in_column(rules, piece, phase, x, z):
             return layout.visits[visit].piece
         visit = layout.visits[visit].next
     return NONE

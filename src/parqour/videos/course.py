@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parqour.arrays import Ints
-from parqour.draw.course import picture, poses_in
+from parqour.arrays import Floats, Ints
+from parqour.draw.course import picture, poses_in, yaw_of
 from parqour.draw.pixels import batch_class
 from parqour.draw.renderer import Renderer
 from parqour.draw.runner import COLOURS, GHOST, Pose
@@ -17,9 +17,11 @@ from parqour.episodes.course import Driver, places_in, play, seating
 from parqour.formatting import number
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
+from parqour.sim.progress import clear_run
 from parqour.videos import FRAMES_PER_STEP, HOLD, Video
 from parqour.videos.captions import Line, captioned
-from parqour.videos.motion import Follower, ghostly, pose_between
+from parqour.videos.motion import Follower, ghostly, pose_between, route_headings
+from parqour.worlds.blocks import COMPASS
 from parqour.worlds.course import Course
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
@@ -39,6 +41,7 @@ class Clip(NamedTuple):
     course: Course
     scenery: Scenery
     recording: Recording
+    headings: Floats | None = None  # [seats, steps + 1], where the camera turns with the route
 
     @property
     def steps(self) -> int:
@@ -47,12 +50,18 @@ class Clip(NamedTuple):
     def runners(self, time: float) -> np.ndarray:
         return self.recording.runners[min(int(time), self.steps)]
 
+    def heading(self, seat: int, time: float) -> float:
+        if self.headings is None:
+            return yaw_of(*self.scenery.heading)
+        return float(self.headings[seat, min(int(time), self.steps)])
+
     def pose(self, seat: int, time: float) -> Pose:
         before, after = self.runners(time)[seat], self.runners(time + 1)[seat]
+        heading = self.heading(seat, time)
         if time >= self.steps and before["termination"] == RUNNING:
-            return Pose(before["x"] + 0.5, before["y"], before["z"] + 0.5)
+            return Pose(before["x"] + 0.5, before["y"], before["z"] + 0.5, heading)
         action = self.recording.actions[min(int(time), self.steps - 1)][seat]
-        return pose_between(self.course, before, after, action, time)
+        return pose_between(self.course, before, after, action, time, heading)
 
     def score(self, seat: int, time: float) -> str:
         total = sum(runners[seat]["reward"] for runners in self.recording.runners[: int(time) + 1])
@@ -69,10 +78,15 @@ def record(
         recording.runners.append(batch.seats.copy())
         recording.actions.append(actions)
     if (batch.seats["termination"] == RUNNING).any():  # Do not show a stuck runner for long.
-        reach = np.maximum.accumulate([seats["z"] for seats in recording.runners]).sum(axis=1)
-        kept = int(np.argmax(reach)) + 15 + batch.rules.period
+        cells = np.array(recording.runners)[["x", "z"]]
+        newest = max(np.unique(path, return_index=True)[1].max() for path in cells.T)
+        kept = int(newest) + 15 + batch.rules.period
         recording = Recording(recording.runners[: kept + 1], recording.actions[:kept])
-    return Clip(course, Scenery(batch, 0), recording)
+    scenery, headings = Scenery(batch, 0), None
+    if course.goes_north or scenery.heading != COMPASS["south"]:
+        paths = np.array(recording.runners).T
+        headings = np.array([route_headings(path, scenery.heading) for path in paths])
+    return Clip(course, scenery, recording, headings)
 
 
 def solo_video(
@@ -104,8 +118,8 @@ def _solo_panel(
         if ghost is not None:
             lines.append((GHOST, f"Optimal: {ghost.score(0, time)}"))
             poses.append(ghostly(ghost.pose(0, time), poses[0]))
-        frame = picture(renderer, take.scenery, time, poses, camera, follower.follow(poses[0]))
-        return captioned(frame, lines)
+        focus = follower.follow(poses[0], take.heading(0, time))
+        return captioned(picture(renderer, take.scenery, time, poses, camera, focus), lines)
 
     return draw
 
@@ -125,22 +139,20 @@ def race_video(
     colours = [COLOURS[n % len(COLOURS)] for n in (teams if len(entries) > 1 else range(runners))]
     names = [f"{short(entries[team][0])} #{seat + 1}" for seat, team in enumerate(teams)]
     renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+    run = clear_run(take.scenery.factory)
     for frame in range((take.steps + HOLD) * FRAMES_PER_STEP):
         time = frame / FRAMES_PER_STEP
         now, lately = take.runners(time), take.runners(max(0, min(time, take.steps) - 2))
         poses = [take.pose(seat, time)._replace(colour=colours[seat]) for seat in range(runners)]
-        shown = [
-            pose
-            for pose, runner in zip(poses, lately, strict=True)
-            if runner["termination"] == RUNNING
-        ]
-        leaders = sorted(shown or poses, key=lambda pose: -pose.z)[
-            : 1 if camera == "first-person" else 4
-        ]
-        focus = follower.follow(Pose(*np.mean([pose[:3] for pose in leaders], axis=0)))
+        racing = np.flatnonzero(lately["termination"] == RUNNING).tolist()
+        shown, left = [poses[seat] for seat in racing], run.steps_left(now)
+        leaders = sorted(racing or range(runners), key=lambda seat: left[seat])
+        leaders = leaders[: 1 if camera == "first-person" else 4]
+        middle = Pose(*np.mean([poses[seat][:3] for seat in leaders], axis=0))
+        focus = follower.follow(middle, take.heading(leaders[0], time))
         image = picture(renderer, take.scenery, time, shown, camera, focus)
         yield captioned(
-            image, [f"Step {min(int(time), take.steps)}"], standings(now, names, colours)
+            image, [f"Step {min(int(time), take.steps)}"], standings(take, time, names, colours)
         )
 
 
@@ -152,8 +164,9 @@ def idle_video(course: Course, layout: int, camera: str, size: tuple[int, int]) 
         yield picture(renderer, scenery, time, poses, camera)
 
 
-def standings(runners: np.ndarray, names: Sequence[str], colours: Sequence[str]) -> list[Line]:
-    order = np.argsort(places_in(runners), kind="stable")[:8]
+def standings(take: Clip, time: float, names: Sequence[str], colours: Sequence[str]) -> list[Line]:
+    runners = take.runners(time)
+    order = np.argsort(places_in(take.scenery.factory, runners), kind="stable")[:8]
     marks = {GOAL: " ✓", FAIL: " ✗", RUNNING: ""}
     return [
         (colours[seat], f"{place}. {names[seat]}{marks[runners[seat]['termination']]}")

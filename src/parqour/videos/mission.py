@@ -81,7 +81,7 @@ def _panel(
         if ghost is not None:
             lines.append((GHOST, f"Optimal: total {number(_at(ghost, time)[1])}"))
             poses.append(ghostly(_pose(ghost, time), poses[0]))
-        x, y, z = focus = follower.follow(poses[0])
+        x, y, z = focus = follower.follow(poses[0])[:3]
         items = [
             item for index, item in enumerate(episode.setup.items) if index not in episode.taken
         ]

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from parqour.draw.course import aim, picture
+from parqour.draw.course import Focus, aim, picture
 from parqour.draw.pixels import batch_class
 from parqour.draw.renderer import Renderer
 from parqour.draw.runner import COLOURS
@@ -20,29 +20,43 @@ from parqour.videos import FRAMES_PER_STEP, Video
 from parqour.videos.captions import Line, captioned
 from parqour.videos.course import Clip, Recording, short, standings
 from parqour.videos.motion import Follower
-from parqour.views.video_output import Window
-from parqour.worlds.course import COMMANDS, Course
+from parqour.views.video_output import SHIFT, Window
+from parqour.worlds.blocks import COMPASS
+from parqour.worlds.course import COMMANDS, DEFAULT_ACTIONS, Course
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 SIZE = (896, 504)
 ARROWS = {"left": ("←", "a"), "right": ("→", "d"), "up": ("↑", "w"), "down": ("↓", "s")}
 _NAMED_KEYS = {"jump": "space", "leap": "e", "dash": "f", "wait": "q"}
-_SPARE_KEYS = "1234567890zxcvbmghjkltyuiop"
+_JUMP_KEYS = {"up": "i", "left": "j", "down": "k", "right": "l"}
+_SPARE_KEYS = "1234567890zxcvbmghtyuop"
 
 
 def bindings(course: Course, axes: np.ndarray) -> dict[str, int]:
-    """Map keys to actions. An arrow moves the way it points in a camera with these `axes`."""
+    """Map keys to actions. An arrow moves the way it points in a camera with these `axes`.
+
+    I, J, K and L are arrows that jump. With Shift, an arrow dashes and a jump leaps.
+    """
+    directed: dict[str, str] = {}
+    for way in COMPASS:
+        right, down, _ = axes @ COMMANDS[way]
+        across = abs(right) > abs(down)
+        arrow = ("right" if right > 0 else "left") if across else "down" if down > 0 else "up"
+        jump = _JUMP_KEYS[arrow]
+        directed |= {way: arrow, f"jump-{way}": jump}
+        directed |= {f"dash-{way}": SHIFT + arrow, f"leap-{way}": SHIFT + jump}
     keys, spare = {}, iter(_SPARE_KEYS)
     for index, name in enumerate(course.actions):
-        if name in ("north", "south", "west", "east") and course.commands_of(name) == (name,):
-            right, down, _ = axes @ COMMANDS[name]
-            across = abs(right) > abs(down)
-            keys[("right" if right > 0 else "left") if across else "down" if down > 0 else "up"] = (
-                index
-            )
-        elif key := _NAMED_KEYS.get(name) or next(spare, None):
+        built_in = course.commands_of(name) == DEFAULT_ACTIONS.get(name)
+        key = (directed.get(name) if built_in else None) or _NAMED_KEYS.get(name)
+        if key := key or next(spare, None):
             keys[key] = index
     return keys
+
+
+def _label(key: str) -> str:
+    shift, plain = key[: len(SHIFT) * key.startswith(SHIFT)], key.removeprefix(SHIFT)
+    return shift.title() + (ARROWS[plain][0] if plain in ARROWS else plain.title())
 
 
 class Game:
@@ -55,7 +69,11 @@ class Game:
         self.batch = batch_class(course).of(Factory(course), [layout], runners)
         self.rivals = [rivals[seat % len(rivals)] for seat in range(runners - 1)]
         self.take = Clip(course, Scenery(self.batch, 0), Recording([self.batch.seats.copy()], []))
-        self.keys = bindings(course, aim(camera, self.take.scenery, (0, 0, 0)).axes)
+        # The camera keeps one heading, so that a key keeps its meaning.
+        self.heading = self.take.heading(0, 0)
+        self.keys = bindings(
+            course, aim(camera, self.take.scenery, Focus(0, 0, 0, self.heading)).axes
+        )
         solution = Solution(slot_mdp(self.batch, 0).mdp)
         self.optimum = float(solution.start_values[0])
         self.score = 0.0
@@ -70,7 +88,9 @@ class Game:
 
     def press(self, key: str) -> Video:
         """Take the key's action, if it has one, and yield the frames of that step."""
-        key = next((arrow for arrow, (_, letter) in ARROWS.items() if letter == key), key)
+        plain = key.removeprefix(SHIFT)
+        plain = next((arrow for arrow, (_, letter) in ARROWS.items() if letter == plain), plain)
+        key = SHIFT + plain if key.startswith(SHIFT) and SHIFT + plain in self.keys else plain
         if self.over or key not in self.keys:
             return
         batch, actions = self.batch, np.full(len(self.batch.seats), self.keys[key])
@@ -89,11 +109,8 @@ class Game:
         how = {GOAL: "Finished", FAIL: "Failed"}.get(
             me["termination"], "Out of time" if self.over else "Left"
         )
-        place = (
-            f" in place {places_in(self.batch.seats)[0]:g} of {len(self.batch.seats)}"
-            if self.rivals
-            else ""
-        )
+        places = places_in(self.batch.factory, self.batch.seats)
+        place = f" in place {places[0]:g} of {len(places)}" if self.rivals else ""
         best = "the solo optimum" if self.rivals else "the optimum"
         return f"{how}{place}: you scored {number(self.score)}; {best} is {number(self.optimum)}."
 
@@ -107,23 +124,20 @@ class Game:
             seat for seat in range(len(now)) if seat == 0 or now[seat]["termination"] == RUNNING
         ]
         poses = [self.take.pose(seat, time)._replace(colour=colours[seat]) for seat in seats]
-        focus = self._follower.follow(poses[0])
+        focus = self._follower.follow(poses[0], self.heading)
         image = picture(self._renderer, self.take.scenery, time, poses, self.camera, focus)
         limit = self.batch.factory.time_limit
         status: list[Line] = [f"Score {number(self.score)}", f"Step {self.take.steps} of {limit}"]
         names = ["You", *(short(rival.name) for rival in self.rivals)]
-        table = standings(now, names, colours) if self.rivals else []
+        table = standings(self.take, time, names, colours) if self.rivals else []
         return captioned(image, status, table, self._foot(time))
 
     def _foot(self, time: float) -> list[Line]:
         more = "R again    N next layout    Esc leave"
         if self.over and time >= self.take.steps:
             return [self.result(), more]
-        hints = [
-            f"{ARROWS[key][0] if key in ARROWS else key.title()} {self.course.actions[action]}"
-            for key, action in self.keys.items()
-        ]
-        return [*("    ".join(hints[first : first + 7]) for first in range(0, len(hints), 7)), more]
+        hints = [f"{_label(key)} {self.course.actions[one]}" for key, one in self.keys.items()]
+        return [*("    ".join(hints[first : first + 6]) for first in range(0, len(hints), 6)), more]
 
 
 def play(

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from parqour.draw.details import Details
 from parqour.kinds import kind_of
 from parqour.views.style import INK, WRONG, figure_at
+from parqour.worlds.blocks import COMPASS
 from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
 
+MOVERS = "#7a5230"
 LABELLED_CELLS = 30  # The most across or down in which text can still be read.
 
 
@@ -27,6 +32,38 @@ def draw_top_down(axes: Axes, colours: np.ndarray, ticks: bool = True) -> None:
         axis.set_visible(ticks)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+
+
+def draw_details(axes: Axes, details: Details | None, inches: float) -> None:
+    """Add a course's cliffs and their heights, its parts and its movers' paths to its cells."""
+    if details is None or inches < 0.035:
+        return
+    from scipy.ndimage import label, minimum_filter
+
+    heights, points = details.heights, 72 * inches
+    for axis in (0, 1):
+        rows, columns = np.nonzero(np.diff(heights, axis=axis))
+        ends = np.array([(0.5, -0.5), (0.5, 0.5)])[:, :: 1 if axis else -1]
+        edges = np.stack([columns, rows], axis=1)[:, None] + ends
+        axes.add_collection(LineCollection(list(edges), color=INK, lw=0.8, alpha=0.6))
+    for level in np.unique(heights[heights > 0]):
+        # Only ground that is two cells across has room for a figure.
+        plateaus, _ = label(minimum_filter(heights == level, 2, mode="constant"))
+        for place in np.unique(plateaus, return_index=True)[1][1:]:
+            row, column = np.divmod(place, heights.shape[1])
+            font = {"size": min(10, 1.1 * points), "weight": "bold", "va": "center"}
+            axes.text(column - 0.5, row - 0.5, f"+{level}", font, ha="center")
+
+    def symbols(cells: np.ndarray, marker: str, colour: str, size: float) -> None:
+        style: dict[str, Any] = {"color": colour, "ms": size * points, "mew": 0, "ls": ""}
+        axes.plot(*cells.T[::-1], marker=marker, scalex=False, scaley=False, **style)
+
+    for marker, way in zip("^v<>", COMPASS.values(), strict=True):
+        symbols(np.argwhere((details.belts == way).all(axis=2)), marker, "#ffe14d", 0.55)
+    symbols(np.argwhere(details.pads), "o", "white", 0.55)
+    symbols(details.lifts, "d", INK, 0.6)
+    paths = [path[:, ::-1] for path in details.paths]
+    axes.add_collection(LineCollection(paths, color=MOVERS, lw=0.7), autolim=False)
 
 
 def mark_cells(axes: Axes, cells: ArrayLike, shape: Sequence[int]) -> None:
@@ -59,6 +96,7 @@ def write_top_down(
     with figure_at(path, width, height) as figure:
         axes = figure.subplots()
         draw_top_down(axes, colours, ticks=grid is not None)
+        draw_details(axes, kind_of(world).top_down_details(layout), cell)
         figure.suptitle(title or world.heading, x=0.02, ha="left")
         if grid:
             label_cells(axes, grid, cell, lambda mark: mark not in ".F#")

@@ -88,6 +88,9 @@ def _save_gif(video: Video, path: Path) -> None:
     first.save(path, save_all=True, append_images=rest, duration=2000 // FPS, loop=0)
 
 
+SHIFT = "shift+"  # Before the name of a key that was pressed with it.
+
+
 class Window:
     def __init__(self, pygame: Any) -> None:
         self._pygame, self._clock = pygame, pygame.time.Clock()
@@ -102,7 +105,11 @@ class Window:
         pygame.display.flip()
         self._clock.tick(FPS)
         events = pygame.event.get()
-        keys = [pygame.key.name(event.key) for event in events if event.type == pygame.KEYDOWN]
+        keys = [
+            SHIFT * bool(pygame.key.get_mods() & pygame.KMOD_SHIFT) + pygame.key.name(event.key)
+            for event in events
+            if event.type == pygame.KEYDOWN
+        ]
         return None if "escape" in keys or any(e.type == pygame.QUIT for e in events) else keys
 
 

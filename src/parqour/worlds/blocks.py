@@ -1,12 +1,16 @@
 """The blocks that courses are built from, and the columns that map characters stand for."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from parqour.errors import InputError
 from parqour.worlds.schema import ANY_CASE, Model, Reward, Share, Termination
 
 MAX_BLOCKS = 62  # Touched kinds are the bits of one integer.
+
+# (east, south)
+COMPASS = {"north": (0, -1), "south": (0, 1), "west": (-1, 0), "east": (1, 0)}
 
 
 class Block(Model):
@@ -19,9 +23,33 @@ class Block(Model):
     touch: Annotated[Literal["contact", "bump", "above"], ANY_CASE] = "contact"
     colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] = "#b8a9d9"
     opacity: Share = 1.0
+    # What it does to a runner who is on top of it. Each may also be false.
+    belt: Annotated[Literal["north", "south", "west", "east", False], ANY_CASE] = False
+    slippery: bool = False
+    bounce: Annotated[int, Field(ge=0, le=100)] = 0  # How many cells it throws the runner.
+
+    @property
+    def effect(self) -> str:
+        """What it does to a runner on top of it, in words."""
+        effects = {
+            f"carries {self.belt}": self.belt,
+            f"throws {self.bounce} cells": self.bounce,
+            "slides on": self.slippery,
+        }
+        return ", ".join(words for words, has in effects.items() if has)
+
+    @property
+    def is_part(self) -> bool:
+        return bool(self.effect)
+
+    @model_validator(mode="after")
+    def _can_be_stood_on(self) -> Self:
+        if self.is_part and not self.solid:
+            raise InputError("a belt, ice or a pad acts on whoever stands on it, so keep it solid.")
+        return self
 
 
-DEFAULT_BLOCKS = {
+BASIC_BLOCKS = {
     "air": Block(solid=False, opacity=0),
     "glass": Block(reward=-1, colour="#d6f1ff", opacity=0.2),
     "runner": Block(reward=-1),  # What it costs to bump into another one.
@@ -38,6 +66,16 @@ DEFAULT_BLOCKS = {
     "wall": Block(reward=-1, touch="bump", colour="#3fb68b"),
     "bar": Block(reward=-5, colour="#ff5fa2"),
 }
+PART_BLOCKS = {
+    "belt-west": Block(belt="west", colour="#565d80"),
+    "belt-east": Block(belt="east", colour="#565d80"),
+    "belt-north": Block(belt="north", colour="#565d80"),
+    "belt-south": Block(belt="south", colour="#565d80"),
+    "sheet-ice": Block(slippery=True, colour="#b4ecf7"),
+    "bounce-pad": Block(bounce=3, colour="#c43fe0"),
+    "lift": Block(colour="#ff7a45"),
+}
+DEFAULT_BLOCKS = BASIC_BLOCKS | PART_BLOCKS
 
 # From floor level up.
 DEFAULT_COLUMNS = {
@@ -49,4 +87,10 @@ DEFAULT_COLUMNS = {
     "L": ("lava",),
     "_": (),
     "G": ("finish",),
+    "<": ("belt-west",),
+    ">": ("belt-east",),
+    "^": ("belt-north",),
+    "v": ("belt-south",),
+    "i": ("sheet-ice",),
+    "p": ("bounce-pad",),
 }

@@ -8,22 +8,31 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from parqour.errors import InputError, unknown
-from parqour.worlds.blocks import DEFAULT_BLOCKS, DEFAULT_COLUMNS, MAX_BLOCKS, Block
+from parqour.worlds.blocks import (
+    BASIC_BLOCKS,
+    COMPASS,
+    DEFAULT_BLOCKS,
+    DEFAULT_COLUMNS,
+    MAX_BLOCKS,
+    PART_BLOCKS,
+    Block,
+)
 from parqour.worlds.schema import ANY_CASE, Character, Model, Reward, Word, WorldModel
 
 MAX_RUNNERS = 32
 # (east, up, south)
 COMMANDS = {
-    "south": (0, 0, 1),
-    "north": (0, 0, -1),
-    "west": (-1, 0, 0),
-    "east": (1, 0, 0),
+    **{way: (east, 0, south) for way, (east, south) in COMPASS.items()},
     "jump": (0, 1, 1),
+    **{f"jump-{way}": (east, 1, south) for way, (east, south) in COMPASS.items()},
     "wait": (0, 0, 0),
 }
-DEFAULT_ACTIONS = {name: (name,) for name in COMMANDS} | {
+DEFAULT_ACTIONS = {
+    **{name: (name,) for name in COMMANDS},
     "leap": ("jump", "south"),
     "dash": ("south", "south"),
+    **{f"leap-{way}": (f"jump-{way}", way) for way in COMPASS},
+    **{f"dash-{way}": (way, way) for way in COMPASS},
 }
 
 
@@ -76,6 +85,10 @@ class Section(Model):
     def settings(self) -> dict[str, Any]:
         return self.model_extra or {}
 
+    @property
+    def varies(self) -> bool:
+        return self.type != "drawn" or bool(self.settings.get("random"))
+
 
 class Course(WorldModel):
     """Sections that follow one another southwards, between glass walls."""
@@ -95,6 +108,10 @@ class Course(WorldModel):
     race: Race = Race()
     blocks: dict[Word, Block] = {}
     legend: dict[Character, Annotated[tuple[Word, ...], Field(max_length=32)]] = {}
+    # The reward for reaching a cell that is drawn with each character. They go in sorted order.
+    checkpoint_cells: Annotated[dict[Character, Reward], Field(max_length=60)] = {}
+    # Whether every checkpoint line is passed by being on it or south of it, wherever the start is.
+    checkpoints_run_south: bool = False
     section: Annotated[tuple[Section, ...], Field(min_length=1, max_length=1000)]
 
     @field_validator("blocks")
@@ -109,30 +126,39 @@ class Course(WorldModel):
 
     @cached_property
     def all_blocks(self) -> dict[str, Block]:
-        return DEFAULT_BLOCKS | self.blocks
+        """The built-in blocks, and then the course's own, for which parts make room."""
+        room = MAX_BLOCKS - len(BASIC_BLOCKS) - len(self.blocks.keys() - DEFAULT_BLOCKS.keys())
+        return BASIC_BLOCKS | dict(list(PART_BLOCKS.items())[: max(0, room)]) | self.blocks
 
     @cached_property
     def columns(self) -> dict[str, tuple[str, ...]]:
-        return DEFAULT_COLUMNS | self.legend
+        return dict.fromkeys(self.checkpoint_cells, ("floor",)) | DEFAULT_COLUMNS | self.legend
 
     @property
     def generated(self) -> bool:
         """Whether layouts differ from one another."""
-        return any(section.type != "drawn" for section in self.section)
+        return any(section.varies for section in self.section)
 
     def commands_of(self, action: str) -> tuple[str, ...]:
         return self.action.get(action, Action()).commands or DEFAULT_ACTIONS.get(action, ())
 
+    def moves_of(self, action: str) -> tuple[tuple[int, int, int], ...]:
+        return tuple(COMMANDS[command] for command in self.commands_of(action))
+
     @cached_property
     def mirrored_actions(self) -> list[int] | None:
         """Each action's number with west and east swapped; None if any has no like counterpart."""
-        swap = {"west": "east", "east": "west"}
-        own = [(self.commands_of(name), self.reward_of(name)) for name in self.actions]
-        twins = [(tuple(swap.get(c, c) for c in commands), reward) for commands, reward in own]
+        own = [(self.moves_of(name), self.reward_of(name)) for name in self.actions]
+        twins = [(tuple((-x, y, z) for x, y, z in moves), reward) for moves, reward in own]
         return [*map(own.index, twins)] if set(twins) == set(own) else None
 
-    def uses(self, command: str) -> bool:
-        return any(command in self.commands_of(action) for action in self.actions)
+    @property
+    def jumps(self) -> bool:
+        return any(up > 0 for action in self.actions for _, up, _ in self.moves_of(action))
+
+    @property
+    def goes_north(self) -> bool:
+        return any(south < 0 for action in self.actions for *_, south in self.moves_of(action))
 
     def reward_of(self, action: str) -> float:
         return self.action.get(action, Action()).reward
@@ -146,11 +172,16 @@ class Course(WorldModel):
         if not self.all_blocks["glass"].solid:
             raise InputError("blocks.glass: the walls round the course must stay solid.")
         used = {name for column in self.legend.values() for name in column}
-        used |= set(re.findall(r"\w+", str([section.settings for section in self.section]).lower()))
+        used |= set(
+            re.findall(r"[\w-]+", str([section.settings for section in self.section]).lower())
+        )
         for name in set(self.blocks).difference(DEFAULT_BLOCKS, used):
             # Most likely it is meant to change a block, and would silently change nothing.
-            if get_close_matches(name, DEFAULT_BLOCKS, cutoff=0.75):
+            if get_close_matches(name, BASIC_BLOCKS, cutoff=0.75):
                 raise InputError(f"blocks: {unknown('and unused block', name, DEFAULT_BLOCKS)}")
+            meant = [part for part in PART_BLOCKS if name in part.split("-")]
+            if meant and self.blocks[name].is_part:
+                raise InputError(f"blocks: {name!r} is unused. Did you mean {meant[0]!r}?")
         for mark, column in self.legend.items():
             for block in set(column).difference(self.all_blocks):
                 raise InputError(f"legend.{mark}: {unknown('block', block, self.all_blocks)}")
@@ -166,3 +197,11 @@ class Course(WorldModel):
             if self.actions.count(name) > 1:
                 raise InputError(f"actions: {name!r} is listed twice. Remove one.")
         return self
+
+
+class Draft(Course):
+    """A course that is only looked at, and so need not have a way to its finish."""
+
+    @classmethod
+    def of(cls, course: Course) -> Self:
+        return cls.model_construct(**{key: getattr(course, key) for key in Course.model_fields})

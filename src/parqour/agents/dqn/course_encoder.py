@@ -36,9 +36,10 @@ def telling_planes(factory: Factory, options: CourseOptions) -> tuple[list[int],
         and not ((words[1] >> REWARD & FULL) % FULL).any()
     ):
         far.discard("reward")  # It shows only the last row, which shaping has accounted for.
-    if not options.shaping and len(rules.checkpoints):
+    # A marked cell, unlike a line, has to be steered for.
+    if course.checkpoint_cells or (not options.shaping and len(rules.checkpoints.each)):
         far.add("checkpoint")
-    close = far | {"hazard"} | ({"drop"} if course.uses("jump") else set())
+    close = far | {"hazard"} | ({"drop"} if course.jumps else set())
     if moving:
         close |= {"drop", "next", "after_next"}
     if options.runners > 1:
@@ -59,7 +60,7 @@ class CourseEncoder(nn.Module):
         close, far = telling_planes(factory, options)
         self.register_buffer("close_planes", torch.tensor(close), persistent=False)
         self.register_buffer("far_planes", torch.tensor(far), persistent=False)
-        self.first_row = 0 if course.uses("north") else course.view.behind
+        self.first_row = 0 if course.goes_north else course.view.behind
         self.rows, self.columns = close_by(course.view, WARY if factory.can_fail else CLOSE)
         if factory.can_fail:  # So wide a window is worth its time only where the runner can go.
             self.rows = slice(max(self.rows.start, self.first_row), self.rows.stop)

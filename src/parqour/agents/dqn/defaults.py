@@ -98,6 +98,8 @@ def _check_fit(kind: WorldKind[World], given: Values) -> None:
         raise InputError("network: lookahead needs a course's standard planes. Use plain.")
     if given.get("mirror") and not (course and standard and course.mirrored_actions):
         raise InputError("mirror needs a course's standard planes, and west and east alike.")
+    if given.get("mirror") and course and Factory(course).rules.belts:
+        raise InputError("mirror would not turn this course's belts round. Leave it out.")
     if not kind.has_layouts and (given.get("shaping") or given.get("runners", 1) > 1):
         raise InputError("shaping and runners are for courses. Leave them out.")
     if (planes := kind.map_planes()) is not None and planes[..., 0].size > MAX_PICTURE_CELLS:
@@ -188,7 +190,7 @@ def _for_mdp(mdp: Mdp) -> dict[str, object]:
 def _for_course(course: Course, given: Values) -> dict[str, Any]:
     factory, network = Factory(course), given.get("network", "plain")
     rules, shaping = factory.rules, given.get("shaping", True)
-    only_walks = not course.uses("jump") and rules.period == 1
+    only_walks = not course.jumps and rules.period == 1
     varies = course.generated and "layout" not in given
     if network == "plain" and _has_standard_planes(course):
         recipe = _for_plain_network(factory, shaping, varies, only_walks)
@@ -199,7 +201,7 @@ def _for_course(course: Course, given: Values) -> dict[str, Any]:
         recipe["steps"] = 150_000 if not varies else 300_000 if only_walks else 1_500_000
     # Shaped, what is left to learn is the cost of single steps; otherwise it is the large rewards.
     scale = recipe["reward_scale"] / abs(course.command_reward or inf) if shaping else 0
-    largest = abs(np.append(rules.blocks["reward"], rules.checkpoints["reward"])).max()
+    largest = abs(np.append(rules.blocks["reward"], rules.checkpoints.each["reward"])).max()
     return recipe | {"shaping": shaping, "reward_scale": scale or 10 / float(largest or 10)}
 
 
@@ -211,14 +213,14 @@ def _for_plain_network(
     recipe["steps"] = 2_700_000 if only_walks else 3_300_000
     if deadly:
         recipe["steps"] = 4_200_000 if moving else 6_500_000
-    if course.uses("north"):  # A way that turns back must be found against the pull of shaping.
+    if course.goes_north:  # A way that turns back must be found against the pull of shaping.
         recipe |= {"epsilon": 0.8, "epsilon_end": 0.1, "persistence": 0.7}
         recipe["steps"] = max(recipe["steps"], 4_200_000)
     if not varies:
         recipe["steps"] = 1_000_000
     if moving:  # Short episodes would spend most of their time drawing layouts.
         recipe["layout_reuse"] = 32 if deadly else 8
-    symmetric = all(section.type != "drawn" for section in course.section)
+    symmetric = not factory.rules.belts and all(one.type != "drawn" for one in course.section)
     recipe["mirror"] = varies and symmetric and course.mirrored_actions is not None
     if not shaping:
         return recipe | {"gamma": _COMMON["gamma"]}

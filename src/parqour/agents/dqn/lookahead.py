@@ -20,7 +20,7 @@ from parqour.agents.dqn.course_encoder import close_by
 from parqour.agents.dqn.head import Head
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.sim.observe import PLANES
-from parqour.worlds.course import COMMANDS, Course
+from parqour.worlds.course import Course
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
 GAIN = 10  # On the costs' logarithms, so that they learn faster than the rest.
@@ -66,7 +66,7 @@ def _directions_taken(course: Course) -> Tensor:
     """Return [west, ahead or east, actions]: 1 where an action's first command goes that way."""
     taken = torch.zeros(3, len(course.actions))
     for index, action in enumerate(course.actions):
-        east, _, south = COMMANDS[course.commands_of(action)[0]]
+        east, _, south = course.moves_of(action)[0]
         taken[AHEAD + east, index] = east != 0 or south > 0
     return taken
 

@@ -53,8 +53,9 @@ class Planner(Family[PlannerSettings]):
     def learner(
         self, kind: WorldKind[World], settings: PlannerSettings, network: Module | None = None
     ) -> Iterator[Learner]:
-        from parqour.agents.planner.defaults import objective_of, observed
+        from parqour.agents.planner.defaults import observed
         from parqour.agents.planner.learner import PlannerLearner
+        from parqour.agents.planner.objective import objective_of
 
         seen = observed(kind)
         with closing(

@@ -1,8 +1,7 @@
-"""What the planner sees and is told, and the settings that it takes from a course's size."""
+"""What the planner sees, and the settings that it takes from a course's size."""
 
 import numpy as np
 
-from parqour.agents.planner.planning import Objective
 from parqour.agents.settings import BUDGETS, Values
 from parqour.errors import InputError
 from parqour.kinds.base import WorldKind
@@ -24,17 +23,11 @@ def observed(kind: WorldKind[World]) -> CourseKind:
     return seen
 
 
-def objective_of(kind: WorldKind[World], gamma: float) -> Objective:
-    stated = [section.checkpoint for section in kind.as_course("plan").section]
-    banked = np.cumsum([0.0, *(reward for reward in stated if reward is not None)])
-    return Objective(float(gamma), max(2, kind.time_limit), banked)
-
-
 def planner_defaults(kind: WorldKind[World], given: Values) -> Values:
     seen = observed(kind)
     course, planes = seen.world, seen.planes
     # A runner that can turn back can be in a cell with any later count of checkpoints too.
-    copies = (1 + len(objective_of(seen, 1).banked)) / 2 if course.uses("north") else 1
+    copies = (1 + len(seen.factory.rules.checkpoints.latest)) / 2 if course.goes_north else 1
     states = planes.rows * planes.columns * planes.steps * copies
     layouts = int(np.clip(STATES_IN_A_ROUND / states, 2, 32))
     alike = not kind.generated or "layout" in given

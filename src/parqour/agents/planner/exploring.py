@@ -7,8 +7,8 @@ import numpy as np
 
 from parqour.agents.planner.memory import Steps
 from parqour.agents.planner.model import ENDING, FELL, REWARD, UP
-from parqour.agents.planner.planning import Objective, Plan, route_to
-from parqour.agents.planner.scene import PASSED, PHASE, Scene, X, Y, state_sizes
+from parqour.agents.planner.planning import Plan, route_to
+from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, state_sizes
 from parqour.arrays import Bools, Floats, Info, Ints
 from parqour.envs.base import Slots
 from parqour.sim.state import NONE
@@ -29,7 +29,6 @@ def play_round(
     episodes: int,
     scenes: list[Scene],
     plans: list[Plan],
-    objective: Objective,
     epsilon: float,
     random: np.random.Generator,
 ) -> Played:
@@ -61,12 +60,18 @@ def play_round(
         reward, termination, info = slots.step(chosen)
 
         described, after = slots.describe(), np.empty_like(state)
-        after[:, PASSED], after[:, PHASE] = (
+        after[:, STAGE], after[:, PHASE] = (
             described["checkpoints"][:episodes],
             (step + 1) % sizes[PHASE],
         )
         after[:, Y : X + 1] = origin + _position(described, episodes)
-        results = (reward, termination, info["falls"], info["collisions"])
+        results = (
+            reward,
+            termination,
+            info["falls"],
+            info["collisions"],
+            info["checkpoint_reward"],
+        )
         taken = (np.arange(episodes), state, action, after, *(one[:episodes] for one in results))
         log.append([one[going] for one in taken])
         state, going = after, going & (termination[:episodes] == RUNNING)
@@ -74,23 +79,20 @@ def play_round(
             break
 
     order = np.concatenate([entry[0] for entry in log]).argsort(kind="stable")
-    episode, state, action, after, reward, termination, falls, collisions = (
+    episode, state, action, after, reward, termination, falls, collisions, stated = (
         np.concatenate(column)[order] for column in zip(*log, strict=True)
     )
-    outcome = outcomes_of(state, after, reward, termination, falls > 0, objective.banked)
+    outcome = outcomes_of(state, after, reward - stated, termination, falls > 0)
     return Played(Steps(scene[episode], state, action, outcome), episode, reward, collisions)
 
 
-def outcomes_of(
-    state: Ints, after: Ints, reward: Floats, termination: Ints, fell: Bools, banked: Floats
-) -> Floats:
+def outcomes_of(state: Ints, after: Ints, reward: Floats, termination: Ints, fell: Bools) -> Floats:
     """Return [steps, 5]: what steps did, in terms that hold anywhere on a course."""
     outcome, ended = np.empty((len(state), 5)), termination != RUNNING
     outcome[:, :ENDING] = (after - state)[:, Y : X + 1] * ~fell[:, None]
     outcome[ended, UP] = 0
     outcome[:, ENDING] = np.where(fell & ~ended, FELL, termination)
-    local = reward - (banked[after[:, PASSED]] - banked[state[:, PASSED]])
-    outcome[:, REWARD] = local.round(10)  # Sums of fractions differ in their last bits.
+    outcome[:, REWARD] = reward.round(10)  # Sums of fractions differ in their last bits.
     return outcome + 0.0  # And -0.0 differs from 0.0 in its bytes.
 
 

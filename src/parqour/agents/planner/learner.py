@@ -17,7 +17,8 @@ from parqour.agents.planner.model import (
     predict_each,
     predictor_for,
 )
-from parqour.agents.planner.planning import Objective, Plan, plan
+from parqour.agents.planner.objective import Objective
+from parqour.agents.planner.planning import Plan, plan
 from parqour.agents.planner.scene import Scene, read_scene, read_state, state_sizes
 from parqour.agents.planner.settings import PlannerSettings
 from parqour.agents.schedules import exponential_schedule
@@ -74,15 +75,14 @@ class PlannerLearner:
         slots.start(np.arange(slots.count), {"layout": np.resize(numbers, slots.count)})
 
         def think(observation: np.ndarray) -> tuple[Scene, Plan]:
-            scene, start = read_scene(observation, self.planes), np.array([read_state(observation)])
+            scene = read_scene(observation, self.planes, self.objective)
+            start = np.array([read_state(observation)])
             return scene, plan(self.model, scene, start, self.objective)
 
         scenes, plans = map(
             list, zip(*in_threads(think, slots.observe(np.arange(count))), strict=True)
         )
-        return scenes, play_round(
-            slots, episodes, scenes, plans, self.objective, self.epsilon, self.random
-        )
+        return scenes, play_round(slots, episodes, scenes, plans, self.epsilon, self.random)
 
     def _learn(self, scenes: list[Scene], steps: Steps) -> None:
         wrong = self._mistakes(scenes, steps)

@@ -17,20 +17,13 @@ from parqour.agents.planner.model import (
     predict,
     predictor_for,
 )
-from parqour.agents.planner.scene import PASSED, PHASE, Scene, X, Y, Z, state_sizes
+from parqour.agents.planner.objective import Objective
+from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, Z, state_sizes
 from parqour.arrays import Bools, Floats, Ints
 from parqour.compiled import compiled, inlined, kernel
 from parqour.mdps.value_iteration import value_iteration
 from parqour.sim.state import NONE
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
-
-
-class Objective(NamedTuple):
-    """What the planner is told: all else about a course it learns."""
-
-    gamma: float
-    horizon: int  # The time limit.
-    banked: Floats  # [checkpoints passed]: the sum of their stated rewards
 
 
 class Graph(NamedTuple):
@@ -62,7 +55,7 @@ def plan(
     model: Model, scene: Scene, roots: Ints, objective: Objective, allowed: Bools | None = None
 ) -> Plan:
     """Plan from each of `roots`, [roots, 5], with the `allowed` ones of the actions."""
-    graph = _graph_of(model, scene, roots, objective.banked)
+    graph = _graph_of(model, scene, roots, objective)
     if allowed is not None:
         graph.reward[:, ~allowed] = -np.inf
     steps = (graph.next_state, graph.reward)
@@ -73,7 +66,7 @@ def plan(
     return Plan(graph, values, actions)
 
 
-def _graph_of(model: Model, scene: Scene, roots: Ints, banked: Floats) -> Graph:
+def _graph_of(model: Model, scene: Scene, roots: Ints, objective: Objective) -> Graph:
     predictor, keys = predictor_for(model, scene), prod(state_sizes(scene))
     room, actions = min(keys, len(roots) + 2 * scene.columns.size), len(model.roots)
     while True:
@@ -85,14 +78,20 @@ def _graph_of(model: Model, scene: Scene, roots: Ints, banked: Floats) -> Graph:
             np.empty((room, actions)),
         )
         graph.states[: len(roots)] = roots
-        if found := _search(predictor, scene, banked, len(roots), np.zeros(keys, np.int32), graph):
+        state_of = np.zeros(keys, np.int32)
+        if found := _search(predictor, scene, objective, len(roots), state_of, graph):
             return Graph._make(array[:found] for array in graph)
         room = min(keys, 4 * room)
 
 
 @kernel
 def _search(
-    predictor: Predictor, scene: Scene, banked: Floats, roots: int, state_of: Ints, graph: Graph
+    predictor: Predictor,
+    scene: Scene,
+    objective: Objective,
+    roots: int,
+    state_of: Ints,
+    graph: Graph,
 ) -> int:
     """Fill `graph` from its first `roots` states. Return how many there are, or 0 if too many.
 
@@ -101,7 +100,7 @@ def _search(
     (phases, rows, columns), levels = scene.columns.shape, scene.features.shape[1]
     for root in range(roots):
         at = graph.states[root]
-        key = _key(scene, at[PASSED], at[Y], at[Z], at[X], at[PHASE])
+        key = _key(scene, at[STAGE], at[Y], at[Z], at[X], at[PHASE])
         state_of[key], graph.keys[root], graph.reached_by[root] = root + 1, key, NONE
     done, found, actions = 0, roots, len(predictor.roots)
     while done < found:
@@ -115,25 +114,43 @@ def _search(
                 at[Z] + int(outcome[SOUTH]),
                 at[X] + int(outcome[EAST]),
             )
-            if ending == FELL:
-                place = scene.respawns[at[PASSED]]
+            fell = ending == FELL
+            if fell:
+                place = scene.respawns[at[STAGE]]
                 y, z, x = place[0], place[1], place[2]
                 ending = FAIL if y == NONE else RUNNING
             if not (0 < y < levels and 0 <= z < rows and 0 <= x < columns):
                 y, z, x = at[Y], at[Z], at[X]
-            passed = max(at[PASSED], scene.reached[z, x])
-            graph.reward[done, action] = outcome[REWARD] + (banked[passed] - banked[at[PASSED]])
+            passed, gained = (at[STAGE], 0.0) if fell else _passing(scene, objective, at, z, x)
+            graph.reward[done, action] = outcome[REWARD] + gained
             key = _key(scene, passed, y, z, x, phase)
             if ending == RUNNING and not state_of[key]:
                 if found == len(graph.keys):
                     return 0
                 new = graph.states[found]
-                new[PASSED], new[Y], new[Z], new[X], new[PHASE] = passed, y, z, x, phase
+                new[STAGE], new[Y], new[Z], new[X], new[PHASE] = passed, y, z, x, phase
                 graph.keys[found], graph.reached_by[found] = key, done * actions + action
                 found = state_of[key] = found + 1
             graph.next_state[done, action] = state_of[key] - 1 if ending == RUNNING else -ending
         done += 1
     return found
+
+
+@inlined
+def _passing(scene: Scene, objective: Objective, at: Ints, z: int, x: int) -> tuple[int, float]:
+    """Return the stage and the checkpoints' reward after a move from `at` to a cell.
+
+    A model tells only where a move ends. Its way there is taken to go along its longer side first.
+    """
+    stage, gained, south, east = at[STAGE], 0.0, z - at[Z], x - at[X]
+    if objective.has_cells:
+        along, across = max(abs(south), abs(east)), min(abs(south), abs(east))
+        dz, dx = (np.sign(south), 0) if abs(south) > abs(east) else (0, np.sign(east))
+        for cell in range(1, along + (across > 0) if along > across else 0):
+            passing = objective.passing[stage, scene.zones[at[Z] + cell * dz, at[X] + cell * dx]]
+            stage, gained = passing.stage, gained + passing.reward
+    passing = objective.passing[stage, scene.zones[z, x]]
+    return passing.stage, gained + passing.reward
 
 
 @inlined

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64
 
-from parqour.agents.planner.defaults import objective_of, observed
+from parqour.agents.planner.defaults import observed
 from parqour.agents.planner.model import Model
+from parqour.agents.planner.objective import objective_of
 from parqour.agents.planner.planning import Plan, plan
 from parqour.agents.planner.scene import (
-    PASSED,
     PHASE,
+    STAGE,
     Bytes,
     Scene,
     read_scene,
@@ -23,7 +24,7 @@ from parqour.agents.policy import Beliefs, TrainedPolicy
 from parqour.arrays import Bools, Ints, Weights
 from parqour.kinds.base import WorldKind
 from parqour.kinds.course import CourseKind
-from parqour.sim.block_planes import REACHED
+from parqour.sim.block_planes import ZONE
 from parqour.threads import in_threads
 from parqour.worlds.reading import World
 from parqour.worlds.spaces import Batchable
@@ -67,10 +68,10 @@ class PlannerPolicy(TrainedPolicy):
         return np.array([*map(self._act_on_standard_view, observations, masks)])
 
     def beliefs(self, observation: Bytes, states: Ints) -> Beliefs:
-        scene, asked = read_scene(observation, self.kind.planes), slice(len(states))
+        scene, asked = self._scene(observation), slice(len(states))
         graph, values, _ = plan(self.model, scene, states, self.objective)
-        banked, after = self.objective.banked, graph.next_state[asked]
-        values = values[asked] - (banked[-1] - banked[states[:, PASSED]])
+        after = graph.next_state[asked]
+        values = values[asked] - self.objective.to_come[states[:, STAGE]]
         return Beliefs(values, graph.states[after.clip(0)], graph.reward[asked], (-after).clip(0))
 
     def _act_on_own_view(self, observations: Bytes, masks: Bools) -> Ints:
@@ -92,7 +93,7 @@ class PlannerPolicy(TrainedPolicy):
             return True
 
         def think(index: int) -> Remembered:
-            scene = read_scene(observations[index], self.kind.planes)
+            scene = self._scene(observations[index])
             made = self._plan(scene, states[index], masks[index])
             return Remembered(*made.lookup(), state_sizes(scene), 0)
 
@@ -109,7 +110,7 @@ class PlannerPolicy(TrainedPolicy):
         planes = self.kind.planes
         cut = planes.movers + 2 * planes.mover_levels * later
         hasher = xxh3_64(mask.data)
-        for part in (slice(REACHED, planes.movers), slice(cut, None), slice(planes.movers, cut)):
+        for part in (slice(ZONE, planes.movers), slice(cut, None), slice(planes.movers, cut)):
             hasher.update(observation[part].data)
         return hasher.intdigest()
 
@@ -118,6 +119,9 @@ class PlannerPolicy(TrainedPolicy):
             if (made := self._plan(scene, state, mask)).sees_goal:
                 break
         return int(made.actions[0])
+
+    def _scene(self, observation: Bytes) -> Scene:
+        return read_scene(observation, self.kind.planes, self.objective)
 
     def _plan(self, scene: Scene, state: tuple[int, ...], mask: Bools) -> Plan:
         return plan(self.model, scene, np.array([state]), self.objective, mask)

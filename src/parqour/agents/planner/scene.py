@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from parqour.agents.planner.objective import Objective
 from parqour.arrays import Ints
 from parqour.compiled import compiled, inlined
 from parqour.sim import block_planes
@@ -13,7 +14,7 @@ from parqour.sim.state import AIR, GLASS, NONE
 
 Bytes: TypeAlias = NDArray[np.uint8]
 # A state is these five numbers. Its phase counts from the moment of the observation.
-PASSED, Y, Z, X, PHASE = range(5)
+STAGE, Y, Z, X, PHASE = range(5)
 
 # A column's features are relative to the runner's feet, so that what is learned at one height
 # holds at all. They are the blocks at these levels; at the first MOTIONS of them, which way the
@@ -27,21 +28,24 @@ OUTSIDE = 0  # The kind of column that surrounds a scene.
 class Scene(NamedTuple):
     columns: Ints  # uint16 [phases, rows, columns]: the kind of column in each cell
     features: Bytes  # [kinds of column, level of the feet, FEATURES]
-    reached: Bytes  # [rows, columns]: the checkpoints that a runner there has passed, at least
-    respawns: Ints  # [checkpoints passed, 3]: the y, z and x that a fall leads to, or NONE
+    zones: Bytes  # [rows, columns]: which checkpoints a runner passes there
+    respawns: Ints  # [stages, 3]: the y, z and x that a fall leads to, or NONE
 
 
-def read_scene(observation: Bytes, planes: Planes) -> Scene:
+def read_scene(observation: Bytes, planes: Planes, objective: Objective) -> Scene:
     """Read an observation that has `view.blocks`, and the movers' whole period."""
     size = observation.shape[1:]
     still = observation[block_planes.LEVELS : planes.movers]
     movers = observation[planes.movers :].reshape(planes.steps, planes.mover_levels, 2, *size)
-    reached, respawn = observation[block_planes.REACHED], observation[block_planes.RESPAWN]
-    respawns = np.full((int(reached.max()) + 1, 3), NONE)
+    zones, respawn = observation[block_planes.ZONE], observation[block_planes.RESPAWN]
+    places = np.full((len(objective.zones) + 1, 3), NONE)  # For each checkpoint, then the start.
     for cell in np.flatnonzero(respawn != 0):
         z, x = divmod(cell, size[1])
-        respawns[reached[z, x] :] = respawn[z, x], z, x
-    return Scene(*_describe(still, movers), reached, respawns)
+        places[objective.zones.searchsorted(zones[z, x], side="right") - 1] = respawn[z, x], z, x
+    for checkpoint, previous in enumerate(objective.previous):
+        if places[checkpoint, 0] == NONE:
+            places[checkpoint] = places[previous]
+    return Scene(*_describe(still, movers), zones, places[objective.latest])
 
 
 def still_scene(blocks: Bytes) -> Scene:
@@ -54,7 +58,7 @@ def still_scene(blocks: Bytes) -> Scene:
 def read_state(observation: Bytes) -> tuple[int, int, int, int, int]:
     feet = observation[block_planes.FEET]
     z, x = divmod(int(feet.argmax()), feet.shape[1])
-    return int(observation[block_planes.PASSED, z, x]), int(feet[z, x]), z, x, 0
+    return int(observation[block_planes.STAGE, z, x]), int(feet[z, x]), z, x, 0
 
 
 def state_sizes(scene: Scene) -> tuple[int, int, int, int, int]:

@@ -10,10 +10,22 @@ import numpy as np
 from parqour.agents.planner.scene import Bytes, Scene, still_scene
 from parqour.errors import InputError
 from parqour.sim.layouts.factory import Factory
-from parqour.sim.observe import DROP, FULL, HAZARD, PLANES, REWARD, RISE, describe_palette
+from parqour.sim.observe import (
+    AFTER_NEXT,
+    DROP,
+    FULL,
+    HAZARD,
+    NEXT,
+    PLANES,
+    REWARD,
+    RISE,
+    describe_palette,
+)
 from parqour.sim.state import GLASS
 
-_SHIFTS = np.array([RISE, DROP, HAZARD, REWARD])  # Of the planes that describe a column.
+_SHIFTS = np.array(
+    [RISE, DROP, HAZARD, REWARD, NEXT, AFTER_NEXT]
+)  # Of the planes that describe a column.
 
 
 class StandardView:

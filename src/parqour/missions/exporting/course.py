@@ -16,14 +16,17 @@ from parqour.missions.reading.materials import DYES, Material, material
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
 from parqour.sim.layouts.tracks import Track
+from parqour.worlds.blocks import COMPASS
 from parqour.worlds.course import Course
 
 FLOOR = 100  # The height of the course's floor, far above the flat world.
 TICKS_PER_STEP = 10  # Long enough for a jump to land.
 GRID = "view"
 MAX_CELLS = 60_000
-COMMANDS = {way: f"move{way} 1" for way in ("south", "north", "west", "east")} | {
-    "jump": "jumpsouth 1"
+COMMANDS = {
+    **{way: f"move{way} 1" for way in COMPASS},
+    **{f"jump-{way}": f"jump{way} 1" for way in COMPASS},
+    "jump": "jumpsouth 1",
 }
 _BLOCKS = {
     "air": "air",
@@ -40,6 +43,13 @@ _BLOCKS = {
     "tile": "gold_block",
     "wall": "brick_block",
     "bar": "nether_brick",
+    "belt-west": "hardened_clay",
+    "belt-east": "red_sandstone",
+    "belt-north": "red_nether_brick",
+    "belt-south": "nether_wart_block",
+    "sheet-ice": "packed_ice",
+    "bounce-pad": "noteblock",
+    "lift": "purpur_block",
 }
 _SPARE_SOLIDS = """
 lapis_block emerald_block diamond_block iron_block quartz_block obsidian end_stone netherrack
@@ -102,13 +112,13 @@ class _Writer:
             self.columns, [1, *self.layout.pieces["block"][~self.spins]]
         ).tolist()
         self.names = [list(course.all_blocks)[kind] for kind in self.used]
-        self.lines = dict(
-            zip(
-                self.rules.checkpoints["row"].tolist(),
-                list(DYES)[5:] + list(DYES)[:5],
-                strict=False,
-            )
-        )
+        stated = self.rules.checkpoints
+        self.dyes = list(zip(stated.each, list(DYES)[5:] + list(DYES)[:5], strict=False))
+        self.wool = {
+            (x, z): dye
+            for checkpoint, dye in self.dyes
+            for x, z in stated.cells[checkpoint["first"] :][: checkpoint["cells"]].tolist()
+        }
 
     def write(self) -> Export:
         root = etree.Element(f"{{{NAMESPACE}}}Mission", nsmap={None: NAMESPACE})
@@ -142,7 +152,7 @@ class _Writer:
         blocks |= {"wool": list(self.course.all_blocks).index("floor")}
         return Export(
             xml,
-            omissions(self.course, self.names, self.spins, self.blinks, self.columns),
+            omissions(self.factory, self.names, self.spins, self.blinks, self.columns),
             blocks,
             ~(self.spins | self.blinks),
         )
@@ -164,10 +174,13 @@ class _Writer:
         self._fill(drawing, (0, 0, 0), (width - 1, top, length - 1), material("air"))
         for z, y in np.ndindex(length, height):
             x = 0
-            for kind, run in groupby(self.columns[z, :, y].tolist()):
-                first, x, what = x, x + len(list(run)), self.materials[kind]
-                if (kind, y) == (floor, 0) and z in self.lines:
-                    what = material("wool", self.lines[z])
+            row = [
+                (kind, self.wool.get((column, z)) if (kind, y) == (floor, 0) else None)
+                for column, kind in enumerate(self.columns[z, :, y].tolist())
+            ]
+            for (kind, dye), run in groupby(row):
+                first, x = x, x + len(list(run))
+                what = material("wool", dye) if dye else self.materials[kind]
                 if y == 0 and what.type in ("water", "lava"):
                     self._fill(drawing, (first, -1, z), (x - 1, -1, z), _BED)
                 if kind:
@@ -188,9 +201,8 @@ class _Writer:
         for (track, lead), pieces in groups.items():
             animation = add(handlers, "AnimationDecorator", ticksPerUpdate=2 * TICKS_PER_STEP - 1)
             formulas, drawing = add(animation, "Parametric"), add(animation, "DrawingDecorator")
-            east, south = (_formula(self.tracks[track], axis, lead) for axis in (0, 1))
-            for axis, text in zip("xyz", (east, "0", south), strict=True):
-                add(formulas, axis, text)
+            for axis, field in zip("xyz", ("east", "up", "south"), strict=True):
+                add(formulas, axis, _formula(self.tracks[track], field, lead))
             for piece in pieces:
                 self._draw_piece(drawing, piece)
 
@@ -213,9 +225,8 @@ class _Writer:
         used = {
             command for action in self.course.actions for command in self.course.commands_of(action)
         }
-        for command, text in COMMANDS.items():
-            if command in used:
-                add(allowed, "command", text.split()[0])
+        for text in sorted({text for command, text in COMMANDS.items() if command in used}):
+            add(allowed, "command", text.split()[0])
 
     def _reward(self, handlers: Any) -> None:
         add(handlers, "RewardForSendingCommand", reward=_decimal(self.course.command_reward))
@@ -238,7 +249,7 @@ class _Writer:
                     behaviour="oncePerTimeSpan",
                     cooldownInMs=every,
                 )
-        for checkpoint, colour in zip(self.rules.checkpoints, self.lines.values(), strict=False):
+        for checkpoint, colour in self.dyes:
             add(
                 touches,
                 "Block",
@@ -257,9 +268,9 @@ def _decimal(value: float) -> str:
     return np.format_float_positional(value, trim="-")
 
 
-def _formula(track: Track, axis: int, lead: int) -> str:
+def _formula(track: Track, axis: str, lead: int) -> str:
     """Write a track along one axis as f(t). Each change of slope at k adds max(0, phase - k)."""
-    places = np.array([stop[axis] for stop in track])
+    places = np.array([getattr(stop, axis) for stop in track])
     phase, bends = f"((t+{lead})%{len(track)})", np.diff(np.diff(places), prepend=0)
     terms = (
         f"{'+' if b > 0 else '-'}{abs(b) / 2:g}*({phase}-{k}+abs({phase}-{k}))"

@@ -5,14 +5,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from parqour.missions.reading.materials import DYES
+from parqour.sim.layouts.factory import Factory
 from parqour.worlds.course import Course
 
 
 def omissions(
-    course: Course, names: list[str], spins: np.ndarray, blinks: np.ndarray, columns: np.ndarray
+    factory: Factory, names: list[str], spins: np.ndarray, blinks: np.ndarray, columns: np.ndarray
 ) -> list[str]:
     """`names` are the blocks used, `spins` and `blinks` are [pieces], `columns` is [z, x, y]."""
-    return [*_of_movers(spins, blinks), *_of_blocks(course, names, columns), *_of_rules(course)]
+    course, checkpoints = factory.course, len(factory.rules.checkpoints.each)
+    return [
+        *_of_movers(spins, blinks),
+        *_of_parts(factory, names),
+        *_of_blocks(course, names, columns),
+        *_of_rules(course, checkpoints),
+    ]
+
+
+def _of_parts(factory: Factory, names: list[str]) -> Iterator[str]:
+    blocks = [factory.course.all_blocks[name] for name in names]
+    if any(block.belt for block in blocks):
+        yield "Belts are plain blocks: they do not carry the runner."
+    if any(block.slippery for block in blocks):
+        yield "Ice does not make the runner slide: a discrete move is always one cell."
+    if any(block.bounce for block in blocks):
+        yield "Bounce pads are plain blocks: they do not throw the runner."
+    if factory.rules.tracks["dy"].any():
+        yield "Lifts go up and down, but do not raise their rider."
+    if factory.course.checkpoint_cells:
+        yield "Checkpoint cells are rewarded in any order, and only where they are plain floor."
 
 
 def _of_movers(spins: np.ndarray, blinks: np.ndarray) -> Iterator[str]:
@@ -39,13 +60,13 @@ def _of_blocks(course: Course, names: list[str], columns: np.ndarray) -> Iterato
         yield "Blocks that cost only when they are bumped, such as hurdles, cost nothing."
 
 
-def _of_rules(course: Course) -> Iterator[str]:
+def _of_rules(course: Course, checkpoints: int) -> Iterator[str]:
     actions = [course.commands_of(action) for action in course.actions]
-    if checkpoints := sum(section.checkpoint is not None for section in course.section):
+    if checkpoints:
         yield "A checkpoint is rewarded on touching its line of wool, and not on passing over it."
     if checkpoints > len(DYES):
         yield f"Only the first {len(DYES)} checkpoints have a reward."
-    if any("jump" in commands for commands in actions):
+    if course.jumps:
         yield "A finish counts on touch, and not at any height above it."
     if max(map(len, actions)) > 1:
         yield "An action is sent as its commands, back to back, and touches only its last cell."

@@ -15,12 +15,12 @@ from parqour.missions.reading.materials import Material, material
 from parqour.sim.state import (
     ACTION,
     BLOCK,
-    CHECKPOINT,
     COMMAND,
     NONE,
     PIECE,
     VISIT,
     WAYPOINT,
+    Checkpoints,
     Layout,
     Rules,
 )
@@ -40,7 +40,7 @@ TILE_LAYOUT = Layout(
 _NO_COURSE = (
     np.zeros(0, ACTION),
     np.zeros(0, COMMAND),
-    np.zeros(0, CHECKPOINT),
+    Checkpoints(*[np.zeros(0)] * len(Checkpoints._fields)),
     np.zeros((0, 2), WAYPOINT),
     np.zeros(0),
     0,

@@ -22,7 +22,8 @@ class Stock:
         self.blocks = {name: number for number, name in enumerate(course.all_blocks)}
         self.columns: dict[Column, int] = {}
         self.tracks: dict[Track, int] = {}
-        self.height = 1
+        self.used_blocks: set[str] = set()
+        self.height, self.mover_levels = 1, 0
 
     def column(self, column: str | Column) -> int:
         """Return the number of a column, given as a map character or as blocks from floor up."""
@@ -36,6 +37,7 @@ class Stock:
     def block(self, name: str) -> int:
         if name not in self.blocks:
             raise InputError(unknown("block", name, self.blocks))
+        self.used_blocks.add(name)
         return self.blocks[name]
 
     def reach(self, height: int) -> None:
@@ -58,6 +60,7 @@ class Canvas:
         self.ground = np.empty((layouts, 0, width), np.uint16)
         self.pieces = [np.zeros((layouts, 0), PIECE)]
         self.starts: list[tuple[int, int]] = []
+        self.marks: Any = 0  # [rows, width]: the number of each cell's marked checkpoint, or 0
         # A generous count of the steps that a best route takes here, for the default time limit.
         self.longest_route = 0
 
@@ -102,7 +105,11 @@ class Canvas:
 
         `x`, `z`, `lead` and `choice` broadcast to [layouts, pieces].
         """
-        self.stock.reach(y + height)
+        lifts = [stop.up for track in tracks for stop in track]
+        if y + min(lifts) < 0:
+            raise InputError(f"it would go below the floor. Start it at level {-min(lifts)}.")
+        self.stock.reach(y + max(lifts) + height)
+        self.stock.mover_levels = max(self.stock.mover_levels, y + max(lifts) + height)
         numbers = np.array([self.stock.track(track) for track in tracks])
         shape = np.broadcast_shapes((self.layouts, 1), *map(np.shape, (x, z, lead, choice)))
         check_pieces(shape[1] + sum(group.shape[1] for group in self.pieces))

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from parqour.errors import InputError, blame, unknown
 from parqour.sim.dice import Dice
 from parqour.sim.layouts.canvas import Canvas
+from parqour.sim.layouts.choices import Choice
 from parqour.sim.layouts.moving import Small, add_spinners
 from parqour.sim.layouts.registry import section_type
 from parqour.sim.layouts.tracks import read_path
@@ -37,10 +38,16 @@ class Mover(Model):
 
 
 @section_type
-def drawn(plan: Canvas, dice: Dice, map: MapText, movers: dict[Character, Mover] = {}) -> None:  # noqa: B006
-    """A map with one character a column of blocks, or a mover."""
-    columns = plan.stock.course.columns
-    marks = read_map(map, [*columns, *movers])
+def drawn(
+    plan: Canvas,
+    dice: Dice,
+    map: MapText,
+    movers: dict[Character, Mover] = {},  # noqa: B006
+    random: dict[Character, Choice] = {},  # noqa: B006
+) -> None:
+    """A map with one character a column of blocks, a mover or a random choice."""
+    course, columns = plan.stock.course, plan.stock.course.columns
+    marks = read_map(map, [*columns, *movers, *random])
     if marks.shape[1] != plan.width:
         raise InputError(
             f"the map is {marks.shape[1]} cells wide, but the course is {plan.width}. "
@@ -51,8 +58,13 @@ def drawn(plan: Canvas, dice: Dice, map: MapText, movers: dict[Character, Mover]
     obstacles = int(np.count_nonzero(marks != "."))
     plan.longest_route = min(marks.size, len(marks) + plan.width + 2 * obstacles)
     for mark in np.unique(marks).tolist():
-        if mark not in movers:
+        if mark not in movers and mark not in random:
             plan.paint(mark, slice(None), marks == mark)
+    for mark in sorted(random):
+        with blame(f"random.{mark}"):
+            if mark in movers or mark == "S":
+                raise InputError(f"{mark} is the start or a mover. Choose another character.")
+            _paint_choice(plan, dice, random[mark], mark, marks == mark)
     for mark, mover in movers.items():
         with blame(f"movers.{mark}"):
             if mark not in marks:
@@ -62,6 +74,21 @@ def drawn(plan: Canvas, dice: Dice, map: MapText, movers: dict[Character, Mover]
             plan.paint(mover.over, slice(None), marks == mark)
             _add_mover(plan, mover, *np.nonzero(marks == mark))
     plan.starts += [(int(x), int(z)) for z, x in np.argwhere(marks == "S")]
+    for number, mark in enumerate(sorted(course.checkpoint_cells), start=1):
+        plan.marks = plan.marks + number * (marks == mark)
+
+
+def _paint_choice(plan: Canvas, dice: Dice, choice: Choice, mark: str, where: np.ndarray) -> None:
+    course = plan.stock.course
+    if not where.any():
+        raise InputError(f"the map has no {mark}. Draw it where the choice is to be made.")
+    for option in choice.columns:
+        if option == "S" or option in course.checkpoint_cells:
+            raise InputError(f"the start and checkpoints stay in one place, so leave {option} out.")
+        if option not in course.columns:
+            raise InputError(unknown("character", option, course.columns))
+    kinds = np.array([plan.stock.column(option) for option in sorted(choice.columns)])
+    plan.ground[:, where] = kinds[choice.draw(dice, where)]
 
 
 def _add_mover(plan: Canvas, mover: Mover, z: np.ndarray, x: np.ndarray) -> None:

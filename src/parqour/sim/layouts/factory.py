@@ -1,32 +1,40 @@
 """Numbered layouts: the same number gives the same blocks, and each can be finished."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Bools, Ints
 from parqour.errors import InputError, blame
+from parqour.sim.checkpoints import compile_checkpoints
 from parqour.sim.dice import Dice
 from parqour.sim.keys import key_count
+from parqour.sim.layouts import VALIDATION
 from parqour.sim.layouts.canvas import Canvas, Stock
 from parqour.sim.layouts.limits import MAX_COLUMNS, MAX_KEYS, check_size
-from parqour.sim.layouts.packing import compile_rules
+from parqour.sim.layouts.packing import compile_actions, compile_rules
 from parqour.sim.layouts.registry import type_of
-from parqour.sim.layouts.search import FINISHED, search_each
+from parqour.sim.layouts.search import FINISHED, NORTHMOST, SOUTHMOST, search_each
 from parqour.sim.placing import standing_level
 from parqour.sim.primitives import OUT
-from parqour.sim.state import NONE, PIECE, RUNNER, VISIT, Layout
+from parqour.sim.state import NONE, PIECE, RUNNER, VISIT, Layout, Rules
 from parqour.sim.voxels import index_pieces
 from parqour.threads import in_parts
-from parqour.worlds.course import COMMANDS, Course
+from parqour.worlds.course import DEFAULT_ACTIONS, Course, Draft
 from parqour.worlds.maps import read_map
+from parqour.worlds.schema import GOAL
 
 DEFAULT_WIDTH = 21
 MAX_ATTEMPTS = 200
 
 
 class NoWayError(InputError):
-    """A course cannot be finished."""
+    """A course cannot be finished. `draft` is the same course, to be looked at."""
+
+    draft: Draft
+    layout: int | None
 
 
 class Blueprints(NamedTuple):
@@ -61,7 +69,10 @@ class Factory:
         ends = {course.all_blocks[name].ends for column in self.stock.columns for name in column}
         self.draws_goal, self.can_fail = "goal" in ends, "fail" in ends
         self._finish_of = self._finish_columns()
-        self.rules = compile_rules(self.stock, self.last_rows.tolist(), self._start(plans))
+        start = self._start(plans)
+        self.marks = np.concatenate([np.broadcast_to(p.marks, p.ground.shape[1:]) for p in plans])
+        checkpoints = compile_checkpoints(course, self.last_rows.tolist(), start[1], self.marks)
+        self.rules = compile_rules(self.stock, checkpoints, start)
         self.key_count = key_count(self.rules, self.length, self.width)
         if len(self.stock.columns) > MAX_COLUMNS:
             raise InputError(f"it has over {MAX_COLUMNS:,} kinds of column, which is the limit.")
@@ -71,13 +82,9 @@ class Factory:
                 f"the limit is {MAX_KEYS:,}. Shorten the course or its periods."
             )
         self._pieces = sum(pieces.shape[1] for plan in plans for pieces in plan.pieces)
-        tops = (group["y"] + group["height"] for plan in plans for group in plan.pieces)
-        self.mover_levels = int(max(top.max(initial=0) for top in tops))
+        self.mover_levels = self.stock.mover_levels
         self._visits = self._pieces * max((len(set(t)) for t in self.stock.tracks), default=0)
-        gains = [
-            sum(COMMANDS[command][2] for command in course.commands_of(action))
-            for action in course.actions
-        ]
+        gains = [sum(south for *_, south in course.moves_of(name)) for name in course.actions]
         self._search_order = np.argsort(np.negative(gains), kind="stable")
         self._check_start(self._assemble(np.zeros(1, np.int64), plans))
 
@@ -91,15 +98,34 @@ class Factory:
         attempts = np.zeros((len(numbers), len(self.course.section)), np.int64)
         made = self._assemble(numbers, self._paint(numbers, attempts))
         pending = np.arange(len(numbers))
-        while True:
-            furthest = self._search(made.take(pending) if attempts.any() else made)
-            pending, furthest = pending[furthest != FINISHED], furthest[furthest != FINISHED]
-            if not len(pending):
-                return made
-            for index, row in zip(pending, furthest, strict=True):
-                self._count_failure(attempts[index], numbers[index], row)
+        while not isinstance(self.course, Draft):
+            unchecked = made.take(pending) if attempts.any() else made
+            furthest = self._search(unchecked, self.rules, self._search_order)
+            failed = furthest[:, NORTHMOST] != FINISHED
+            if not len(pending := pending[failed]):
+                break
+            for index, rows in zip(pending, furthest[failed], strict=True):
+                blocked, row = self._count_failure(attempts[index], rows)
+                if attempts[index, blocked] >= MAX_ATTEMPTS:
+                    raise self._no_way(made.take([index]), blocked, row)
             plans = self._paint(numbers[pending], attempts[pending])
             _, made.ground[pending], made.pieces[pending] = self._assemble(numbers[pending], plans)
+        return made
+
+    @cached_property
+    def finish_cells(self) -> Bools:
+        """[rows, columns]: where a finish is, or can be if that is left to chance."""
+        numbers = np.array(VALIDATION[: 16 if self.draws_goal else 1])
+        plans = self._paint(numbers, np.zeros((len(numbers), len(self.settings)), np.int64))
+        goals = (self.rules.blocks["termination"][self.rules.palette] == GOAL).any(axis=1)
+        cells = goals[self._assemble(numbers, plans).ground].any(axis=0)
+        cells[-1] |= not cells.any()
+        return cells
+
+    @cached_property
+    def _finish_rows(self) -> tuple[int, int]:
+        rows = np.flatnonzero(self.finish_cells.any(axis=1))
+        return int(rows[0]), int(rows[-1])
 
     def empty_layouts(self, slots: int) -> Layout:
         shape = (slots, self.length, self.width)
@@ -120,9 +146,8 @@ class Factory:
         for index, settings in enumerate(self.settings):
             if "map" in settings:
                 with blame(self._name(index)):
-                    return read_map(
-                        settings["map"], [*self.course.columns, *settings["movers"]]
-                    ).shape[1]
+                    known = [*self.course.columns, *settings["movers"], *settings["random"]]
+                    return read_map(settings["map"], known).shape[1]
         return None
 
     def _paint(self, numbers: np.ndarray, attempts: np.ndarray) -> list[Canvas]:
@@ -173,34 +198,76 @@ class Factory:
         if layout.first_visit[z, x] != NONE:
             raise InputError("a mover crosses the start. Draw the S clear of its path.")
 
-    def _search(self, made: Blueprints) -> np.ndarray:
-        furthest = np.empty(len(made.numbers), np.int64)
+    def _search(self, made: Blueprints, rules: Rules, order: Ints) -> Ints:
+        furthest = np.empty((len(made.numbers), 2), np.int64)
 
         def search(part: slice) -> None:
             seen, stack, tried = np.zeros((3, self.key_count), np.int32)
             room = np.zeros(1, RUNNER), seen, stack, tried
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
-            search_each(self.rules, *layouts, self._search_order, *room, furthest[part])
+            search_each(rules, *layouts, order, *room, furthest[part])
 
         in_parts(search, len(furthest), least=8 if self._pieces else 2000)
         return furthest
 
-    def _count_failure(self, attempts: np.ndarray, number: int, furthest: int) -> None:
-        """Choose what to draw again in a layout whose runner gets no further than a row."""
-        blocked = int(np.searchsorted(self.last_rows, min(furthest + 1, self.length - 1)))
-        kinds = [section.type for section in self.course.section]
+    def _count_failure(self, attempts: Ints, reached: Ints) -> tuple[int, int]:
+        """Choose what to draw again in a layout whose runner stays within two rows.
+
+        Return the section that is blocked, and the furthest row.
+        """
+        onward = -1 if self._finish_rows[1] < reached[NORTHMOST] else 1
+        furthest = int(reached[NORTHMOST if onward < 0 else SOUTHMOST])
+        blocked = int(self.last_rows.searchsorted(min(furthest + onward, self.length - 1)))
+        varying = [index for index, section in enumerate(self.course.section) if section.varies]
+        earlier = [index for index in varying[::onward] if (blocked - index) * onward > 0]
+        # Where the route must turn, the furthest row does not tell what is in the way.
+        turns = onward > 0 and self._finish_rows[0] <= furthest and self.draws_goal
         attempts[blocked] += 1
-        earlier = [index for index in range(blocked) if kinds[index] != "drawn"]
-        if attempts[blocked] >= MAX_ATTEMPTS or (kinds[blocked] == "drawn" and not earlier):
-            tried = (
-                f" in {attempts[blocked]} tries at layout {number}" if attempts[blocked] > 1 else ""
-            )
-            raise NoWayError(
-                f"{self._name(blocked)}: no way to the finish was found{tried}. With the actions "
-                f"{', '.join(self.course.actions)}, a runner gets no further than row "
-                f"{furthest - self.first_rows[blocked] + 1} of it. "
-                "Make the section easier, or add to `actions`."
-            )
-        # The way into a section can be at fault too.
-        if earlier and (kinds[blocked] == "drawn" or attempts[blocked] % 8 == 0):
-            attempts[earlier[-1]] += 1
+        if turns and varying and (not earlier or attempts[blocked] % 8 == 0):
+            attempts[[index for index in varying if index != blocked]] += 1
+        elif earlier and (blocked not in varying or attempts[blocked] % 8 == 0):
+            attempts[earlier[-1]] += 1  # The way into a section can be at fault too.
+        elif blocked not in varying:
+            attempts[blocked] = MAX_ATTEMPTS
+        return blocked, furthest
+
+    def _no_way(self, layout: Blueprints, blocked: int, furthest: int) -> NoWayError:
+        course, needed = self.course, self._missing_actions(layout)
+        tried = f" for layout {layout.numbers[0]}" if course.generated else ""
+        row = np.clip(furthest - self.first_rows[blocked] + 1, 0, None)
+        reach = f"gets no further than row {row} of it"
+        if self.draws_goal and self._finish_rows[0] <= furthest <= self._finish_rows[1]:
+            reach = "gets to the finish's row, but not to the finish"
+        fix = (
+            f"Add {' and '.join(needed)} to `actions`, or make it easier."
+            if needed
+            else ("No other action would help, so make it easier.")
+        )
+        error = NoWayError(
+            f"{self._name(blocked)}: no way to the finish was found{tried}. With the actions "
+            f"{', '.join(course.actions)}, a runner {reach}. {fix}"
+        )
+        error.draft, error.layout = Draft.of(course), int(layout.numbers[0]) if tried else None
+        return error
+
+    def _missing_actions(self, layout: Blueprints) -> list[str]:
+        """Return built-in actions with which a layout can be finished, none of them spare."""
+        course = self.course
+        plainest = {course.moves_of(name): name for name in reversed(DEFAULT_ACTIONS)}
+        spare = [name for name in DEFAULT_ACTIONS if name in plainest.values()]
+        names = [*course.actions, *(name for name in spare if name not in course.actions)]
+        actions, commands = compile_actions(course, names)
+        rules = self.rules._replace(actions=actions, commands=commands)
+
+        def finishes(order: list[int]) -> bool:
+            return bool(self._search(layout, rules, np.array(order))[0, NORTHMOST] == FINISHED)
+
+        own, added = [*range(len(course.actions))], [*range(len(course.actions), len(names))]
+        if not finishes(own + added):
+            return []
+        if single := next((one for one in added if finishes([*own, one])), None):
+            return [names[single]]
+        for one in added[::-1]:
+            if finishes(own + [other for other in added if other != one]):
+                added.remove(one)
+        return [names[one] for one in added]

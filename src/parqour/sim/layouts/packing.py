@@ -13,45 +13,31 @@ from parqour.sim.state import (
     ACTION,
     BLOCK,
     BUMP,
-    CHECKPOINT,
     COMMAND,
     CONTACT,
     WAYPOINT,
+    Checkpoints,
     Rules,
 )
-from parqour.worlds.course import COMMANDS
+from parqour.worlds.blocks import COMPASS, Block
+from parqour.worlds.course import Course
 from parqour.worlds.schema import TERMINATIONS
 
 _TOUCH = {"contact": CONTACT, "bump": BUMP, "above": ABOVE}
 
 
-def compile_rules(stock: Stock, last_rows: Sequence[int], start: tuple[int, int]) -> Rules:
-    """Return the rules of a course whose sections end on `last_rows`."""
+def compile_rules(stock: Stock, checkpoints: Checkpoints, start: tuple[int, int]) -> Rules:
     course = stock.course
     palette = np.zeros((len(stock.columns), stock.height), np.uint8)
     for column, number in stock.columns.items():
         palette[number, : len(column)] = [stock.block(name) for name in column]
-    blocks = [
-        (block.reward, TERMINATIONS[block.ends], block.solid, _TOUCH[block.touch])
-        for block in course.all_blocks.values()
-    ]
-    actions: list[tuple[float, int, int]] = []
-    commands: list[tuple[int, int, int]] = []
-    for name in course.actions:
-        actions.append((course.reward_of(name), len(commands), len(course.commands_of(name))))
-        commands += [COMMANDS[command] for command in course.commands_of(name)]
-    checkpoints = [
-        (section.checkpoint, row)
-        for section, row in zip(course.section, last_rows, strict=True)
-        if section.checkpoint is not None
-    ]
+    used = [course.all_blocks[name] for name in stock.used_blocks]
     tracks = _compile_tracks(stock)
     return Rules(
         palette,
-        np.array(blocks, BLOCK),
-        np.array(actions, ACTION),
-        np.array(commands, COMMAND),
-        np.array(checkpoints, CHECKPOINT),
+        np.array([*map(_compile_block, course.all_blocks.values())], BLOCK),
+        *compile_actions(course, course.actions),
+        checkpoints,
         tracks,
         np.array(course.race.rewards, float),
         course.race.qualify or 0,
@@ -59,7 +45,24 @@ def compile_rules(stock: Stock, last_rows: Sequence[int], start: tuple[int, int]
         float(course.command_reward),
         float(course.fall_reward),
         *start,
+        belts=any(block.belt for block in used),
+        glides=any(block.slippery or block.bounce for block in used),
     )
+
+
+def compile_actions(course: Course, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return ACTION [names], and the COMMAND array that they are slices of."""
+    actions: list[tuple[float, int, int]] = []
+    commands: list[tuple[int, int, int]] = []
+    for name in names:
+        actions.append((course.reward_of(name), len(commands), len(course.moves_of(name))))
+        commands += course.moves_of(name)
+    return np.array(actions, ACTION), np.array(commands, COMMAND)
+
+
+def _compile_block(block: Block) -> tuple[float, ...]:
+    rule = (block.reward, TERMINATIONS[block.ends], block.solid, _TOUCH[block.touch])
+    return *rule, *(COMPASS[block.belt] if block.belt else (0, 0)), block.slippery, block.bounce
 
 
 def _compile_tracks(stock: Stock) -> np.ndarray:

@@ -59,7 +59,7 @@ def section_type(paint: Painter) -> Painter:
 
 @cache
 def section_types() -> dict[str, SectionType]:
-    for module in ("drawn", "still", "jumps", "moving"):  # Importing them registers their types.
+    for module in ("drawn", "still", "jumps", "moving", "parts", "maze"):  # Importing registers.
         import_module(f"parqour.sim.layouts.{module}")
     return _REGISTERED
 

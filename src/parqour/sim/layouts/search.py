@@ -10,6 +10,7 @@ from parqour.sim.voxels import index_pieces
 from parqour.worlds.schema import GOAL, RUNNING
 
 FINISHED = -1
+NORTHMOST, SOUTHMOST = range(2)
 
 
 @kernel
@@ -25,10 +26,10 @@ def search_each(
     tried: np.ndarray,
     furthest: np.ndarray,
 ) -> None:
-    """Search each layout depth first. Write FINISHED, or the furthest row reached, to `furthest`.
+    """Search depth first. Write the rows reached, or FINISHED, to `furthest` [layouts, 2].
 
-    `order` lists the actions with the most forward first. `seen` is zeroed int32 [keys]; `stack`
-    and `tried` are int32 [keys]; `spare` and `runners` are working room.
+    `order` lists the actions to use, with the most forward first. `seen` is zeroed int32 [keys];
+    `stack` and `tried` are int32 [keys]; `spare` and `runners` are working room.
     """
     runner = runners[0]
     for index in range(len(ground)):
@@ -37,7 +38,8 @@ def search_each(
         reset(rules, layout, runners)
         stack[0], tried[0] = to_key(rules, layout, 0, runner), 0
         seen[stack[0]] = index + 1
-        top, phase, arrived, furthest[index] = 0, 0, True, runner.z
+        top, phase, arrived, rows = 0, 0, True, furthest[index]
+        rows[NORTHMOST] = rows[SOUTHMOST] = runner.z
         while top >= 0:
             rank = tried[top]
             if rank == len(order):
@@ -48,11 +50,12 @@ def search_each(
                 phase = from_key(rules, layout, stack[top], runner)
             phase = step(rules, layout, phase, runners, order[rank : rank + 1], 1)
             if runner.termination == GOAL:
-                furthest[index] = FINISHED
+                rows[NORTHMOST] = rows[SOUTHMOST] = FINISHED
                 break
             key = to_key(rules, layout, phase, runner)
             arrived = runner.termination == RUNNING and seen[key] != index + 1
             if arrived:
                 top += 1
                 seen[key], stack[top], tried[top] = index + 1, key, 0
-                furthest[index] = max(furthest[index], runner.z)
+                rows[NORTHMOST] = min(rows[NORTHMOST], runner.z)
+                rows[SOUTHMOST] = max(rows[SOUTHMOST], runner.z)

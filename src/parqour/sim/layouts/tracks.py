@@ -5,14 +5,14 @@ from typing import NamedTuple, TypeAlias
 
 from parqour.errors import InputError, unknown
 from parqour.sim.layouts.limits import MAX_PERIOD
+from parqour.worlds.blocks import COMPASS
 
-PATH_WORDS = {
-    "north": (0, -1),
-    "south": (0, 1),
-    "west": (-1, 0),
-    "east": (1, 0),
-    "wait": (0, 0),
-    "gone": (0, 0),
+# (east, south, up)
+PATH_WORDS = {way: (*step, 0) for way, step in COMPASS.items()} | {
+    "up": (0, 0, 1),
+    "down": (0, 0, -1),
+    "wait": (0, 0, 0),
+    "gone": (0, 0, 0),
 }
 
 
@@ -20,6 +20,7 @@ class Stop(NamedTuple):
     east: int
     south: int
     present: bool = True
+    up: int = 0
 
 
 Track: TypeAlias = tuple[Stop, ...]
@@ -54,15 +55,16 @@ def read_path(path: str) -> Track:
             raise InputError(unknown("word", word, PATH_WORDS))
         if len(stops) + int(times or 1) > MAX_PERIOD + 1:
             raise InputError(f"it has over {MAX_PERIOD} steps. Shorten it.")
-        east, south = PATH_WORDS[word]
+        east, south, up = PATH_WORDS[word]
         for _ in range(int(times or 1)):
-            stops.append(Stop(stops[-1].east + east, stops[-1].south + south, word != "gone"))
+            at = stops[-1]
+            stops.append(Stop(at.east + east, at.south + south, word != "gone", at.up + up))
     last = stops[-1]
     if len(stops) == 1:
         raise InputError('it is empty. List a word for each step, as in "east*3 west*3".')
-    if last.east or last.south:
+    if last.east or last.south or last.up:
+        away = f"{last.up} up from" if last.up else f"{last.east} east and {last.south} south of"
         raise InputError(
-            f"it ends {last.east} east and {last.south} south of where it began. "
-            "A mover repeats its path, so bring it back."
+            f"it ends {away} where it began. A mover repeats its path, so bring it back."
         )
     return (last, *stops[1:-1])
