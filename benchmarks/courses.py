@@ -13,6 +13,7 @@ from measuring import SEEDS, spread
 
 import parqour
 
+BUILT_IN = ("river-run", "gauntlet", "belt-works", "frozen-maze", "sky-tower")
 FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("courses/*.toml"))}
 
 
@@ -33,7 +34,7 @@ def measure(agent, name, seed, runners):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("agent")
-    parser.add_argument("courses", nargs="*", default=["river-run", "gauntlet", *FILES])
+    parser.add_argument("courses", nargs="*", default=[*BUILT_IN, *FILES])
     parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
     parser.add_argument("--runners", type=int)
     asked = parser.parse_args()

@@ -178,3 +178,15 @@ def test_a_sweep_trains_it():
     world = generated({"type": "puddles", "length": 6})
     rows = parqour.sweep(world, {"memory": [1, 1000]}, seeds=1, steps=3000, jobs=1).rows
     assert rows[0]["regret"] > rows[1]["regret"] == 0
+
+
+def test_it_puts_together_parts_that_hand_the_runner_on():
+    jumble = {".": 8, "i": 4, "p": 1, "<": 1, ">": 1, "^": 1, "v": 1, "#": 2, "~": 2, "_": 1}
+    rows = [f"{start}????1????G" for start in "..S.."]
+    keys = {
+        "actions": ["south", "west", "east", "north", "dash-east"],
+        "checkpoint_cells": {"1": 20},
+    }
+    world = from_keys(keys | {"section": [{"type": "drawn", "map": rows, "random": {"?": jumble}}]})
+    run = parqour.train(world, **QUICK | {"steps": 100_000})
+    assert run.grade.optimal_rate > 0.97

@@ -8,10 +8,12 @@ import signal
 from pathlib import Path
 
 import pytest
-from helpers import course, wait_until
+from helpers import INPUTS, course, play, wait_until
 
 import parqour
+from parqour.catalog import from_keys
 from parqour.runs import folder
+from parqour.runs.migrations import migrated
 from parqour.training.session import Session
 from parqour.training.signals import Interrupted
 
@@ -277,3 +279,10 @@ def test_a_stored_grade_of_format_1_is_not_said_to_be_within_the_time_limit():
     page = parqour.report(shutil.copytree(path, "copy")).read_text()
     assert "may ignore the time limit" in page
     assert "return within the time limit" not in page
+
+
+def test_a_stored_course_keeps_checkpoints_that_were_passed_by_standing_south_of_them():
+    world = parqour.load(INPUTS / "northward.toml").model_dump(mode="json")
+    del world["checkpoints_run_south"]
+    stored = migrated({"format": 1, "world": world, "settings": {}})["world"]
+    assert play(from_keys(stored), "wait")[0] == [-1 + 50 + 50]

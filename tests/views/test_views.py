@@ -8,7 +8,7 @@ from lxml import html
 
 import parqour
 from parqour.draw.camera import facing
-from parqour.draw.course import aim
+from parqour.draw.course import Focus, aim
 from parqour.draw.faces import boxes, joined, rgba
 from parqour.draw.renderer import Renderer
 from parqour.evaluation.mistakes import compare
@@ -66,7 +66,7 @@ def test_the_nearer_block_hides_the_farther_and_glass_does_not():
 def test_left_means_left_in_the_picture(camera, left):
     game = Game(course(".S./.../..."), 0, [], 1, camera)
     assert game.course.actions[game.keys["left"]] == left
-    view, before = aim(camera, game.take.scenery, (1.5, 1, 0.5)), game.batch.seats["x"][0]
+    view, before = aim(camera, game.take.scenery, Focus(1.5, 1, 0.5)), game.batch.seats["x"][0]
     list(game.press("left"))
     assert view.axes[0, 0] * (game.batch.seats["x"][0] - before) < 0
 

@@ -41,6 +41,8 @@ def aim(name: str, scenery: Scenery, focus: Focus) -> Camera:
     length, width = scenery.ground.shape
     match name:
         case "chase":
+            if scenery.factory.course.goes_north:  # From higher up, to see round corners.
+                return orbiting(focus.ahead(1.5, up=0.5), 14, focus.yaw, 48, 50)
             return orbiting(focus.ahead(3, up=0.5), 12, focus.yaw, 36, 50)
         case "first-person":
             return facing(focus.ahead(-0.35, up=1.62), focus.yaw, 20, 80)

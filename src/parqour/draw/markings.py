@@ -20,9 +20,9 @@ def part_markings(tops: np.ndarray, blocks: np.ndarray, time: float) -> Faces:
     """Mark blocks, BLOCK [blocks], given the middle of each one's top, [blocks, 3]."""
     ways = np.stack([blocks["belt_x"], blocks["belt_z"]], axis=1)
     belts, pads = ways.any(axis=1), blocks["bounce"] > 0
-    # An arrow crosses its cell once a step, as a runner does, and shrinks away at the edges.
-    along = (time + 0.5) % 1 - 0.5
-    arrow = _CHEVRON * min(1.0, 4 * (0.5 - abs(along))) + (along, 0)
+    # An arrow crosses its cell once a step, as a runner does, and the next comes in behind it.
+    arrow = np.concatenate([_CHEVRON + np.array((time % 1 - lag, 0)) for lag in (0, 1)])
+    arrow = arrow.clip(-0.5, 0.5)
     pulse = 0.17 + 0.04 * np.cos(np.pi * time)
     return joined(
         [
@@ -44,7 +44,7 @@ def _painted(
     tops: np.ndarray, shape: np.ndarray, colour: str, coat: int, ways: ArrayLike = (1, 0)
 ) -> Faces:
     """Paint a shape on each of `tops`, turned to `ways`, [tops, 2] of east and south."""
-    first, second = shape[:, 1] - shape[:, 0], shape[:, 2] - shape[:, 0]
+    first, second = shape[:, 2] - shape[:, 0], shape[:, 3] - shape[:, 1]  # Its diagonals.
     faces_down = first[:, 0] * second[:, 1] > first[:, 1] * second[:, 0]
     along, across = np.where(faces_down[:, None, None], shape[:, ::-1], shape).transpose(2, 0, 1)
     east, south = np.reshape(ways, (-1, 2)).T[..., None, None]

@@ -16,10 +16,14 @@ from parqour.sim.dice import seeded
 from parqour.sim.layouts import TRAINING
 from parqour.sim.layouts.factory import Blueprints, Factory
 from parqour.sim.progress import ClearRun, clear_run
+from parqour.sim.state import RUNNER
 from parqour.states import Tree, generator_state, set_generator
 from parqour.worlds.course import Course
 from parqour.worlds.schema import RUNNING
 
+TRAIL = ["x", "y", "z", "checkpoints", "reward", "checkpoint_reward", "falls", "termination"]
+TRAIL += ["gliding", "advanced"]
+HOP = np.dtype([(name, RUNNER[name]) for name in TRAIL])
 CELLS_AT_ONCE = 800_000  # Layouts are drawn ahead in bulk, which is far cheaper for each.
 
 
@@ -31,6 +35,9 @@ class CourseSlots(Slots):
     every episode that ends by the same amount (Ng et al., 1999). `info["progress"]` is then the
     cells that a step gained on the finish. With `reuse`, each layout that is drawn serves about so
     many episodes.
+
+    With `trails`, `info["trail"]` is HOP [envs, most hops], of which `info["hops"]` count: each
+    place where the runner touched down in the step, with the step's totals so far.
     """
 
     reset_options = ("layout",)
@@ -44,6 +51,7 @@ class CourseSlots(Slots):
         shaping: bool = False,
         camera: str = "chase",
         reuse: int = 1,
+        trails: bool = False,
     ) -> None:
         self.factory = Factory(course)
         self.batch = batch_class(course)(self.factory, count // max(runners, 1), runners)
@@ -53,6 +61,8 @@ class CourseSlots(Slots):
             raise InputError("layouts: there are none to draw from.")
         self.count, self.runners, self.layouts, self.camera = count, runners, layouts, camera
         self.reuse = reuse
+        if trails:
+            self.batch.keep_trails()
         self.time_limit = self.factory.time_limit
         self.observation_space = Box(0, 255, self.batch.observation_shape, np.uint8)
         self.action_space = Discrete(len(course.actions))
@@ -102,7 +112,10 @@ class CourseSlots(Slots):
         run, seats = self._clear_run, self.batch.seats
         before = None if run is None else (self._potential(run), run.steps_left(seats))
         self.batch.step(actions)
-        info = {key: seats[key].copy() for key in ("collisions", "falls", "checkpoint_reward")}
+        info = {key: seats[key].copy() for key in ("collisions", "falls")}
+        if self.batch.trails.size:
+            info["hops"] = seats["hops"].copy()
+            info["trail"] = self.batch.trails[:, : info["hops"].max()][TRAIL].astype(HOP)
         if run is not None and before is not None:
             info["shaping"] = self.factory.course.gamma * self._potential(run) - before[0]
             info["progress"] = before[1] - run.steps_left(seats)

@@ -97,8 +97,8 @@ class CourseKind(WorldKind[Course]):
 
     def training_slots(self, count: int, options: CourseOptions) -> Slots:
         layouts = training_layouts(options.layout, options.train_layouts)
-        runners, shaping, reuse = options.runners, options.shaping, options.reuse
-        return self.slots(count, layouts=layouts, runners=runners, shaping=shaping, reuse=reuse)
+        named = {key: getattr(options, key) for key in ("runners", "shaping", "reuse", "trails")}
+        return self.slots(count, layouts=layouts, **named)
 
     def validation_scores(self, policy: Policy, options: CourseOptions, most: int) -> list[float]:
         def scores(layouts: range) -> list[float]:

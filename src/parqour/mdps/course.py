@@ -126,7 +126,7 @@ def _explore(
         for action in range(len(actions)):
             runner.x, runner.y, runner.z = x, y, z
             runner.checkpoints, runner.termination, runner.place = checkpoints, RUNNING, 0
-            after = step(rules, now, phase, runners, actions[action : action + 1], 1)
+            after = step(rules, now, phase, runners, actions[action : action + 1], 1, runners[:0])
             key = to_key(rules, layout, after, runner)
             if runner.termination == RUNNING and not state_of[key]:
                 if states == len(keys):

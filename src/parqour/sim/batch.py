@@ -60,6 +60,7 @@ class Batch:
             numbers, phases, np.zeros((slots, runners), RUNNER), seeded(np.arange(slots))
         )
         self.numbers, self.phases, self.runners, self.random = self.state
+        self.trails = np.zeros((slots, 0), RUNNER)
         self._all_seats = np.arange(len(self.seats))
 
     @classmethod
@@ -104,8 +105,17 @@ class Batch:
     def step(self, actions: object) -> None:
         """Take one action for each seat; `seats` then holds its reward."""
         checked = check_actions(actions, len(self.seats), len(self.rules.actions))
-        kernel = _step_alone if self.runners.shape[1] == 1 else _step_crowds
-        kernel(self.rules, self.layouts, self.state, checked.reshape(self.runners.shape))
+        world, shaped = (self.rules, self.layouts, self.state), checked.reshape(self.runners.shape)
+        if self.runners.shape[1] == 1:
+            _step_alone(*world, shaped, self.trails)
+        else:
+            _step_crowds(*world, shaped)
+
+    def keep_trails(self) -> None:
+        """From now on, `trails` holds the `hops` of each lone runner's last step."""
+        longest = max(self.factory.length, self.factory.width) if self.rules.glides else 0
+        room = (1 + self.rules.actions["commands"].max()) * (1 + longest)
+        self.trails = np.zeros((len(self.runners), room), RUNNER)
 
     def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
         """Return uint8 [seats, planes, rows, columns]."""
@@ -190,10 +200,12 @@ def _start(
 
 
 @kernel
-def _step_alone(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
+def _step_alone(
+    rules: Rules, layouts: Layout, state: State, actions: np.ndarray, trails: np.ndarray
+) -> None:
     for slot in range(len(actions)):
-        layout, runners = layout_in(layouts, slot), state.runners[slot]
-        state.phases[slot] = step(rules, layout, state.phases[slot], runners, actions[slot], 1)
+        layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
+        state.phases[slot] = step(rules, layout, phase, runners, actions[slot], 1, trails[slot])
 
 
 @kernel
@@ -201,7 +213,8 @@ def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarra
     for slot in range(len(actions)):
         layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
         draw_priorities(runners, state.random[slot : slot + 1])
-        state.phases[slot] = step(rules, layout, phase, runners, actions[slot], len(runners))
+        count, no_trail = len(runners), runners[:0]
+        state.phases[slot] = step(rules, layout, phase, runners, actions[slot], count, no_trail)
 
 
 @compiled

@@ -4,7 +4,7 @@ import numpy as np
 
 from parqour.compiled import Record, inlined, kernel
 from parqour.sim.crowd import is_free
-from parqour.sim.primitives import fall, footing_of, move, pass_checkpoints, touched
+from parqour.sim.primitives import fall, footing_of, move, note_hop, pass_checkpoints, touched
 from parqour.sim.state import RIVAL, Layout, Rules
 from parqour.worlds.schema import RUNNING
 
@@ -18,7 +18,9 @@ def would_glide(rules: Rules, layout: Layout, phase: int, runner: Record) -> boo
 
 
 @kernel
-def glide(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, runner: Record) -> int:
+def glide(
+    rules: Rules, layout: Layout, phase: int, runners: np.ndarray, runner: Record, trail: np.ndarray
+) -> int:
     """Slide and throw the runner until it rests. Return the set of blocks touched on the way.
 
     Each turn of the loop gains a cell in one and the same direction, so the glass ends it.
@@ -30,6 +32,7 @@ def glide(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, runner:
             break
         passed |= touching
         pass_checkpoints(rules, runner, x, z)
+        note_hop(runner, trail, True)
         cells = footing_of(rules, layout, phase, runner).bounce
         if cells:
             _throw(rules, layout, phase, runners, runner, cells)

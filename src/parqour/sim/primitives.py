@@ -3,6 +3,8 @@
 A set of touched blocks is an integer with one bit for each kind.
 """
 
+import numpy as np
+
 from parqour.compiled import Record, inlined
 from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
 from parqour.sim.voxels import block_at, piece_at, waypoint
@@ -92,6 +94,15 @@ def pass_checkpoints(rules: Rules, runner: Record, x: int, z: int) -> None:
     runner.checkpoints = passing.stage
     runner.checkpoint_reward += passing.reward
     runner.reward += passing.reward
+
+
+@inlined
+def note_hop(runner: Record, trail: np.ndarray, gliding: bool) -> None:
+    """Copy a runner who has just touched down to the end of its trail, if there is room."""
+    if runner.hops < len(trail):
+        runner.gliding = gliding
+        trail[runner.hops] = runner
+        runner.hops += 1
 
 
 @inlined

@@ -44,13 +44,16 @@ RUNNER = _record(
     # What the last step did. `fell_` is where the runner left the world, if `falls` says it did.
     reward="f8",
     checkpoint_reward="f8",  # The part of `reward` that came from checkpoints.
-    **dict.fromkeys(("collisions", "falls", "fell_x", "fell_z", "throws"), "i4"),
+    **dict.fromkeys(("collisions", "falls", "fell_x", "fell_z", "throws", "hops"), "i4"),
     # Working room for a step. `by_priority` names the runner who has this turn.
     **dict.fromkeys(("from_x", "from_y", "from_z", "by_priority"), "i4"),
     **dict.fromkeys(("dx", "dz"), "i4"),  # The way that ice or a pad would take it on.
     bumped="i8",
     busy="?",
     leaping="?",
+    # In a copy on a trail: whether it goes on at once, and whether the movers have advanced.
+    gliding="?",
+    advanced="?",
 )
 
 

@@ -12,6 +12,7 @@ from parqour.sim.primitives import (
     advance_movers,
     fall,
     move,
+    note_hop,
     obstacles,
     pass_checkpoints,
     touched,
@@ -22,12 +23,19 @@ from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 @inlined
 def step(
-    rules: Rules, layout: Layout, phase: int, runners: np.ndarray, actions: np.ndarray, count: int
+    rules: Rules,
+    layout: Layout,
+    phase: int,
+    runners: np.ndarray,
+    actions: np.ndarray,
+    count: int,
+    trail: np.ndarray,
 ) -> int:
     """Carry out the runners' actions, then advance the movers. Return the next phase.
 
     Writes `runners`, which is RUNNER [count]; `actions` is int [count]. Where `count` is a
-    constant 1, the compiler drops all that concerns a crowd.
+    constant 1, the compiler drops all that concerns a crowd. `trail`, RUNNER [room], is empty or
+    gets a copy of a lone runner at the end of each hop: wherever it touches down within the step.
     """
     longest = 0
     for number in range(count):
@@ -39,20 +47,24 @@ def step(
     for index in range(longest):
         for number in range(count):
             _obey(rules, layout, phase, runners[number], rules.actions[actions[number]], index)
-        _resolve(rules, layout, phase, runners, count)
+        _resolve(rules, layout, phase, runners, count, trail)
 
     after = phase + 1 if phase + 1 < rules.period else 0
     if len(layout.pieces) or rules.belts:
         for number in range(count):
             _meet_movers(rules, layout, phase, after, runners[number])
-        _resolve(rules, layout, after, runners, count)
+        idle = runners[0].termination == RUNNING and not runners[0].busy
+        _resolve(rules, layout, after, runners, count, trail)
+        if idle:
+            note_hop(runners[0], trail, False)
     return after
 
 
 @inlined
 def _clear_tally(runner: Record) -> None:
     runner.reward = runner.checkpoint_reward = 0.0
-    runner.collisions = runner.falls = runner.throws = 0
+    runner.collisions = runner.falls = runner.throws = runner.hops = 0
+    runner.advanced = False
 
 
 @inlined
@@ -76,6 +88,7 @@ def _meet_movers(rules: Rules, layout: Layout, before: int, after: int, runner: 
     note_origin(runner)
     runner.busy = runner.leaping = False
     runner.dx = runner.dz = 0
+    runner.advanced = True
     x, y, z = runner.x, runner.y, runner.z
     if runner.termination == RUNNING and (rules.belts or layout.first_visit[z, x] != NONE):
         touching = touched(rules, layout, before, runner)
@@ -89,7 +102,9 @@ def _meet_movers(rules: Rules, layout: Layout, before: int, after: int, runner: 
 
 
 @inlined
-def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, count: int) -> None:
+def _resolve(
+    rules: Rules, layout: Layout, phase: int, runners: np.ndarray, count: int, trail: np.ndarray
+) -> None:
     """Finish the moves that the busy runners have begun."""
     if count > 1:
         give_way(runners)
@@ -104,13 +119,15 @@ def _resolve(rules: Rules, layout: Layout, phase: int, runners: np.ndarray, coun
                 fall(rules, layout, phase, runner)
                 sent_on = rules.glides and has_moved(runner) and (runner.dx or runner.dz) != 0
                 if sent_on and would_glide(rules, layout, phase, runner):
-                    passed = glide(rules, layout, phase, runners, runner)
+                    passed = glide(rules, layout, phase, runners, runner, trail)
             _grant(rules, layout, phase, runner, passed)
             if runner.termination == GOAL:
                 _award_place(rules, runners, runner)
             elif runner.y == OUT:
                 runner.fell_x, runner.fell_z = runner.x, runner.z
                 respawn(rules, layout, runners, runner)
+            if not runner.leaping or runner.termination != RUNNING:
+                note_hop(runner, trail, False)
     for number in range(count):
         # An episode can end in mid-leap, above the highest level that keys and views provide for.
         if runners[number].termination != RUNNING:

@@ -13,7 +13,7 @@ from parqour.worlds.blocks import COMPASS
 from parqour.worlds.course import Course
 from parqour.worlds.schema import GOAL, RUNNING
 
-LOOK_AHEAD = 6  # Steps.
+LOOK_AHEAD = 8  # Steps.
 SWING = 0.07  # The share of a turn that the camera makes in a frame.
 
 
@@ -56,7 +56,8 @@ def route_headings(path: NDArray[np.void], first: tuple[int, int]) -> Floats:
     for step in range(len(path)):
         coming = moves[step : step + LOOK_AHEAD].sum(axis=0)
         best = ways[np.argmax(ways @ coming)]
-        way = best if best @ coming >= 3 + max(0, 2 * way @ coming) else way
+        enough = np.clip(len(moves) - step, 2, 4)  # Less at the end, so as to face the finish.
+        way = best if best @ coming >= enough + max(0, 2 * way @ coming) else way
         yaws.append(yaw_of(*way))
     return np.array(yaws)
 

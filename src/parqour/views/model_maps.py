@@ -31,7 +31,7 @@ def write_model_maps(world: World, checks: Mapping[str, ModelCheck], path: Path)
         known = final.values[np.isfinite(final.values)]
         lowest = np.quantile(known, 0.03) if len(known) else None
         shown = values.imshow(final.values, "viridis", vmin=lowest, interpolation="nearest")
-        figure.colorbar(shown, ax=values, label="value, without checkpoints", **BAR)
+        figure.colorbar(shown, ax=[course, values], label="value, without checkpoints", **BAR)
         for axes, (name, check) in zip(others, checks.items(), strict=True):
             tally = f"wrong on {check.wrong_steps:,} of {check.steps:,} steps"
             _draw(axes, 0.6 + 0.4 * plan, f"Its model {name}", tally)

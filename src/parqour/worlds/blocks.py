@@ -67,10 +67,10 @@ BASIC_BLOCKS = {
     "bar": Block(reward=-5, colour="#ff5fa2"),
 }
 PART_BLOCKS = {
-    "belt-west": Block(belt="west", colour="#565d80"),
-    "belt-east": Block(belt="east", colour="#565d80"),
-    "belt-north": Block(belt="north", colour="#565d80"),
-    "belt-south": Block(belt="south", colour="#565d80"),
+    "belt-west": Block(belt="west", colour="#6c76a8"),
+    "belt-east": Block(belt="east", colour="#6c76a8"),
+    "belt-north": Block(belt="north", colour="#6c76a8"),
+    "belt-south": Block(belt="south", colour="#6c76a8"),
     "sheet-ice": Block(slippery=True, colour="#b4ecf7"),
     "bounce-pad": Block(bounce=3, colour="#c43fe0"),
     "lift": Block(colour="#ff7a45"),

@@ -44,6 +44,7 @@ class CourseOptions(NamedTuple):
     runners: int = 1
     shaping: bool = False
     reuse: int = 1
+    trails: bool = False
 
 
 class Action(Model):

@@ -4,12 +4,22 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parqour.agents.planner.memory import Steps
-from parqour.agents.planner.model import ENDING, FELL, REWARD, UP
+from parqour.agents.planner.memory import Hops
+from parqour.agents.planner.model import (
+    ENDING,
+    FELL,
+    GOES_ON,
+    REWARD,
+    TIME_PASSING,
+    UP,
+    beat_of,
+    going_on,
+)
 from parqour.agents.planner.planning import Plan, route_to
-from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, state_sizes
-from parqour.arrays import Bools, Floats, Info, Ints
+from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, Z, state_sizes
+from parqour.arrays import Bools, Floats, Ints
 from parqour.envs.base import Slots
 from parqour.sim.state import NONE
 from parqour.worlds.schema import RUNNING
@@ -18,10 +28,12 @@ from parqour.worlds.schema import RUNNING
 class Played(NamedTuple):
     """The steps of a round, episode by episode."""
 
-    steps: Steps
     episode: Ints
     reward: Floats
     collisions: Ints
+    termination: Ints
+    hops: Hops
+    step_of_hop: Ints
 
 
 def play_round(
@@ -45,9 +57,8 @@ def play_round(
     routes = _routes_out(plans, scene, exploring, count, random)
     keys, greedy = _joined_lookup(plans, prod(sizes))
     start = np.array([plans[one].graph.states[0] for one in scene])
-    origin = start[:, Y : X + 1] - _position(slots.describe(), episodes)
 
-    log, state, going = [], start, np.ones(episodes, bool)
+    log, trails, state, going = [], [], start, np.ones(episodes, bool)
     chosen = np.zeros(slots.count, np.int64)
     for step in range(slots.time_limit):
         key = np.ravel_multi_index(tuple(state.T), sizes, mode="clip") + scene * prod(sizes)
@@ -59,46 +70,71 @@ def play_round(
         chosen[:episodes] = action
         reward, termination, info = slots.step(chosen)
 
-        described, after = slots.describe(), np.empty_like(state)
-        after[:, STAGE], after[:, PHASE] = (
-            described["checkpoints"][:episodes],
-            (step + 1) % sizes[PHASE],
-        )
-        after[:, Y : X + 1] = origin + _position(described, episodes)
-        results = (
-            reward,
-            termination,
-            info["falls"],
-            info["collisions"],
-            info["checkpoint_reward"],
-        )
-        taken = (np.arange(episodes), state, action, after, *(one[:episodes] for one in results))
+        counts, trail = np.where(going, info["hops"][:episodes], 0), info["trail"][:episodes]
+        trails.append(trail[np.arange(trail.shape[1]) < counts[:, None]])
+        results = (counts, reward, info["collisions"], termination)
+        taken = (np.arange(episodes), state, action, *(one[:episodes] for one in results))
         log.append([one[going] for one in taken])
-        state, going = after, going & (termination[:episodes] == RUNNING)
-        if not going.any():
+        state = state.copy()
+        state[going] = _states_at(trails[-1][counts[going].cumsum() - 1], (step + 1) % sizes[PHASE])
+        if not (going := going & (termination[:episodes] == RUNNING)).any():
             break
 
-    order = np.concatenate([entry[0] for entry in log]).argsort(kind="stable")
-    episode, state, action, after, reward, termination, falls, collisions, stated = (
-        np.concatenate(column)[order] for column in zip(*log, strict=True)
-    )
-    outcome = outcomes_of(state, after, reward - stated, termination, falls > 0)
-    return Played(Steps(scene[episode], state, action, outcome), episode, reward, collisions)
+    columns = [np.concatenate(column) for column in zip(*log, strict=True)]
+    episode, state, action, counts, reward, collisions, termination = columns
+    of_hop, order = np.arange(len(counts)).repeat(counts), episode.argsort(kind="stable")
+    began = scene[episode][of_hop], state[of_hop], action[of_hop]
+    hops = hops_of(np.concatenate(trails), counts, *began, count, sizes[PHASE])
+    steps = episode[order], reward[order], collisions[order], termination[order]
+    return Played(*steps, hops, order.argsort()[of_hop])
 
 
-def outcomes_of(state: Ints, after: Ints, reward: Floats, termination: Ints, fell: Bools) -> Floats:
-    """Return [steps, 5]: what steps did, in terms that hold anywhere on a course."""
-    outcome, ended = np.empty((len(state), 5)), termination != RUNNING
-    outcome[:, :ENDING] = (after - state)[:, Y : X + 1] * ~fell[:, None]
+def hops_of(
+    trail: NDArray[np.void],
+    counts: Ints,
+    scene: Ints,
+    start: Ints,
+    action: Ints,
+    actions: int,
+    phases: int,
+) -> Hops:
+    """Return what hops did, in terms that hold anywhere on a course.
+
+    Args:
+        trail: HOP [hops], of one step after another.
+        counts: [steps]: how many each has.
+        scene, start, action: [hops]: those of each one's step.
+    """
+    firsts = counts.cumsum() - counts
+
+    def before(values: np.ndarray, at_first: object = 0) -> np.ndarray:
+        earlier = np.roll(values, 1, axis=0)
+        earlier[firsts] = at_first
+        return earlier
+
+    after = _states_at(trail, (start[:, PHASE] + trail["advanced"]) % phases)
+    state, local = before(after, start[firsts]), trail["reward"] - trail["checkpoint_reward"]
+    fell, ended = trail["falls"] > before(trail["falls"]), trail["termination"] != RUNNING
+    outcome = np.empty((len(trail), 6))
+    outcome[:, :ENDING] = moved = (after - state)[:, Y : X + 1] * ~fell[:, None]
     outcome[ended, UP] = 0
-    outcome[:, ENDING] = np.where(fell & ~ended, FELL, termination)
-    outcome[:, REWARD] = reward.round(10)  # Sums of fractions differ in their last bits.
-    return outcome + 0.0  # And -0.0 differs from 0.0 in its bytes.
+    outcome[:, ENDING] = np.where(fell & ~ended, FELL, trail["termination"])
+    outcome[:, REWARD] = (local - before(local)).round(10)  # Sums differ in their last bits.
+    outcome[:, GOES_ON] = trail["gliding"]
+
+    follows = before(trail["gliding"])
+    begun = (~follows).cumsum()
+    beat = beat_of(action, begun - begun[firsts].repeat(counts), actions)
+    cause = np.where(trail["advanced"], TIME_PASSING, beat)
+    cause[follows] = going_on(*before(moved)[follows, 1:].T)
+    return Hops(scene, state, cause, outcome + 0.0)  # -0.0 differs from 0.0 in its bytes.
 
 
-def _position(info: Info, episodes: int) -> Ints:
-    """Return [episodes, 3]: y, z and x."""
-    return info["position"][:episodes, [1, 2, 0]].astype(np.int32)
+def _states_at(trail: NDArray[np.void], phase: Ints | int) -> Ints:
+    states = np.empty((len(trail), 5), np.int32)
+    states[:, STAGE], states[:, PHASE] = trail["checkpoints"], phase
+    states[:, Y], states[:, Z], states[:, X] = trail["y"], trail["z"], trail["x"]
+    return states
 
 
 def _routes_out(

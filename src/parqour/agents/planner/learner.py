@@ -7,19 +7,19 @@ import numpy as np
 
 from parqour.agents.history import History, record
 from parqour.agents.planner.exploring import Played, play_round
-from parqour.agents.planner.memory import Memory, Steps
+from parqour.agents.planner.memory import Hops, Memory
 from parqour.agents.planner.model import (
     EAST,
-    ENDING,
     SOUTH,
     Model,
     blank_model,
     predict_each,
     predictor_for,
+    with_causes,
 )
 from parqour.agents.planner.objective import Objective
 from parqour.agents.planner.planning import Plan, plan
-from parqour.agents.planner.scene import Scene, read_scene, read_state, state_sizes
+from parqour.agents.planner.scene import Scene, Y, read_scene, read_state, state_sizes
 from parqour.agents.planner.settings import PlannerSettings
 from parqour.agents.schedules import exponential_schedule
 from parqour.arrays import Bools, Weights
@@ -62,7 +62,7 @@ class PlannerLearner:
             used = int(min(allowed, steps - self.steps))
             # A larger budget plays a round that was cut short again, and so gives the same run.
             self._resume_from = before if used < len(played.episode) else None
-            self._learn(scenes, played.steps.take(slice(used)))
+            self._learn(scenes, played.hops.take(played.step_of_hop < used))
             self._keep_score(played, used)
             yield
 
@@ -84,33 +84,33 @@ class PlannerLearner:
         )
         return scenes, play_round(slots, episodes, scenes, plans, self.epsilon, self.random)
 
-    def _learn(self, scenes: list[Scene], steps: Steps) -> None:
-        wrong = self._mistakes(scenes, steps)
+    def _learn(self, scenes: list[Scene], hops: Hops) -> None:
+        self.model = with_causes(self.model, hops.cause)
+        wrong = self._mistakes(scenes, hops)
         self.loss = float(wrong.mean())
-        # A step that is repeated teaches nothing new.
-        sizes = (len(scenes), *state_sizes(scenes[0]), len(self.model.roots))
-        keys = np.ravel_multi_index((steps.scene, *steps.state.T, steps.action), sizes)
+        # A hop that is repeated teaches nothing new.
+        sizes = (len(scenes), *state_sizes(scenes[0])[Y:], len(self.model.roots))
+        keys = np.ravel_multi_index((hops.scene, *hops.state.T[Y:], hops.cause), sizes)
         distinct = np.unique(keys, return_index=True)[1]
         rank = self.random.random(len(distinct)) - wrong[distinct]
-        self.memory = self.memory.added(scenes, steps.take(distinct), rank, self.settings.memory)
+        self.memory = self.memory.added(scenes, hops.take(distinct), rank, self.settings.memory)
         if wrong.any():
-            self.model = self.memory.fit(self.model, np.unique(steps.action[wrong]))
+            self.model = self.memory.fit(self.model, np.unique(hops.cause[wrong]))
 
-    def _mistakes(self, scenes: list[Scene], steps: Steps) -> Bools:
-        predicted = np.empty(len(steps.action), np.int64)
+    def _mistakes(self, scenes: list[Scene], hops: Hops) -> Bools:
+        predicted = np.empty(len(hops.cause), np.int64)
         for index, scene in enumerate(scenes):
-            own = np.flatnonzero(steps.scene == index)
+            own = np.flatnonzero(hops.scene == index)
             predictor = predictor_for(self.model, scene)
-            predicted[own] = predict_each(predictor, steps.state[own], steps.action[own])
-        return (self.model.outcomes[predicted] != steps.outcome).any(axis=1)
+            predicted[own] = predict_each(predictor, hops.state[own], hops.cause[own])
+        return (self.model.outcomes[predicted] != hops.outcome).any(axis=1)
 
     def _keep_score(self, played: Played, used: int) -> None:
         """Record the episodes that ended within the first `used` steps."""
-        outcome, ends = played.steps.outcome, np.cumsum(lengths := np.bincount(played.episode))
-        finished = (outcome[ends - 1, ENDING] == GOAL) & (ends <= used)
-        self.heading = self.heading + outcome[finished[played.episode]][:, [SOUTH, EAST]].sum(
-            axis=0
-        )
+        ends = np.cumsum(lengths := np.bincount(played.episode))
+        finished = (played.termination[ends - 1] == GOAL) & (ends <= used)
+        on_the_way = finished[played.episode[played.step_of_hop]]
+        self.heading = self.heading + on_the_way @ played.hops.outcome[:, [SOUTH, EAST]]
         totals, collisions = (
             np.bincount(played.episode, x) for x in (played.reward, played.collisions)
         )

@@ -1,4 +1,4 @@
-"""The steps that the planner replays, and fitting its model to them."""
+"""The hops that the planner replays, and fitting its model to them."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -6,61 +6,61 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parqour.agents.planner import trees
-from parqour.agents.planner.model import EAST, SOUTH, YES, Model
+from parqour.agents.planner.model import EAST, SOUTH, TIME_PASSING, YES, Model
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
 from parqour.arrays import Bools, Floats, Ints
 from parqour.threads import in_threads
 
-UNSEEN = 0  # In a cell that was not yet part of the neighbourhood when a step was stored.
+UNSEEN = 0  # In a cell that was not yet part of the neighbourhood when a hop was stored.
 
 
-class Steps(NamedTuple):
-    """Steps in some scenes. Each array has one entry a step."""
+class Hops(NamedTuple):
+    """Hops in some scenes. Each array has one entry a hop."""
 
     scene: Ints
-    state: Ints  # [steps, 5]
-    action: Ints
-    outcome: Floats  # [steps, 5]
+    state: Ints  # [hops, 5]
+    cause: Ints
+    outcome: Floats  # [hops, 6]
 
-    def take(self, which: Bools | Ints | slice) -> "Steps":
-        return Steps._make(array[which] for array in self)
+    def take(self, which: Bools | Ints | slice) -> "Hops":
+        return Hops._make(array[which] for array in self)
 
 
 @dataclass(frozen=True)
 class Memory:
-    """It keeps the steps that the model got wrong, and an even sample of the others.
+    """It keeps the hops that the model got wrong, and an even sample of the others.
 
-    An action's neighbourhood is the cells within one of wherever it has been seen to lead.
+    A cause's neighbourhood is the cells within one of wherever it has been seen to lead.
     """
 
-    moves: Ints  # [moves, 3]: an action, and how far south and east it has led
-    window: Ints  # [places, 3]: steps later, rows and columns from the runner, for any action
+    moves: Ints  # [moves, 3]: a cause, and how far south and east it has led
+    window: Ints  # [places, 3]: steps later, rows and columns from the runner, for any cause
     looks: Bytes  # [looks, FEATURES]: the distinct columns, as seen from the runner's feet
-    outcomes: Floats  # [outcomes, 5]: the distinct ones
-    # One entry a step.
-    neighbourhood: Ints  # uint16 [steps, places] of looks
-    action: Ints
+    outcomes: Floats  # [outcomes, 6]: the distinct ones
+    # One entry a hop.
+    neighbourhood: Ints  # uint16 [hops, places] of looks
+    cause: Ints
     outcome: Ints
     rank: Floats  # The lowest are kept.
 
     @classmethod
     def empty(cls) -> Self:
         none, triples = np.zeros(0, np.int64), np.zeros((0, 3), np.int64)
-        looks, steps = np.zeros((1, FEATURES), np.uint8), np.zeros((0, 0), np.uint16)
-        return cls(triples, triples, looks, np.zeros((1, 5)), steps, none, none, np.zeros(0))
+        looks, hops = np.zeros((1, FEATURES), np.uint8), np.zeros((0, 0), np.uint16)
+        return cls(triples, triples, looks, np.zeros((1, 6)), hops, none, none, np.zeros(0))
 
-    def added(self, scenes: list[Scene], steps: Steps, rank: Floats, capacity: int) -> Self:
-        """Return the memory with `steps` in it too, less all but the `capacity` of lowest rank."""
+    def added(self, scenes: list[Scene], hops: Hops, rank: Floats, capacity: int) -> Self:
+        """Return the memory with `hops` in it too, less all but the `capacity` of lowest rank."""
         ranks = np.append(self.rank, rank)
         kept = np.ones(len(ranks), bool)
         if len(ranks) > capacity:
             kept[np.argpartition(ranks, capacity)[capacity:]] = False
-        old, steps = kept[: len(self.rank)], steps.take(kept[len(self.rank) :])
+        old, hops = kept[: len(self.rank)], hops.take(kept[len(self.rank) :])
 
-        moved = np.column_stack([steps.action, steps.outcome[:, [SOUTH, EAST]].astype(np.int64)])
+        moved = np.column_stack([hops.cause, hops.outcome[:, [SOUTH, EAST]].astype(np.int64)])
         moves, _ = _numbered(self.moves, moved)
         window, _ = _numbered(self.window, _places_near(moves, len(scenes[0].columns) > 1))
-        outcomes, outcome = _numbered(self.outcomes, steps.outcome)
+        outcomes, outcome = _numbered(self.outcomes, hops.outcome)
         # Look UNSEEN stands apart from any real one.
         features = np.concatenate([scene.features for scene in scenes])
         looks, look_of = _numbered(self.looks[1:], features.reshape(-1, FEATURES))
@@ -68,7 +68,7 @@ class Memory:
 
         neighbourhood = np.full((kept.sum(), len(window)), UNSEEN, np.uint16)
         neighbourhood[: old.sum(), : len(self.window)] = self.neighbourhood[old]
-        neighbourhood[old.sum() :] = _looks_round(scenes, steps, window, look_of)
+        neighbourhood[old.sum() :] = _looks_round(scenes, hops, window, look_of)
         return replace(
             self,
             moves=moves,
@@ -76,38 +76,38 @@ class Memory:
             looks=np.concatenate([self.looks[:1], looks]),
             outcomes=outcomes,
             neighbourhood=neighbourhood,
-            action=np.append(self.action[old], steps.action),
+            cause=np.append(self.cause[old], hops.cause),
             outcome=np.append(self.outcome[old], outcome),
             rank=ranks[kept],
         )
 
-    def fit(self, model: Model, actions: Ints) -> Model:
-        """Return `model` with new trees for `actions`, which get all the stored steps right."""
+    def fit(self, model: Model, causes: Ints) -> Model:
+        """Return `model` with new trees for `causes`, which get all the stored hops right."""
         questions, answers = _questions_about(self.looks)
-        grown = [_tree_of(model, action) for action in range(len(model.roots))]
+        grown = [_tree_of(model, cause) for cause in range(len(model.roots))]
 
-        def grow(action: int) -> tuple[int, Ints]:
-            steps, places = np.flatnonzero(self.action == action), self._places_of(action)
-            steps = steps[self.outcome[steps].argsort(kind="stable")]
-            samples = self.neighbourhood.take(steps, axis=0).take(places, axis=1)
-            root, nodes = trees.grow_tree(samples, self.outcome[steps], answers)
+        def grow(cause: int) -> tuple[int, Ints]:
+            hops, places = np.flatnonzero(self.cause == cause), self._places_of(cause)
+            hops = hops[self.outcome[hops].argsort(kind="stable")]
+            samples = self.neighbourhood.take(hops, axis=0).take(places, axis=1)
+            root, nodes = trees.grow_tree(samples, self.outcome[hops], answers)
             cells = self.window[places[nodes[:, trees.PLACE]]]
             asked = questions[nodes[:, trees.QUESTION]]
             return root, np.hstack([cells, asked, nodes[:, trees.YES :]])
 
-        tried = np.intersect1d(actions, self.action).tolist()
-        for action, tree in zip(tried, in_threads(grow, tried), strict=True):
-            grown[action] = tree
-        return _joined(grown, self.outcomes)
+        tried = np.intersect1d(causes, self.cause).tolist()
+        for cause, tree in zip(tried, in_threads(grow, tried), strict=True):
+            grown[cause] = tree
+        return _joined(grown, self.outcomes, model.beats)
 
-    def _places_of(self, action: int) -> Ints:
-        """Return an action's places in the window, likeliest to matter first.
+    def _places_of(self, cause: int) -> Ints:
+        """Return a cause's places in the window, likeliest to matter first.
 
-        Where several explain the steps equally well, that makes a tree ask about the cells that
-        the action leads to, and not about one that always happened to go with them.
+        Where several explain the hops equally well, that makes a tree ask about the cells that
+        the cause leads to, and not about one that always happened to go with them.
         """
-        moves = self.moves[self.moves[:, 0] == action]
-        own = _places_near(moves, bool(self.window[:, 0].any()))
+        moves = self.moves[self.moves[:, 0] == cause]
+        own = _places_near(moves, cause == TIME_PASSING and bool(self.window[:, 0].any()))
         from_an_end = abs(own[:, None, 1:] - moves[:, 1:]).sum(axis=2).min(axis=1)
         return _numbered(self.window, own[np.lexsort((abs(own).sum(axis=1), from_an_end))])[1]
 
@@ -132,15 +132,15 @@ def _numbered(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Ints]:
     return both[np.sort(first)], first.argsort().argsort()[which[len(table) :]]
 
 
-def _looks_round(scenes: list[Scene], steps: Steps, window: Ints, look_of: Ints) -> Ints:
-    """Return [steps, places]. `look_of` is [all the scenes' kinds of column, level of the feet]."""
+def _looks_round(scenes: list[Scene], hops: Hops, window: Ints, look_of: Ints) -> Ints:
+    """Return [hops, places]. `look_of` is [all the scenes' kinds of column, level of the feet]."""
     margin, kinds = int(abs(window).max(initial=0)), [len(scene.features) for scene in scenes]
     columns = np.stack([with_margin(scene, margin) for scene in scenes])
-    cells = (steps.scene, *(steps.state[:, [PHASE, Z, X]] + [0, margin, margin]).T)
+    cells = (hops.scene, *(hops.state[:, [PHASE, Z, X]] + [0, margin, margin]).T)
     offsets = window @ np.array(columns.strides[1:]) // columns.itemsize
     around = columns.take(np.ravel_multi_index(cells, columns.shape)[:, None] + offsets)
-    firsts = (np.cumsum(kinds) - kinds)[steps.scene]
-    return look_of.take((around + firsts[:, None]) * look_of.shape[1] + steps.state[:, Y, None])
+    firsts = (np.cumsum(kinds) - kinds)[hops.scene]
+    return look_of.take((around + firsts[:, None]) * look_of.shape[1] + hops.state[:, Y, None])
 
 
 def _questions_about(looks: Bytes) -> tuple[Ints, Ints]:
@@ -152,19 +152,19 @@ def _questions_about(looks: Bytes) -> tuple[Ints, Ints]:
     return pairs[distinct], np.ascontiguousarray(answers[:, distinct])
 
 
-def _tree_of(model: Model, action: int) -> tuple[int, Ints]:
-    """Return one action's root and nodes, numbered from 0."""
-    if (root := model.roots[action]) < 0:
+def _tree_of(model: Model, cause: int) -> tuple[int, Ints]:
+    """Return one cause's root and nodes, numbered from 0."""
+    if (root := model.roots[cause]) < 0:
         return root, model.nodes[:0]
     end = model.roots[model.roots > root].min(initial=len(model.nodes))
     return 0, _shifted(model.nodes[root:end], -root)
 
 
-def _joined(grown: list[tuple[int, Ints]], outcomes: Floats) -> Model:
+def _joined(grown: list[tuple[int, Ints]], outcomes: Floats, beats: Ints) -> Model:
     firsts = np.cumsum([0, *(len(nodes) for _, nodes in grown)])
     roots = [root if root < 0 else first for (root, _), first in zip(grown, firsts, strict=False)]
     nodes = [_shifted(nodes, first) for (_, nodes), first in zip(grown, firsts, strict=False)]
-    return Model(np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32), outcomes)
+    return Model(np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32), outcomes, beats)
 
 
 def _shifted(nodes: Ints, by: int) -> Ints:

@@ -1,8 +1,13 @@
-"""The learned model: for each action, a decision tree from a neighbourhood to an outcome."""
+"""The learned model: decision trees from a neighbourhood to the outcome of a hop.
 
-from typing import NamedTuple
+A step is a few hops, each from one touch of the ground to the next. Learning hops, and not whole
+steps, lets rules that were learned apart be put together. A hop's cause chooses its tree.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
 from parqour.arrays import Floats, Ints
@@ -10,18 +15,23 @@ from parqour.compiled import compiled, inlined
 from parqour.worlds.schema import FAIL, GOAL
 
 # Columns of an outcome. ENDING is a termination code or FELL. REWARD leaves checkpoints out.
-UP, SOUTH, EAST, ENDING, REWARD = range(5)
+# With GOES_ON, another hop follows in the same direction.
+UP, SOUTH, EAST, ENDING, REWARD, GOES_ON = range(6)
 FELL = max(GOAL, FAIL) + 1
 # Columns of a node: has the cell at the first three, from the runner, this value of a feature?
 LATER, ROW, COLUMN, FEATURE, VALUE, YES, NO = range(7)
+# Causes. The first nine are going on in each direction, of which the middle one has none, and so
+# stands for time passing. The rest are each action's first beat, then each one's second, and so on.
+TIME_PASSING, BEATS = 4, 9
 
 
 class Model(NamedTuple):
     """A root or a child below 0 is a leaf, which predicts outcome ~child."""
 
-    roots: Ints  # int32 [actions]
+    roots: Ints  # int32 [causes]
     nodes: Ints  # int32 [nodes, 7]
-    outcomes: Floats  # [outcomes, 5]
+    outcomes: Floats  # [outcomes, 6]
+    beats: Ints  # [actions]: the most hops that each has been seen to start
 
 
 class Predictor(NamedTuple):
@@ -34,11 +44,34 @@ class Predictor(NamedTuple):
     roots: Ints
     nodes: Ints  # int32 [nodes, 5]: an offset in `columns`, and then FEATURE to NO
     outcomes: Floats
+    beats: Ints
+
+
+@register_jitable
+def going_on(south: Any, east: Any) -> Any:
+    """Return the cause of a hop that follows one which went so far."""
+    return TIME_PASSING + 3 * np.sign(south) + np.sign(east)
+
+
+@register_jitable
+def beat_of(action: Any, beat: Any, actions: int) -> Any:
+    """Return the cause of a hop that an action starts."""
+    return BEATS + beat * actions + action
 
 
 def blank_model(actions: int) -> Model:
     """Return the model that expects nothing to happen."""
-    return Model(np.full(actions, ~0, np.int32), np.zeros((0, 7), np.int32), np.zeros((1, 5)))
+    roots, nodes = np.full(BEATS + actions, ~0, np.int32), np.zeros((0, 7), np.int32)
+    return Model(roots, nodes, np.zeros((1, 6)), np.ones(actions, np.int64))
+
+
+def with_causes(model: Model, causes: Ints) -> Model:
+    """Return the model with a tree for each of `causes`, blank if it is new."""
+    beat, action = np.divmod(np.unique(causes[causes >= BEATS]) - BEATS, len(model.beats))
+    beats = model.beats.copy()
+    np.maximum.at(beats, action, beat + 1)
+    added = BEATS + len(beats) * beats.max() - len(model.roots)
+    return model._replace(roots=np.pad(model.roots, (0, added), constant_values=~0), beats=beats)
 
 
 def predictor_for(model: Model, scene: Scene) -> Predictor:
@@ -48,15 +81,17 @@ def predictor_for(model: Model, scene: Scene) -> Predictor:
         2
     ]
     features, stride = scene.features.reshape(-1), scene.features[0].size
-    return Predictor(columns, features, margin, stride, model.roots, nodes, model.outcomes)
+    return Predictor(
+        columns, features, margin, stride, model.roots, nodes, model.outcomes, model.beats
+    )
 
 
 @inlined
-def predict(predictor: Predictor, state: Ints, action: int) -> int:
+def predict(predictor: Predictor, y: int, z: int, x: int, phase: int, cause: int) -> int:
     """Return the number of the outcome."""
     _, rows, width = predictor.columns.shape
-    cell = (state[PHASE] * rows + state[Z] + predictor.margin) * width + state[X] + predictor.margin
-    nodes, node, level = predictor.nodes, predictor.roots[action], state[Y] * FEATURES
+    cell = (phase * rows + z + predictor.margin) * width + x + predictor.margin
+    nodes, node, level = predictor.nodes, predictor.roots[cause], y * FEATURES
     while node >= 0:
         at = np.uint64(node)  # Unsigned, to spare each look-up the check for a negative index.
         kind = predictor.columns.flat[np.uint64(cell + nodes[at, 0])]
@@ -66,8 +101,9 @@ def predict(predictor: Predictor, state: Ints, action: int) -> int:
 
 
 @compiled
-def predict_each(predictor: Predictor, states: Ints, actions: Ints) -> Ints:
+def predict_each(predictor: Predictor, states: Ints, causes: Ints) -> Ints:
     predicted = np.empty(len(states), np.int64)
     for index in range(len(states)):
-        predicted[index] = predict(predictor, states[index], actions[index])
+        at = states[index]
+        predicted[index] = predict(predictor, at[Y], at[Z], at[X], at[PHASE], causes[index])
     return predicted

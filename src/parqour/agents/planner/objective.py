@@ -19,7 +19,6 @@ class Objective(NamedTuple):
     to_come: Floats  # [stages]: the rewards of the checkpoints that can still be passed
     zones: Ints  # [checkpoints]
     previous: Ints  # [checkpoints]
-    has_cells: bool  # Whether any checkpoint is marked cells, which one step can go right across.
 
 
 def objective_of(kind: CourseKind, gamma: float) -> Objective:
@@ -32,5 +31,4 @@ def objective_of(kind: CourseKind, gamma: float) -> Objective:
         ahead(stated) @ stated.each["reward"],
         stated.each["zone"].copy(),
         stated.each["previous"].copy(),
-        bool(kind.world.checkpoint_cells),
     )

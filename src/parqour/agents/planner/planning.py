@@ -9,11 +9,15 @@ from parqour.agents.planner.model import (
     EAST,
     ENDING,
     FELL,
+    GOES_ON,
     REWARD,
     SOUTH,
+    TIME_PASSING,
     UP,
     Model,
     Predictor,
+    beat_of,
+    going_on,
     predict,
     predictor_for,
 )
@@ -68,7 +72,7 @@ def plan(
 
 def _graph_of(model: Model, scene: Scene, roots: Ints, objective: Objective) -> Graph:
     predictor, keys = predictor_for(model, scene), prod(state_sizes(scene))
-    room, actions = min(keys, len(roots) + 2 * scene.columns.size), len(model.roots)
+    room, actions = min(keys, len(roots) + 2 * scene.columns.size), len(model.beats)
     while True:
         graph = Graph(
             np.empty((room, 5), np.int32),
@@ -97,32 +101,17 @@ def _search(
 
     `state_of` starts zeroed, and holds each key's state plus 1.
     """
-    (phases, rows, columns), levels = scene.columns.shape, scene.features.shape[1]
     for root in range(roots):
         at = graph.states[root]
         key = _key(scene, at[STAGE], at[Y], at[Z], at[X], at[PHASE])
         state_of[key], graph.keys[root], graph.reached_by[root] = root + 1, key, NONE
-    done, found, actions = 0, roots, len(predictor.roots)
+    done, found, actions = 0, roots, len(predictor.beats)
     while done < found:
         at = graph.states[done]
-        phase = at[PHASE] + 1 if at[PHASE] + 1 < phases else 0
+        phase = at[PHASE] + 1 if at[PHASE] + 1 < len(scene.columns) else 0
         for action in range(actions):
-            outcome = predictor.outcomes[predict(predictor, at, action)]
-            ending = int(outcome[ENDING])
-            y, z, x = (
-                at[Y] + int(outcome[UP]),
-                at[Z] + int(outcome[SOUTH]),
-                at[X] + int(outcome[EAST]),
-            )
-            fell = ending == FELL
-            if fell:
-                place = scene.respawns[at[STAGE]]
-                y, z, x = place[0], place[1], place[2]
-                ending = FAIL if y == NONE else RUNNING
-            if not (0 < y < levels and 0 <= z < rows and 0 <= x < columns):
-                y, z, x = at[Y], at[Z], at[X]
-            passed, gained = (at[STAGE], 0.0) if fell else _passing(scene, objective, at, z, x)
-            graph.reward[done, action] = outcome[REWARD] + gained
+            passed, y, z, x, ending, reward = _step(predictor, scene, objective, at, action, phase)
+            graph.reward[done, action] = reward
             key = _key(scene, passed, y, z, x, phase)
             if ending == RUNNING and not state_of[key]:
                 if found == len(graph.keys):
@@ -137,20 +126,54 @@ def _search(
 
 
 @inlined
-def _passing(scene: Scene, objective: Objective, at: Ints, z: int, x: int) -> tuple[int, float]:
-    """Return the stage and the checkpoints' reward after a move from `at` to a cell.
+def _step(
+    predictor: Predictor, scene: Scene, objective: Objective, at: Ints, action: int, after: int
+) -> tuple[int, int, int, int, int, float]:
+    """Chain a step's hops. Return the stage, y, z, x, the termination and the reward."""
+    (_, rows, columns), levels = scene.columns.shape, scene.features.shape[1]
+    stage, y, z, x = at[STAGE] + 0, at[Y] + 0, at[Z] + 0, at[X] + 0  # As int64.
+    reward, beats, fell = 0.0, predictor.beats[action], False
+    for beat in range(beats + 1):
+        if fell and beat < beats:
+            continue
+        phase = at[PHASE] + 0
+        cause = beat_of(action, beat, len(predictor.beats)) if beat < beats else TIME_PASSING
+        for _ in range(rows + columns):
+            outcome = predictor.outcomes[predict(predictor, y, z, x, phase, cause)]
+            up, south, east = int(outcome[UP]), int(outcome[SOUTH]), int(outcome[EAST])
+            if not (0 < y + up < levels and 0 <= z + south < rows and 0 <= x + east < columns):
+                up = south = east = 0
+            stage, gained = _passing(scene, objective, stage, z, x, south, east)
+            y, z, x, reward = y + up, z + south, x + east, reward + outcome[REWARD] + gained
+            ending = int(outcome[ENDING])
+            if ending == FELL:
+                place, fell = scene.respawns[stage], True
+                if place[0] == NONE:
+                    return stage, y, z, x, FAIL, reward
+                y, z, x = place[0], place[1], place[2]
+            elif ending != RUNNING:
+                return stage, y, z, x, ending, reward
+            if not (outcome[GOES_ON] and (south or east)):
+                break
+            cause, phase = going_on(south, east), phase if beat < beats else after
+    return stage, y, z, x, RUNNING, reward
 
-    A model tells only where a move ends. Its way there is taken to go along its longer side first.
-    """
-    stage, gained, south, east = at[STAGE], 0.0, z - at[Z], x - at[X]
-    if objective.has_cells:
-        along, across = max(abs(south), abs(east)), min(abs(south), abs(east))
-        dz, dx = (np.sign(south), 0) if abs(south) > abs(east) else (0, np.sign(east))
-        for cell in range(1, along + (across > 0) if along > across else 0):
-            passing = objective.passing[stage, scene.zones[at[Z] + cell * dz, at[X] + cell * dx]]
-            stage, gained = passing.stage, gained + passing.reward
-    passing = objective.passing[stage, scene.zones[z, x]]
-    return passing.stage, gained + passing.reward
+
+@inlined
+def _passing(
+    scene: Scene, objective: Objective, stage: int, z: int, x: int, south: int, east: int
+) -> tuple[int, float]:
+    """Return the stage and the checkpoints' reward after a hop, which is taken to be straight."""
+    gained, cells = 0.0, max(abs(south), abs(east))
+    for cell in range(1, cells + 1):
+        over = (
+            (z + south, x + east)
+            if cell == cells
+            else (z + cell * south // cells, x + cell * east // cells)
+        )
+        passing = objective.passing[stage, scene.zones[over]]
+        stage, gained = passing.stage, gained + passing.reward
+    return stage, gained
 
 
 @inlined

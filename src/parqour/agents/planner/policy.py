@@ -61,7 +61,7 @@ class PlannerPolicy(TrainedPolicy):
 
     def act(self, batch: Batchable, mask: Bools | None) -> Ints:
         observations = np.ascontiguousarray(batch, np.uint8)
-        masks = np.ones((len(observations), len(self.model.roots)), bool) if mask is None else mask
+        masks = np.ones((len(observations), len(self.model.beats)), bool) if mask is None else mask
         if observations.shape[1:] == self.kind.planes.shape:
             return self._act_on_own_view(observations, np.ascontiguousarray(masks))
         self._standard.check(observations.shape)

@@ -8,7 +8,7 @@ from parqour.worlds.course import CourseOptions
 
 class PlannerSettings(Settings):
     agent: Literal["planner"] = about("planner", "The learner.")
-    memory: Count = about(100_000, "Steps that the model is fitted to; its mistakes come first.")
+    memory: Count = about(100_000, "Hops that the model is fitted to; its mistakes come first.")
     round_episodes: int = about(
         512, "The most episodes between one fit of the model and the next.", ge=1, le=65_536
     )
@@ -19,4 +19,4 @@ class PlannerSettings(Settings):
 
     @property
     def course_options(self) -> CourseOptions:
-        return CourseOptions(self.layout, self.train_layouts)
+        return CourseOptions(self.layout, self.train_layouts, trails=True)

@@ -48,7 +48,7 @@ def search_each(
             tried[top] += 1
             if not arrived:
                 phase = from_key(rules, layout, stack[top], runner)
-            phase = step(rules, layout, phase, runners, order[rank : rank + 1], 1)
+            phase = step(rules, layout, phase, runners, order[rank : rank + 1], 1, runners[:0])
             if runner.termination == GOAL:
                 rows[NORTHMOST] = rows[SOUTHMOST] = FINISHED
                 break
