@@ -4,48 +4,8 @@ import gymnasium
 import numpy as np
 import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env import VecEnvWrapper
 from torch import nn
-
-
-class Bridge(VecEnv):
-    """Parqour's compiled batch in Stable-Baselines3's terms."""
-
-    render_mode = None
-
-    def __init__(self, count, seed, scale, shaping):
-        self.envs = gymnasium.make_vec("parqour/RiverRun-v0", count, shaping=shaping)
-        self.first_seed, self.scale = seed, scale
-        super().__init__(count, self.envs.single_observation_space, self.envs.single_action_space)
-
-    def reset(self):
-        return self.envs.reset(seed=self.first_seed)[0]
-
-    def step_async(self, actions):
-        self.actions = actions
-
-    def step_wait(self):
-        seen, rewards, ended, cut, info = self.envs.step(self.actions)
-        infos = [{} for _ in rewards]
-        for slot in np.flatnonzero(ended | cut):
-            infos[slot] = {
-                "terminal_observation": info["final_obs"][slot],
-                "TimeLimit.truncated": cut[slot],
-            }
-        return (
-            seen,
-            (self.scale * (rewards + info.get("shaping", 0))).astype(np.float32),
-            ended | cut,
-            infos,
-        )
-
-    def get_attr(self, name, indices=None):
-        return [getattr(self, name)] * self.num_envs
-
-    def env_is_wrapped(self, wrapper_class, indices=None):
-        return [False] * self.num_envs
-
-    close = set_attr = env_method = lambda *_: None
 
 
 class Flattened(VecEnvWrapper):
@@ -68,8 +28,8 @@ class Flattened(VecEnvWrapper):
         return self.flat(seen), rewards, done, infos
 
 
-class SmallCnn(BaseFeaturesExtractor):
-    """Two convolutions over the cells close by, beside a dense layer over the whole view."""
+class TunedCnn(BaseFeaturesExtractor):
+    """`parqour.sb3.SmallCnn`, made quicker for river-run."""
 
     def __init__(self, space):
         super().__init__(space, 288 + 64)

@@ -3,7 +3,7 @@
 import gymnasium
 import torch
 from measuring import SEEDS, report, seconds
-from peers import Bridge, SmallCnn
+from peers import TunedCnn
 from stable_baselines3 import DQN
 from torch import nn
 
@@ -12,6 +12,7 @@ from parqour.agents.dqn import Dqn
 from parqour.agents.dqn.settings import CLASSIC
 from parqour.agents.registry import choose_settings
 from parqour.kinds import kind_of
+from parqour.sb3 import ParqourVecEnv
 
 KIND, STEPS = kind_of(parqour.load("river-run")), 30_000
 SHARED = {"envs": 64, "batch": 128, "update_every": 64, "target_every": 3200, "warmup": 2000}
@@ -19,7 +20,7 @@ SHARED = {"envs": 64, "batch": 128, "update_every": 64, "target_every": 3200, "w
 
 def ours(seed, overlap, steps=STEPS):
     named = CLASSIC | SHARED | {"network": "own", "steps": steps, "overlap": overlap, "seed": seed}
-    encoder = SmallCnn(gymnasium.make("parqour/RiverRun-v0").observation_space)
+    encoder = TunedCnn(gymnasium.make("parqour/RiverRun-v0").observation_space)
     network = nn.Sequential(
         encoder, nn.Linear(encoder.features_dim, 128), nn.ReLU(), nn.Linear(128, 3)
     )
@@ -31,13 +32,13 @@ def theirs(seed, threads):
     torch.set_num_threads(threads)
     model = DQN(
         "MlpPolicy",
-        Bridge(SHARED["envs"], seed, 1.0, False),
+        ParqourVecEnv("river-run", SHARED["envs"]),
         batch_size=SHARED["batch"],
         train_freq=1,
         target_update_interval=SHARED["target_every"],
         learning_starts=SHARED["warmup"],
         buffer_size=CLASSIC["replay"],
-        policy_kwargs={"features_extractor_class": SmallCnn, "net_arch": [128]},
+        policy_kwargs={"features_extractor_class": TunedCnn, "net_arch": [128]},
         seed=seed,
         device="cpu",
     )

@@ -10,7 +10,7 @@ import time
 import numpy as np
 import torch
 from measuring import SEEDS, spread
-from peers import Bridge, Flattened, SmallCnn
+from peers import Flattened, TunedCnn
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -18,6 +18,7 @@ import parqour
 from parqour.agents.registry import choose_settings, family_of
 from parqour.episodes.course import batches_of, observing, results_of
 from parqour.kinds import kind_of
+from parqour.sb3 import ParqourVecEnv
 
 WORLD, TARGET, LAYOUTS = parqour.load("river-run"), 0.95, 500
 HELD = 3
@@ -79,9 +80,13 @@ class Watcher(BaseCallback):
 def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, patience=PATIENCE, **options):
     torch.set_num_threads(2)
     if options:
-        options["policy_kwargs"] = {"features_extractor_class": SmallCnn, "net_arch": [128]}
+        options["policy_kwargs"] = {"features_extractor_class": TunedCnn, "net_arch": [128]}
     model = algorithm(
-        "MlpPolicy", Bridge(envs, seed, scale, shaping), seed=seed, device="cpu", **options
+        "MlpPolicy",
+        ParqourVecEnv(WORLD, envs, scale, shaping=shaping),
+        seed=seed,
+        device="cpu",
+        **options,
     )
     model.learn(10**6, callback=(watcher := Watcher(patience)))
     return watcher.watch
@@ -90,7 +95,7 @@ def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, patience=PATIENCE,
 def in_jax(seed, algorithm, envs, scale, **options):
     import sbx
 
-    env, sizes = Flattened(Bridge(envs, seed, scale, False)), {"net_arch": [128, 128]}
+    env, sizes = Flattened(ParqourVecEnv(WORLD, envs, scale)), {"net_arch": [128, 128]}
     model = getattr(sbx, algorithm.__name__)(
         "MlpPolicy", env, seed=seed, policy_kwargs=sizes, **options
     )

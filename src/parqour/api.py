@@ -7,24 +7,35 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from parqour.agents.registry import choose_settings
-from parqour.analysis import findings
+from parqour.analysis import datasets, findings
 from parqour.analysis.optimum import Solved
 from parqour.catalog import WorldLike, load
-from parqour.episodes.policy import Policy
+from parqour.displayed import in_notebook
+from parqour.entrants.entrant import AgentLike
 from parqour.errors import IncompleteWarning, InputError, describe
-from parqour.evaluation.grading import grade_policy, grade_trained
+from parqour.evaluation import marking
+from parqour.evaluation.grading import checked_layouts, grade_agent
+from parqour.evaluation.ranking import Ranking, rank
 from parqour.exact.metrics import Grade
 from parqour.kinds import kind_of
-from parqour.races.entries import EntryLike, line_up
-from parqour.races.league import Standing, league
-from parqour.runs.run import Run, load_run, run_of
+from parqour.races.entries import line_up
+from parqour.races.league import League, league
+from parqour.runs.exporting import export_onnx
+from parqour.runs.folder import REPORT
+from parqour.runs.run import Run, load_run
+from parqour.suite import Scores, run_bench
 from parqour.training import session
 from parqour.training.monitors import Monitor
+from parqour.views.inline import play_inline, progress_in_place
+from parqour.views.progress import GETTING_READY, Show, training_monitor
+from parqour.worlds.own_envs import EnvLike
+from parqour.worlds.reading import World
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from torch.nn import Module
 
     from parqour.envs.race import RaceEnv
@@ -44,6 +55,22 @@ def check(world: WorldLike, *, layout: int | None = None) -> findings.Checked:
     return findings.check(load(world), layout)
 
 
+def show(
+    world: WorldLike,
+    q: AgentLike = None,
+    *,
+    layout: int | None = None,
+    camera: str = "overview",
+    out: Place | None = None,
+) -> "Figure":
+    """Return a Matplotlib figure of a world; or, given a Q-table or any agent, of it there."""
+    from parqour.views.world_pictures import world_figure, write_agent_picture
+
+    if q is None:
+        return world_figure(load(world), layout, camera, _path(out))
+    return write_agent_picture(load(world), q, _path(out), layout)
+
+
 def train(
     world: WorldLike,
     *,
@@ -55,14 +82,16 @@ def train(
 ) -> Run:
     """Train, grade and write a run folder. Every flag of `parqour train` is a keyword here.
 
-    `network` is a built-in network's name, or your own `torch.nn.Module`.
+    `network` is a built-in network's name, or your own `torch.nn.Module`. `update` is your own
+    tabular rule: update(q, state, action, reward, next_state, terminated, alpha, gamma).
     """
-    kind, own = kind_of(load(world)), None if isinstance(network, str) else network
-    chosen = choose_settings(kind, settings | {"network": network if own is None else "own"})
-    run = session.train(kind, chosen, _path(out), own, monitors)
-    if pictures:
-        with _optional("report"):
-            report(run)
+    with progress_in_place(GETTING_READY) as shown:
+        kind, own = kind_of(load(world)), None if isinstance(network, str) else network
+        chosen = choose_settings(kind, settings | {"network": network if own is None else "own"})
+        run = session.train(kind, chosen, _path(out), own, [*monitors, training_monitor(shown)])
+        if pictures:
+            with _optional("report"):
+                report(run)
     return run
 
 
@@ -72,50 +101,122 @@ def resume(
     steps: int | None = None,
     device: str | None = None,
     network: "Module | None" = None,
+    update: Callable[..., Any] | str | None = None,
+    env: EnvLike | None = None,
     pictures: bool = True,
     monitors: Sequence[Monitor] = (),
 ) -> Run:
-    """Carry on an interrupted run, or train any run for `steps` more steps."""
-    resumed = session.resume(Path(run).expanduser(), steps, device, network, monitors)
-    if pictures:
-        with _optional("report"):
-            report(resumed)
+    """Carry on an interrupted run, or train any run for `steps` more steps.
+
+    A run folder holds no code, so pass any `network`, `update` or `env` of your own again.
+    """
+    with progress_in_place(GETTING_READY) as shown:
+        path = Path(run).expanduser() if env is None else load_run(run, network, env).path
+        monitors = [*monitors, training_monitor(shown)]
+        resumed = session.resume(path, steps, device, network, monitors, update)
+        if pictures:
+            with _optional("report"):
+                report(resumed)
     return resumed
 
 
 def grade(
     world: WorldLike,
-    policy: Policy | ArrayLike | Run,
+    policy: AgentLike,
     *,
     layouts: Sequence[int] | None = None,
     layout: int | None = None,
 ) -> Grade:
-    """Grade a function from a batch of observations to actions, a Q-table or a Run."""
-    layouts = layouts if layout is None else [layout]
-    if isinstance(policy, Run):
-        return grade_trained(policy.agent(), policy.settings, load(world), layouts)
-    kind, run = kind_of(load(world)), run_of(policy)
-    if run is not None and run.has_own_view:
-        kind, policy = run.agent().moved_to(kind.world)
-    return grade_policy(kind, policy, layouts, fixed=run is not None)
+    """Grade anybody's agent: a function, a module, a model, a Q-table, a run, or a file of one."""
+    with progress_in_place("Grading"):
+        return grade_agent(load(world), policy, layouts if layout is None else [layout])
 
 
-def report(run: Run | Place, out: Place | None = None) -> Path:
-    """Write a run's pictures and `report.html`, and return the report's path."""
-    from parqour.views.report import write_report
+def mark(
+    world: WorldLike, files: Place | Sequence[Place], *, layout: int | None = None
+) -> marking.Marks:
+    """Grade and diagnose each of some submissions, or all those in a folder."""
+    places = [files] if isinstance(files, str | PathLike) else files
+    return marking.mark(load(world), places, None if layout is None else [layout])
 
+
+def compare(
+    world: WorldLike,
+    agents: Mapping[str, AgentLike] | Sequence[AgentLike],
+    *,
+    layouts: Sequence[int] | None = None,
+) -> Ranking:
+    """Rank agents on the same layouts. The result has `rows`, and `pairs` with paired intervals."""
+    with progress_in_place("Grading"):
+        return rank(load(world), agents, layouts)
+
+
+def bench(
+    agent: AgentLike = None,
+    *,
+    train: Callable[[World], AgentLike] | str | None = None,
+    courses: Sequence[str] | None = None,
+    layouts: Sequence[int] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **settings: Any,
+) -> Scores:
+    """Score an agent, a learner by its name, or a function to `train`, on a fixed suite."""
+    with progress_in_place(GETTING_READY) as shown:
+        return run_bench(
+            agent, train, settings, courses, layouts, progress or _counting(shown, "courses")
+        )
+
+
+def dataset(
+    world: WorldLike,
+    *,
+    layouts: Sequence[int] | None = None,
+    states: datasets.States = "all",
+    seed: int = 0,
+) -> dict[str, np.ndarray]:
+    """Return arrays by name, with a row for each state: `observations`, their Q* as `q`, and more.
+
+    `states` is "all", those on the best "route", or how many to draw from each layout.
+    """
+    return datasets.dataset(load(world), checked_layouts(layouts), states, seed)
+
+
+def export(run: Run | Place, out: Place) -> float:
+    """Write a DQN's network as ONNX. Return how far onnxruntime's Q-values are from the run's."""
+    return export_onnx(run if isinstance(run, Run) else load_run(run), Path(out).expanduser())
+
+
+def report(
+    run: AgentLike,
+    out: Place | None = None,
+    *,
+    world: WorldLike | None = None,
+    layouts: Sequence[int] | None = None,
+) -> Path:
+    """Write the `report.html` of a run, or of any agent on a `world`, and return its path."""
+    from parqour.views.report import write_agent_report, write_report
+
+    if world is not None:
+        return write_agent_report(load(world), run, layouts, _path(out) or Path(REPORT))
+    if layouts is not None or not isinstance(run, Run | str | PathLike):
+        raise InputError("say which world this agent is for, with world=.")
     return write_report(run if isinstance(run, Run) else load_run(run), _path(out))
 
 
-def watch(subject: Run | WorldLike, out: Place | None = None, **options: Any) -> None:
-    """Show a run, or a world's optimal runner, in a `.mp4` or `.gif` or else in a window.
+def watch(subject: AgentLike | WorldLike, out: Place | None = None, **options: Any) -> None:
+    """Show a run, any agent on a `world`, or a world's optimal runner.
 
-    The options are `world`, `layout`, `start`, `camera`, `stages` and `size`.
+    It goes into a `.mp4` or a `.gif`, or else a notebook's cell or a window. The options are
+    `world`, `layout`, `start`, `camera`, `stages` and `size`.
     """
     from parqour.views.video_output import present
     from parqour.views.watching import video_of
 
-    present(lambda: video_of(subject, **options), _path(out))
+    with progress_in_place("Drawing the video"):
+        if out is None and in_notebook():
+            play_inline(video_of(subject, **options))
+        else:
+            present(lambda: video_of(subject, **options), _path(out))
 
 
 def sweep(
@@ -134,24 +235,26 @@ def sweep(
     from parqour.sweeps.running import run_sweep
     from parqour.views.sweep_curves import write_sweep_curves
 
-    design = make_design(load(world), vary, seeds, settings)
-    done = run_sweep(design, _path(out), jobs, ray, progress)
-    with _optional("picture"):
-        write_sweep_curves(done)
+    with progress_in_place(GETTING_READY) as shown:
+        design = make_design(load(world), vary, seeds, settings)
+        done = run_sweep(design, _path(out), jobs, ray, progress or _counting(shown, "runs"))
+        with _optional("picture"):
+            write_sweep_curves(done)
     return done
 
 
 def race(
     world: WorldLike,
-    entries: Sequence[EntryLike],
+    entries: Mapping[str, AgentLike] | Sequence[AgentLike],
     *,
     runners: int = 8,
     races: int = 200,
     seed: int = 0,
-) -> list[Standing]:
-    """Race runs, policies, "optimal" or "random" on layouts from 0 up. Return the league table."""
+) -> League:
+    """Race any agents, "optimal" or "random" on layouts from 0 up. Return the league table."""
     course = kind_of(load(world)).as_course("race")
-    return league(course, line_up(course, entries, seed), runners, range(races), seed)
+    with progress_in_place("Racing"):
+        return league(course, line_up(course, entries, seed), runners, range(races), seed)
 
 
 def race_env(world: WorldLike, runners: int = 8, **options: Any) -> "RaceEnv":
@@ -168,6 +271,10 @@ def _optional(what: str) -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         warnings.warn(f"There is no {what}. {describe(error)}", IncompleteWarning, stacklevel=4)
+
+
+def _counting(shown: Show, things: str) -> Callable[[int, int], None]:
+    return lambda done, total: shown(done / total, f"{done:,} of {total:,} {things}")
 
 
 def _path(place: Place | None) -> Path | None:

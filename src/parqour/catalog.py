@@ -1,23 +1,30 @@
-"""From a name, a path or a `gym:` id to a checked world."""
+"""From a name, a path, a `gym:` id or a Python object to a checked world."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import Env
 
 from parqour.errors import InputError, blame, unknown
 from parqour.kinds import kind_of
 from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.gym import PREFIX, import_envs
+from parqour.worlds.own_envs import EnvLike, env_keys
 from parqour.worlds.reading import World, build_world, override, read_keys
 
-WorldLike: TypeAlias = World | str | PathLike[str]
+WorldLike: TypeAlias = (
+    World | str | PathLike[str] | EnvLike | Mapping[str, Any] | Sequence[Any] | np.ndarray
+)
 
 
 def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
     """Return a world, given itself, a built-in's name, a file's path or `gym:ID`.
 
+    A Gymnasium env, a function that makes one, keys, a map's rows or rewards will also do.
     `changes` overrides keys by dotted name, as in `{"section.1.density": 0.3}`.
     """
     if isinstance(world, World):
@@ -25,11 +32,48 @@ def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
             return world
         with blame(world.name):
             return from_keys(override(world.model_dump(mode="json"), changes))
+    if not isinstance(world, str | PathLike) or "\n" in str(world):
+        return from_keys(override(_keys_of(world), changes or {}))
     is_gym = str(world).startswith(PREFIX)
     path = None if is_gym else locate(world)
     with blame(world):
         keys = _gym_keys(str(world)) if path is None else read_keys(path)
         return from_keys(override(keys, changes or {}))
+
+
+def _keys_of(given: Any) -> Mapping[str, Any]:
+    if isinstance(given, Mapping):
+        return given
+    if isinstance(given, Env) and (world := _our_world(given)) is not None:
+        return world.model_dump(mode="json")
+    if isinstance(given, str):
+        return {"map": given}
+    if callable(given) or hasattr(given, "observation_space"):
+        return env_keys(given)
+    if not isinstance(given, Sequence) and not hasattr(given, "__array__"):
+        raise InputError(
+            f"a {type(given).__name__} is no world. Give a name, a path, a Gymnasium env, a "
+            "dictionary of keys, a list of rows or an array of rewards."
+        )
+    rows = given if isinstance(given, Sequence) else np.atleast_1d(given)
+    if all(np.asarray(row).dtype.kind in "US" for row in rows):
+        return {"map": ["".join(np.ravel(row).astype(str)) for row in rows]}
+    return {"rewards": rows}
+
+
+def _our_world(env: Env) -> World | None:
+    """Return the world of one of Parqour's own envs, if no wrapper has changed it."""
+    spec = env.spec
+    if not (spec and spec.namespace == "parqour") or spec.additional_wrappers:
+        return None
+    options = {key: spec.kwargs.get(key) for key in ("observation", "view")}
+    return load(spec.kwargs["world"], seen_as(**options) | {"max_steps": spec.max_episode_steps})
+
+
+def seen_as(observation: str | None, view: Mapping[str, object] | None) -> dict[str, Any]:
+    """Return the changes to a course that an env's options stand for."""
+    changes = {f"view.{key}": value for key, value in (view or {}).items()}
+    return changes | ({"observation": observation} if observation else {})
 
 
 def locate(world: str | PathLike[str]) -> Path:

@@ -9,6 +9,8 @@ from tempfile import TemporaryFile
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+from llvmlite.ir import FunctionType
+from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -76,3 +78,18 @@ def inlined(function: Function) -> Function:
     One that returns an array counts no reference to it, so only a kernel may call such a one.
     """
     return _compile(function, _nrt=False, forceinline=True)
+
+
+@intrinsic
+def call_back(typing: Any, address: Any, arguments: Any) -> Any:
+    """In compiled code, call the C function at `address` with a tuple, and return its int64.
+
+    Unlike a ctypes function, an address can be a field of a tuple, and lets its caller be cached.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [builder.extract_value(values[1], index) for index in range(len(arguments))]
+        kind = FunctionType(values[0].type, [part.type for part in parts])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), parts)
+
+    return numba.int64(address, arguments), generate

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, VectorEnv
 
-from parqour.catalog import WorldLike, load
+from parqour.catalog import WorldLike, load, seen_as
 from parqour.envs.base import BatchEnv, SingleEnv, Slots
 from parqour.errors import InputError, unknown
 from parqour.kinds import kind_of
@@ -16,8 +16,12 @@ NO_LIMIT = 2**62  # What Gymnasium means by max_episode_steps=-1.
 
 
 def make_env(
-    world: WorldLike | None = None, render_mode: str | None = None, **options: Any
-) -> SingleEnv:
+    world: WorldLike | None = None,
+    render_mode: str | None = None,
+    q: bool = False,
+    regret: bool = False,
+    **options: Any,
+) -> gymnasium.Env:
     # `gymnasium.make` keeps `max_episode_steps` for a wrapper, which can only shorten an episode,
     # and has no way to tell the env. Its own arguments are the one place to read a longer limit.
     caller = sys._getframe(1)
@@ -26,7 +30,12 @@ def make_env(
         options["max_episode_steps"] = (
             given["max_episode_steps"] or given["env_spec"].max_episode_steps
         )
-    return SingleEnv(make_slots(world, 1, render_mode, **options), render_mode)
+    env = SingleEnv(make_slots(world, 1, render_mode, **options), render_mode)
+    if not (q or regret):
+        return env
+    from parqour.analysis.answers import Answered
+
+    return Answered(env, q, regret)
 
 
 def make_vector_env(
@@ -34,12 +43,19 @@ def make_vector_env(
     num_envs: int = 1,
     render_mode: str | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+    q: bool = False,
+    regret: bool = False,
     **options: Any,
-) -> BatchEnv:
+) -> VectorEnv:
     modes = {mode.value: mode for mode in AutoresetMode}
     if (mode := modes.get(str(getattr(autoreset_mode, "value", autoreset_mode)))) is None:
         raise InputError(unknown("autoreset_mode", str(autoreset_mode), modes))
-    return BatchEnv(make_slots(world, num_envs, render_mode, **options), render_mode, mode)
+    env = BatchEnv(make_slots(world, num_envs, render_mode, **options), render_mode, mode)
+    if not (q or regret):
+        return env
+    from parqour.analysis.answers import AnsweredBatch
+
+    return AnsweredBatch(env, q, regret)
 
 
 def make_slots(
@@ -55,9 +71,7 @@ def make_slots(
         raise InputError('name the world, as in make("parqour/World-v0", world="my.toml").')
     if render_mode not in (None, "rgb_array"):
         raise InputError(f'render_mode: only "rgb_array" is offered, not {render_mode!r}.')
-    changes = {f"view.{key}": value for key, value in (view or {}).items()}
-    loaded = load(world, changes | ({"observation": observation} if observation else {}))
-    slots = kind_of(loaded).slots(count, **options)
+    slots = kind_of(load(world, seen_as(observation, view))).slots(count, **options)
     if max_episode_steps is not None:
         slots.time_limit = NO_LIMIT if max_episode_steps == -1 else max_episode_steps
     return slots

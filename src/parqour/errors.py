@@ -41,3 +41,12 @@ def blame(place: object) -> Iterator[None]:
     except InputError as error:
         error.args = (f"{place}: {error}",)
         raise
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Say what to install if an import inside fails."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"{error}. Install it with: pip install 'parqour[{extra}]'") from None

@@ -29,7 +29,7 @@ def _holds_values(path: Path) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
-        return set(archive.namelist()) == {"q.npy", "v.npy"}
+        return set(archive.namelist()) - {"place.npy"} == {"q.npy", "v.npy"}
 
 
 def _shows(pattern: bytes) -> Callable[[Path], bool]:
@@ -46,17 +46,20 @@ _IS_OUTPUT = {
     ".csv": _shows(rb"\Astate,place,v,"),
     ".npz": _holds_values,
     ".xml": _is_sealed,
+    ".onnx": _shows(rb"(?s)\A.{0,8}Parqour"),
 }
 
 
-def check_output(path: Path, what: str, suffixes: tuple[str, ...]) -> None:
+def check_output(
+    path: Path, what: str, suffixes: tuple[str, ...], is_ours: Callable[[Path], bool] | None = None
+) -> None:
     """Refuse a name that does not suit `what`, such as "a video", or that holds other work."""
     suffix, named = path.suffix.lower(), " or ".join(filter(None, suffixes))
     if suffix not in suffixes:
         raise InputError(f"{path}: the name of {what} ends in {named}. Choose another name.")
     if path.is_dir():
         raise InputError(f"{path}: this is a folder. Name a file.")
-    if path.is_file() and path.stat().st_size and not _IS_OUTPUT[suffix](path):
+    if path.is_file() and path.stat().st_size and not (is_ours or _IS_OUTPUT[suffix])(path):
         raise InputError(
             f"{path}: this file is not {what} as Parqour wrote it, so it is kept. "
             "Choose another name, or delete it first."

@@ -275,7 +275,9 @@ def test_a_diverged_run_names_the_cause_and_keeps_a_good_policy():
 
 def test_grade_draws_a_networks_values_on_the_world_that_it_grades(cli, monkeypatch):
     drawn = []
-    monkeypatch.setattr("parqour.views.q_map.write_q_map", lambda *given: drawn.append(given[1]))
+    monkeypatch.setattr(
+        "parqour.views.world_pictures.write_q_map", lambda *given, **_: drawn.append(given[1].q)
+    )
     run = parqour.train(grid("S.G"), steps=200, out="run", **QUICK)
     Path("other.txt").write_text("G.S")
     cli("grade", "run", "--world", "other.txt", "--out", "q.png")

@@ -74,6 +74,6 @@ def test_it_trains_resumes_reports_and_sweeps(monkeypatch):
     assert parqour.train(world, agent="cycler", out="run").grade.finish_rate == 0
     run = parqour.resume("run", steps=1)  # Action 1 is right.
     assert (run.grade.value, run.policy([0, 1]).tolist()) == (99, [1, 1])
-    assert {"report.html", "replay.mp4", "routes.png"} <= {path.name for path in run.path.iterdir()}
+    assert {"report.html", "replay.mp4", "q.png"} <= {path.name for path in run.path.iterdir()}
     sweep = parqour.sweep(world, {"steps": [4, 5]}, seeds=1, jobs=1, agent="cycler")
     assert [row["finish_rate"] for row in sweep.rows] == [0, 1]

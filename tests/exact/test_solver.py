@@ -94,7 +94,7 @@ def test_anybodys_agent_is_marked_cell_by_cell():
     world = grid("..G.")  # Always going right is wrong only from the last cell.
     as_function = parqour.grade(world, lambda cells: np.ones(len(cells), int))
     as_dictionary = parqour.grade(world, {(cell, 1): 1.0 for cell in range(4)})
-    assert as_function == as_dictionary
+    assert as_function.regrets == as_dictionary.regrets
     assert as_function.wrong == (3,)
     assert as_function.optimal_rate == pytest.approx(2 / 3)
 

@@ -119,7 +119,7 @@ def test_a_users_text_stays_text(cli):
 
 def test_a_route_that_ends_with_a_leap_is_drawn_to_where_it_lands():
     world = course(".S./.../LLL/...", actions=["south", "leap"])
-    (compared,) = compare(kind_of(world), parqour.solve(world).q, None, [])
+    (compared,) = compare(kind_of(world), parqour.solve(world).q, None, [], {})
     assert compared.best_route.tolist() == [[0, 1, 0], [1, 1, 0], [3, 1, 1]]  # It walks, and leaps.
 
 

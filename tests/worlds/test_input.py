@@ -66,7 +66,7 @@ def test_a_top_wall_is_no_comment():
         ("w.txt", "S..", "no terminal cell"),
         ("w.txt", "", "empty"),
         ("w.txt", CLEAN.encode("utf-16"), "Save it as UTF-8"),
-        ("w.csv", CLEAN, "ends in .toml"),
+        ("w.yaml", CLEAN, "ends in .toml"),
         ("w.toml", "gama = 1\n" + TOML, "unknown key 'gama'. Did you mean 'gamma'?"),
         ("w.toml", "gamma = 1.5\n" + TOML, "gamma: should be less than or equal to 1"),
         ("w.toml", "floor_reward = nan\n" + TOML, "floor_reward: should be a finite number"),

@@ -45,6 +45,10 @@ class Family(ABC, Generic[S]):
     def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
         """Whether to choose this family when the user has `named` these settings and no agent."""
 
+    def understood(self, named: Values) -> Values:
+        """Return what the user `named`, with any code that it names loaded."""
+        return named
+
     @abstractmethod
     def defaults(self, kind: WorldKind[World], given: Values) -> Values:
         """Return the settings that depend on the world. Those that are `given` win over them."""
@@ -74,6 +78,6 @@ class Family(ABC, Generic[S]):
     def cores(self, settings: S) -> int:
         return 1
 
-    def is_compiled_on(self, kind: WorldKind[World]) -> bool:
+    def is_compiled_on(self, kind: WorldKind[World], settings: S) -> bool:
         """Whether it learns a Q-table for the MDP, `weights["q"]`, without the interpreter."""
         return False

@@ -1,8 +1,9 @@
 """A trained policy, on the world that it was trained in or on another."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sized
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,9 @@ from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.worlds.reading import World
 from parqour.worlds.spaces import Batchable
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 
 class Beliefs(NamedTuple):
@@ -40,14 +44,19 @@ class TrainedPolicy(ABC):
     def q_table(self) -> Floats:
         raise InputError("this agent has no Q-table. Use its policy.")
 
+    def q_values(self, batch: Batchable) -> Floats:
+        """Return [batch, actions], in the units of the world's rewards."""
+        raise InputError("this agent has no Q-values. Use its policy.")
+
+    def module(self) -> "Module":
+        raise InputError("this agent has no network. Train one with --agent dqn.")
+
     def beliefs(self, observation: NDArray[np.uint8], states: Ints) -> Beliefs | None:
         """Ask a model, if there is one, about `states` [states, 5] of the layout in view."""
         return None
 
     def __call__(self, observations: Batchable, action_mask: ArrayLike | None = None) -> Ints:
-        try:
-            if isinstance(observations, dict) or not isinstance(observations, Sized):
-                raise ValueError("this is no batch")
+        with self.taking(observations):
             if not len(observations):
                 return np.zeros(0, np.int64)
             if action_mask is None:
@@ -55,6 +64,14 @@ class TrainedPolicy(ABC):
             else:
                 mask = np.asarray(action_mask, bool).reshape(len(observations), -1)
             return self.kind.first_action + self.act(observations, mask)
+
+    @contextmanager
+    def taking(self, observations: Batchable) -> Iterator[None]:
+        """Say what a batch should be, if this one fails."""
+        try:
+            if isinstance(observations, dict) or not isinstance(observations, Sized):
+                raise ValueError("this is no batch")
+            yield
         except InputError:
             raise
         except (LookupError, TypeError, ValueError) as error:

@@ -46,7 +46,7 @@ def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
         if owners and family not in owners:
             fix = f"Use {_COUNTERPARTS[key]}" if key in _COUNTERPARTS else "Leave it out"
             raise InputError(f"{key} is not a setting of the {named['agent']} agent. {fix}.")
-    given = checked_values(family.settings, named)
+    given = checked_values(family.settings, family.understood(named))
     kind.check_layout(given.get("layout"))
     if "train_layouts" in given and (not kind.generated or "layout" in given):
         raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")

@@ -66,13 +66,19 @@ class Settings(Model):
     )
 
     @property
+    def own_code(self) -> str | None:
+        """The name of any function of the user's that it trains with."""
+        return None
+
+    @property
     def course_options(self) -> CourseOptions:
         return CourseOptions(self.layout)
 
 
 def checked_values(model: type[Settings], named: Values) -> dict[str, Any]:
     """Check some of a model's settings, and return just those."""
-    return validate(_all_optional(model), named).model_dump(exclude_unset=True)
+    checked = validate(_all_optional(model), named)
+    return {name: value for name, value in checked if name in checked.model_fields_set}
 
 
 @cache

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import PrivateAttr
 
 from parqour.agents.settings import Settings
+from parqour.displayed import Displayed, Subject
 from parqour.exact.faults import Fault, Kind, find_faults, misled_by_discount, not_shortest
 from parqour.exact.solver import Solution
 from parqour.kinds import kind_of
@@ -22,9 +24,10 @@ class Finding(Model):
     layout: int | None = None
 
 
-class Checked(Model):
+class Checked(Model, Displayed):
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
+    _subject: Subject = PrivateAttr(default_factory=Subject)
 
 
 def check(
@@ -60,7 +63,9 @@ def check(
                     f"{where}The learner's discount, {learner.gamma:g}, changes which route is "
                     f"best from {labels.list(misled)}. The grade uses the world's, {world.gamma:g}."
                 )
-    return Checked(findings=tuple(findings.values()), notes=tuple(notes.values()))
+    checked = Checked(findings=tuple(findings.values()), notes=tuple(notes.values()))
+    checked._subject = Subject(world)
+    return checked
 
 
 def _in_words(

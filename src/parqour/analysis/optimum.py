@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from parqour.displayed import Displayed
 from parqour.errors import InputError
 from parqour.exact.solver import Solution
 from parqour.files import as_csv, whole, write_text
@@ -15,7 +16,7 @@ from parqour.outputs import check_output
 from parqour.worlds.reading import World
 
 
-class Solved(Solution):
+class Solved(Solution, Displayed):
     def __init__(self, world: World, layout: int | None = None, gamma: float | None = None) -> None:
         if gamma is not None and not 0 <= gamma <= 1:
             raise InputError(f"gamma: should be from 0 to 1; it is {gamma}.")
@@ -40,17 +41,25 @@ class Solved(Solution):
         steps = zip(self.path.states, self.path.actions, strict=False)
         return [self.kind.action_names(state)[action] for state, action in steps]
 
+    @cached_property
+    def places(self) -> list[str]:
+        """A name for each state that no other has."""
+        if not (columns := self.kind.coordinates(self.layout)):
+            return [*map(self.labels.name, range(self.mdp.states))]
+        form = f"({', '.join(f'{name}={{}}' for name in columns)})"
+        return [form.format(*row) for row in np.transpose([*columns.values()]).tolist()]
+
     def export(self, file: str | PathLike[str]) -> None:
-        """Write V* and Q*: a row for each state in a `.csv`, or arrays `v` and `q` in a `.npz`."""
+        """Write a row for each state in a `.csv`, or arrays `v`, `q` and `place` in a `.npz`."""
         path, q, v = Path(file), self.q, self.v
         if q is None or v is None or self.mdp.slack:
             raise InputError(f"{path}: there is nothing to export. {' '.join(self.notes)}")
         check_output(path, "a file of values", (".csv", ".npz"))
         if path.suffix.lower() == ".npz":
             with whole(path) as scratch, scratch.open("wb") as stream:
-                np.savez_compressed(stream, q=q, v=v)
+                np.savez_compressed(stream, q=q, v=v, place=np.array(self.places))
             return
         names = self.kind.action_names()
         states = np.flatnonzero(self.mdp.choices).tolist()
-        rows = ([state, self.labels.name(state), v[state], *q[state]] for state in states)
+        rows = ([state, self.places[state], v[state], *q[state]] for state in states)
         write_text(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))

@@ -8,7 +8,10 @@ import typer
 
 import parqour
 from parqour.cli import (
+    bench,
     check,
+    compare,
+    export,
     grade,
     malmo,
     new,
@@ -42,8 +45,11 @@ for _module in (
     train,
     resume,
     grade,
+    compare,
+    bench,
     sweep,
     report,
+    export,
     watch,
     play,
     race,

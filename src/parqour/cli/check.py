@@ -33,14 +33,9 @@ def command(
         finding = Finding(kind="unreachable-goal", message=str(error), layout=error.layout)
         world, checked = error.draft, Checked(findings=(finding,))
     if out is not None:
-        from parqour.views.top_down import write_top_down
+        from parqour.views.top_down import write_findings
 
-        layout = checked.findings[0].layout if checked.findings else layout
-        shown = [finding for finding in checked.findings if finding.layout == layout]
-        title = f"{world.heading}: {', '.join(finding.kind for finding in shown) or 'no findings'}"
-        write_top_down(
-            world, out, layout, [cell for finding in shown for cell in finding.cells], title
-        )
+        write_findings(world, checked, out, layout)
     if as_json:
         emit(checked.model_dump())
     else:

@@ -1,64 +1,102 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import parqour
-from parqour.cli.options import Changes, Imports, Json, open_world, two_numbers
-from parqour.cli.printing import emit, say
+from parqour.cli.options import (
+    Changes,
+    Imports,
+    Json,
+    Layouts,
+    OtherWorld,
+    layout_range,
+    open_world,
+    world_for,
+)
+from parqour.cli.printing import emit, print_sheet, say
 from parqour.cli.summary import print_grade
 from parqour.errors import InputError, blame
 
+if TYPE_CHECKING:
+    from parqour.worlds.reading import World
+
 
 def command(
-    run: Annotated[
-        Path, typer.Argument(metavar="RUN", help="A run folder, or a Q-table saved as .npy.")
+    agents: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="RUN|FILE...",
+            help="A run folder; a Q-table or policy as .npy, .npz, .csv or .json; an .onnx file; "
+            "or FILE.py:NAME. Several of them, or a folder of them, are marked in one table.",
+        ),
     ],
-    name: Annotated[
-        str | None, typer.Option("--world", metavar="WORLD", help="Grade on this world instead.")
-    ] = None,
-    layouts: Annotated[
-        str | None, typer.Option(metavar="A:B", help="Grade on layouts A to B - 1.")
-    ] = None,
+    name: OtherWorld = None,
+    layouts: Layouts = None,
     out: Annotated[
-        Path | None, typer.Option(help="Draw a grid's Q-values here, with wrong cells marked.")
+        Path | None,
+        typer.Option(help="Write the marks as .csv, or draw one agent's Q-values on a grid."),
     ] = None,
     changes: Changes = None,
     _modules: Imports = None,
     as_json: Json = False,
 ) -> None:
-    """Grade a stored policy against the exact optimum."""
-    import numpy as np
+    """Grade an agent against the exact optimum, or mark a class's submissions."""
+    from parqour.evaluation.marking import is_class_folder
 
-    from parqour.agents.policy import TrainedPolicy
-    from parqour.evaluation.grading import grade_trained
-    from parqour.evaluation.q_tables import read_q_table
-    from parqour.kinds import kind_of
-    from parqour.worlds.grid import Grid
-
-    numbers = None if layouts is None else range(*two_numbers(layouts, ":", "--layouts", "0:100"))
-    if run.is_file() or run.suffix.lower() == ".npy":
-        if name is None:
-            raise InputError(f"{run}: say which world this Q-table is for, with --world.")
-        world, q = open_world(name, changes), read_q_table(run)
-        moved: object = q
-        with blame(run):
-            grade = parqour.grade(world, q, layouts=numbers)
+    numbers, as_csv = layout_range(layouts), out is not None and out.suffix.lower() == ".csv"
+    if len(agents) == 1 and not as_csv and not (name and is_class_folder(agents[0])):
+        _grade_one(agents[0], name, changes, numbers, out, as_json)
+    elif name is None:
+        raise InputError("say which world the submissions are for, with --world.")
     else:
-        stored = parqour.load_run(run)
-        world, agent = open_world(name or stored.world, changes), stored.agent()
-        with blame(run):
-            grade = grade_trained(
-                agent, stored.settings, world if name or changes else None, numbers
-            )
-            _, moved = agent.moved_to(world) if out else (None, None)
-    if out is not None:
-        from parqour.views.q_map import write_q_map
+        _mark(agents, open_world(name, changes), numbers, out, as_json)
 
-        if not isinstance(world, Grid):
-            raise InputError("--out draws a grid. For any other world, use `parqour report`.")
-        q = moved.q_table() if isinstance(moved, TrainedPolicy) else np.asarray(moved)
-        write_q_map(world, q, grade, out)
+
+def _mark(
+    files: list[str], world: "World", layouts: range | None, out: Path | None, as_json: bool
+) -> None:
+    from parqour.evaluation.marking import check_marks_file, mark
+    from parqour.views.tables import marks_sheet
+
+    if out is not None:
+        check_marks_file(out)
+    marks = mark(world, files, layouts)
+    if out is not None:
+        marks.export(out)
+    if as_json:
+        emit({"rows": marks.rows})
+        return
+    say(world.heading, "bold")
+    say()
+    print_sheet(marks_sheet(marks))
+    if out is not None:
+        say(f"Wrote {out}.")
+
+
+def _grade_one(
+    agent: str,
+    name: str | None,
+    changes: list[str] | None,
+    layouts: range | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    from parqour.entrants.entrant import loaded
+    from parqour.evaluation.grading import grade_agent, grade_trained
+    from parqour.kinds import kind_of
+    from parqour.runs.run import Run
+    from parqour.views.words import symptoms
+
+    world, given = world_for(agent, name, changes), loaded(agent)
+    with blame(agent):
+        if isinstance(given, Run) and not (name or changes):
+            grade = grade_trained(given.agent(), given.settings, None, layouts)
+        else:
+            grade = grade_agent(world, given, layouts)
+        if out is not None:
+            from parqour.views.world_pictures import write_agent_picture
+
+            write_agent_picture(world, given, out)
     if as_json:
         emit(grade.model_dump())
         return
@@ -68,5 +106,5 @@ def command(
         say(f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}.")
     elif grade.wrong and grade.starts > 1 and not kind.has_layouts:
         say(f"Not optimal from, worst first: {kind.labels().list(grade.wrong, 40)}.")
-    for note in grade.notes:
+    for note in (*grade.notes, *symptoms(grade)):
         say(note, "yellow")

@@ -11,18 +11,26 @@ import typer
 from parqour.agents.registry import FAMILIES, agents
 from parqour.agents.settings import Settings, default_in_words
 from parqour.errors import InputError
+from parqour.user_code import names_code
 from parqour.worlds.gym import import_envs
 from parqour.worlds.reading import World, read_value
 
+AGENTS = "Run folders, .onnx files, FILE.py:NAME for any Python agent, optimal or random."
 WorldName = Annotated[
     str,
     typer.Argument(
-        metavar="WORLD", help="A built-in's name, a .toml, .txt or Malmo .xml file, or gym:ID."
+        metavar="WORLD",
+        help="A built-in's name, a .toml, .txt, .csv or Malmo .xml file, or gym:ID.",
     ),
 ]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to stdout.")]
 Layout = Annotated[int | None, typer.Option(min=0, help="A generated course's numbered layout.")]
+Layouts = Annotated[str | None, typer.Option(metavar="A:B", help="Use layouts A to B - 1.")]
+OtherWorld = Annotated[
+    str | None,
+    typer.Option("--world", metavar="WORLD", help="The agent's world. A run's own by default."),
+]
 Changes = Annotated[
     list[str] | None,
     typer.Option(
@@ -61,6 +69,25 @@ def open_world(name: str | World, changes: list[str] | None, actions: str | None
     if actions is not None:
         keys["actions"] = [action.strip() for action in actions.split(",") if action.strip()]
     return load(name, keys)
+
+
+def layout_range(text: str | None) -> range | None:
+    return None if text is None else range(*two_numbers(text, ":", "--layouts", "0:100"))
+
+
+def world_for(
+    agent: str, name: str | None, changes: list[str] | None, actions: str | None = None
+) -> World:
+    """Return the world that is named, or else a run's own."""
+    from parqour.runs.run import is_run_folder, load_run
+
+    if (
+        name is None
+        and not is_run_folder(agent)
+        and (Path(agent).exists() or names_code(agent) or Path(agent).suffix)
+    ):
+        raise InputError(f"{agent}: say which world this agent is for, with --world.")
+    return open_world(name or load_run(agent).world, changes, actions)
 
 
 def split(pair: str, flag: str) -> tuple[str, str]:

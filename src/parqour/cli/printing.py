@@ -3,13 +3,16 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from parqour.worlds.schema import printable
+
+if TYPE_CHECKING:
+    from parqour.views.tables import Sheet
 
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 out, err = Console(**_PLAIN), Console(stderr=True, **_PLAIN)
@@ -42,3 +45,10 @@ def table(
             column.justify, column.style, column.no_wrap = "right", "bold", True
     # A file or a pipe has no width to wrap to.
     (out if out.is_terminal else Console(width=200, **_PLAIN)).print(grid)
+
+
+def print_sheet(sheet: "Sheet") -> None:
+    table(sheet.rows, sheet.header, sheet.figures)
+    say()
+    for note in sheet.notes:
+        say(note)

@@ -3,17 +3,15 @@ from typing import Annotated
 
 import typer
 
-from parqour.cli.options import Camera, Changes, Json, Layout, WorldName, open_world
-from parqour.cli.printing import emit, say, table
+from parqour.cli.options import AGENTS, Camera, Changes, Json, Layout, WorldName, open_world
+from parqour.cli.printing import emit, print_sheet, say
 from parqour.cli.progress import bar
 from parqour.cli.watch import Size, read_size
 
 
 def command(
     name: WorldName,
-    entries: Annotated[
-        list[str], typer.Argument(metavar="ENTRY...", help="Run folders, optimal or random.")
-    ],
+    entries: Annotated[list[str], typer.Argument(metavar="ENTRY...", help=AGENTS)],
     runners: Annotated[
         int, typer.Option(help="Runners in each race, shared among the entries.")
     ] = 8,
@@ -37,11 +35,11 @@ def command(
 ) -> None:
     """Race entries against one another, and print a league table."""
     from parqour.draw.course import SIZE
-    from parqour.formatting import interval, number, percent
     from parqour.kinds import kind_of
     from parqour.races.entries import line_up
     from parqour.races.league import NO_OPTIMUM, league
     from parqour.videos.course import race_video
+    from parqour.views.tables import league_sheet
     from parqour.views.video_output import check_video, save
 
     shot = (camera, read_size(size) or SIZE, seed)
@@ -52,28 +50,16 @@ def command(
     with bar("Racing"):
         standings = league(course, lined_up, runners, range(races), seed)
         if out is not None:
-            save(race_video(course, layout or 0, lined_up, runners, *shot), out)
+            save(
+                race_video(course, layout or 0, [entry[:2] for entry in lined_up], runners, *shot),
+                out,
+            )
     if as_json:
         rows = [standing.model_dump() for standing in standings]
         emit({"rows": rows, "runners": runners, "races": races, "notes": [NO_OPTIMUM]})
         return
     say(f"{course.heading}: {races:,} races of {runners}", "bold")
     say()
-    header = ("Entry", "Place", "95% interval", "Wins", "95% interval", "Finished", "Time lost")
-    cells = [
-        (
-            s.entry,
-            f"{s.place:.2f}",
-            interval(s.place_interval),
-            percent(s.win_rate),
-            interval(s.win_rate_interval, shares=True),
-            percent(s.finish_rate),
-            number(s.time_lost),
-        )
-        for s in standings
-    ]
-    table(cells, header, figures=(1, 3, 5, 6))
-    say()
-    say(NO_OPTIMUM)
+    print_sheet(league_sheet(standings))
     if out is not None:
         say(f"Wrote {out}.")

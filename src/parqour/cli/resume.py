@@ -14,6 +14,9 @@ def command(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Move a network to auto, cpu, cuda or mps.")
     ] = None,
+    update: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help="The run's own update rule, again.")
+    ] = None,
     pictures: Pictures = True,
     _modules: Imports = None,
     as_json: Json = False,
@@ -21,7 +24,7 @@ def command(
     """Carry on an interrupted run, or extend a finished one."""
     train_and_tell(
         lambda monitor: parqour.resume(
-            run, steps=steps, device=device, pictures=pictures, monitors=[monitor]
+            run, steps=steps, device=device, update=update, pictures=pictures, monitors=[monitor]
         ),
         as_json,
     )

@@ -1,4 +1,3 @@
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +6,6 @@ import typer
 import parqour
 from parqour.cli.options import Actions, Changes, Json, Layout, WorldName, open_world
 from parqour.cli.printing import emit, say
-
-SHOWN = 60  # Stretches of a route.
 
 
 def command(
@@ -28,6 +25,7 @@ def command(
     """Find the exact optimum and a best route."""
     from parqour.formatting import counted
     from parqour.mdps.course import TooManyStatesError
+    from parqour.views import words
     from parqour.worlds.schema import GOAL
 
     world = open_world(name, changes, actions)
@@ -58,8 +56,7 @@ def command(
     for note in solved.notes:
         say(note, "yellow")
     if route:
-        runs = [(action, len(list(group))) for action, group in groupby(route)]
-        words = [action + (f" x{count}" if count > 1 else "") for action, count in runs[:SHOWN]]
+        steps, tail = words.route(route), ""
         kind = (
             "A route"
             if solved.bounds
@@ -67,10 +64,9 @@ def command(
             if solved.mdp.deterministic
             else "Best route, with luck,"
         )
-        tail = ", ..." if len(runs) > SHOWN else ""
-        if not (tail or solved.path.termination):
+        if not (steps.endswith("...") or solved.path.termination):
             tail = ", and time is up" if len(route) == solved.mdp.max_steps else ", and round again"
         start = solved.labels.name(solved.path.states[0])
-        say(f"{kind} from {start}, {counted(len(route), 'step')}: {', '.join(words)}{tail}")
+        say(f"{kind} from {start}, {counted(len(route), 'step')}: {steps}{tail}")
         if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.termination != GOAL:
             say("This route reaches no goal. `parqour check` can tell you why.", "yellow")

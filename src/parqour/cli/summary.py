@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from parqour.cli.printing import emit, err, say, table
-from parqour.cli.progress import training_bar
+from parqour.cli.progress import bar
+from parqour.views.progress import GETTING_READY, training_monitor
 
 if TYPE_CHECKING:
     from parqour.exact.metrics import Grade
@@ -35,8 +36,8 @@ def train_and_tell(
     from parqour.views.advice import advice
 
     try:
-        with training_bar() as monitor:
-            run = train(monitor)
+        with bar(GETTING_READY) as show:
+            run = train(training_monitor(show))
     except Interrupted as stop:
         say(
             f"Stopped and saved. Carry on with: parqour resume {shlex.quote(str(stop.path))}",

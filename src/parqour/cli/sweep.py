@@ -14,7 +14,7 @@ from parqour.cli.options import (
     split,
     with_setting_flags,
 )
-from parqour.cli.printing import emit, err, say, table
+from parqour.cli.printing import emit, err, print_sheet, say
 from parqour.cli.progress import bar
 from parqour.errors import InputError
 from parqour.worlds.reading import read_value
@@ -66,9 +66,9 @@ def command(
         emit({"rows": sweep.rows, "sweep": str(sweep.path), "failures": sweep.failures})
     else:
         from parqour.formatting import counted
+        from parqour.views.tables import sweep_sheet
 
-        _print_rows(sweep.rows)
-        say()
+        print_sheet(sweep_sheet(sweep.rows))
         say(
             f"Means over {counted(seeds, 'seed')}, with 95% intervals. See runs.csv, "
             f"table.csv and curves.png in {sweep.path}."
@@ -82,37 +82,3 @@ def _values(text: str) -> list[Any]:
     if isinstance(listed, list):
         return listed
     return [read_value(part.strip()) for part in text.split(",")]
-
-
-def _print_rows(rows: list[dict[str, Any]]) -> None:
-    from parqour.formatting import interval, number, percent
-
-    first = "regret" if any(row["regret"] is not None for row in rows) else "score"
-    own_world = any(row["graded_on"] == "varied" for row in rows)
-    varies_world = any(name.startswith("world.") for name in rows[0]["settings"])
-    labels = {"varied": "its own dynamics", "unvaried": "the unvaried world"}
-    columns = {
-        "Optimum": lambda row: number(row["optimum"] if own_world else None),
-        "Value": lambda row: number(row["value"] if own_world else None),
-        first.title(): lambda row: number(row[first]),
-        "Interval": lambda row: interval(row[f"{first}_interval"]),
-        "Optimal": lambda row: percent(row["optimal_rate"]),
-        "Finished": lambda row: percent(row["finish_rate"]),
-        "In training": lambda row: number(row["training_return"]),
-        "Failed": lambda row: str(row["failed"] or "-"),
-        "Graded on": lambda row: labels.get(row["graded_on"], "-") if varies_world else "-",
-    }
-    columns = {
-        title: read for title, read in columns.items() if any(read(row) != "-" for row in rows)
-    }
-    names = list(rows[0]["settings"])
-    cells = [
-        [*map(str, row["settings"].values()), *(read(row) for read in columns.values())]
-        for row in rows
-    ]
-    figures = [
-        len(names) + index
-        for index, title in enumerate(columns)
-        if title not in ("Interval", "Graded on")
-    ]
-    table(cells, [*names, *columns], figures)

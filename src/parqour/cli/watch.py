@@ -4,9 +4,20 @@ from typing import Annotated
 import typer
 
 import parqour
-from parqour.cli.options import Actions, Camera, Changes, Layout, open_world, two_numbers
+from parqour.cli.options import (
+    Actions,
+    Camera,
+    Changes,
+    Imports,
+    Layout,
+    OtherWorld,
+    open_world,
+    two_numbers,
+    world_for,
+)
 from parqour.cli.printing import say
 from parqour.errors import InputError
+from parqour.user_code import names_code
 
 Size = Annotated[
     str | None, typer.Option(metavar="WxH", help="Pixels in each panel; 640x360 by default.")
@@ -17,15 +28,14 @@ def command(
     subject: Annotated[
         str,
         typer.Argument(
-            metavar="RUN|WORLD", help="A run folder, or a world to see its optimal runner."
+            metavar="RUN|AGENT|WORLD",
+            help="A run folder, any agent with --world, or a world to see its optimal runner.",
         ),
     ],
     out: Annotated[
         Path | None, typer.Option(help="Write a .mp4 or .gif instead of opening a window.")
     ] = None,
-    name: Annotated[
-        str | None, typer.Option("--world", metavar="WORLD", help="Put the agent on this world.")
-    ] = None,
+    name: OtherWorld = None,
     layout: Layout = None,
     start: Annotated[
         str | None, typer.Option(metavar="R,C", help="The cell to start from, on a grid.")
@@ -37,6 +47,7 @@ def command(
     size: Size = None,
     changes: Changes = None,
     actions: Actions = None,
+    _modules: Imports = None,
 ) -> None:
     """Show a video of an agent, with the optimal runner as a ghost."""
     from parqour.runs.run import is_run_folder
@@ -49,14 +60,11 @@ def command(
         "stages": stages,
         "size": read_size(size),
     }
-    if is_run_folder(subject):
-        run = parqour.load_run(subject)
-        world = (
-            open_world(name or run.world, changes, actions) if name or changes or actions else None
-        )
-        parqour.watch(run, out, world=world, **options)
+    if name is None and not (is_run_folder(subject) or names_code(subject)):
+        parqour.watch(open_world(subject, changes, actions), out, **options)
     else:
-        parqour.watch(open_world(subject, changes, actions), out, world=name, **options)
+        world = world_for(subject, name, changes, actions)
+        parqour.watch(subject, out, world=world if name or changes or actions else None, **options)
     if out is not None:
         say(f"Wrote {out}.")
 

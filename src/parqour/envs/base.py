@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from parqour.arrays import Bools, Floats, Image, Info, Ints
 from parqour.errors import InputError, unknown
+from parqour.mdps.listed import Transitions, transitions_of
+from parqour.mdps.mdp import Mdp
 from parqour.states import Tree, fill
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -33,6 +36,7 @@ class Slots(ABC):
     time_limit: int
     observation_space: Space
     action_space: Discrete
+    mdp: Mdp | None = None  # If the observations are its states.
     reset_options: tuple[str, ...] = ()
     timeout_reward = 0.0  # The reward when the time limit cuts an episode off.
 
@@ -105,6 +109,23 @@ class SingleEnv(Env):
     def spec(self, spec: EnvSpec | None) -> None:
         """`gymnasium.make` assigns one with no time limit, as it knows of none but its own."""
         self._spec = spec and replace(spec, max_episode_steps=self.slots.time_limit)
+
+    @cached_property
+    def P(self) -> Transitions:
+        """P[state][action] lists (chance, next state, reward, terminated), as on FrozenLake."""
+        return transitions_of(self._mdp())
+
+    @cached_property
+    def initial_state_distrib(self) -> Floats:
+        mdp = self._mdp()
+        return np.bincount(mdp.starts, mdp.start_chances, mdp.states).astype(float)
+
+    def _mdp(self) -> Mdp:
+        if self.slots.mdp is None:
+            raise AttributeError(
+                "only an env whose observation is its state has P. Try parqour.dataset."
+            )
+        return self.slots.mdp
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, object] | None = None

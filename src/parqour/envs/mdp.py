@@ -21,6 +21,7 @@ class MdpSlots(Slots):
     """`reset(options={"start": state})` chooses where an episode begins."""
 
     reset_options = ("start",)
+    mdp: Mdp
 
     def __init__(self, mdp: Mdp, count: int, grid: Grid | None = None) -> None:
         self.grid = grid

@@ -37,6 +37,22 @@ def observing(policy: Policy) -> Driver:
     return drive
 
 
+def observer_of(factory: Factory, layout: int) -> Callable[[Ints], NDArray[np.uint8]]:
+    """Return a function from a lone runner's keys in a layout to what it sees there."""
+    slots = int(np.clip(CELLS_AT_ONCE // (factory.length * factory.width), 1, 128))
+    batch = batch_class(factory.course)(factory, slots)
+    batch.load(np.arange(slots), factory.draw([layout]).take(np.zeros(slots, int)))
+
+    def observe(keys: Ints) -> NDArray[np.uint8]:
+        views = np.empty((len(keys), *batch.observation_shape), np.uint8)
+        for first in range(0, len(keys), slots):
+            batch.keys = np.resize(part := keys[first : first + slots], slots)
+            views[first : first + slots] = batch.observe(np.arange(len(part)))
+        return views
+
+    return observe
+
+
 def with_view(driver: Driver, course: Course) -> Driver:
     """Return a driver that sees any batch of a course in the view that `course` gives it."""
 
@@ -56,10 +72,10 @@ def by_state(keys: Ints, actions: Ints) -> Driver:
 
 
 def batches_of(
-    course: Course, layouts: Sequence[int], runners: int = 1, seed: int = 0
+    course: Course, layouts: Sequence[int], runners: int = 1, seed: int = 0, singly: bool = False
 ) -> Iterator[Batch]:
     factory = Factory(course)
-    size = max(1, CELLS_AT_ONCE // (factory.length * factory.width * runners))
+    size = 1 if singly else max(1, CELLS_AT_ONCE // (factory.length * factory.width * runners))
     for first in range(0, len(layouts), size):
         yield batch_class(course).of(factory, layouts[first : first + size], runners, seed)
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Env
 from gymnasium.spaces import Discrete
 
-from parqour.episodes.policy import Policy, asker
+from parqour.episodes.policy import Policy, asker, drawn
 from parqour.worlds.spaces import Observations, mask_in, stack_masks
 
 
@@ -35,6 +35,7 @@ class Player(ExitStack):
         assert isinstance(actions, Discrete)
         self.first_action = int(actions.start)
         observations = Observations(self.envs[0].observation_space)
+        self.random = np.random.default_rng(0)  # For a policy that gives probabilities.
         self.ask = asker(policy, observations, int(actions.n), self.first_action)
 
     def play(self, seeds: Sequence[int], layouts: Sequence[int] = ()) -> Iterator[Episode]:
@@ -56,7 +57,8 @@ class Player(ExitStack):
         scores, bumps, episodes = [0.0] * len(starts), [0.0] * len(starts), {}
         while going:
             observations, infos = zip(*going.values(), strict=True)
-            actions = self.ask(observations, stack_masks([*map(mask_in, infos)])).tolist()
+            answers = self.ask(observations, stack_masks([*map(mask_in, infos)]))
+            actions = drawn(answers, self.random).tolist()
             for slot, action in zip(list(going), actions, strict=True):
                 observation, reward, ended, cut, info = self.envs[slot].step(
                     self.first_action + action

@@ -5,24 +5,25 @@ from copy import deepcopy
 
 import numpy as np
 
-from parqour.arrays import Bools, Ints
+from parqour.arrays import Bools
 from parqour.episodes.gym import Player
-from parqour.episodes.policy import NOT_FIXED, Asker, NotExactError
+from parqour.episodes.policy import NOT_FIXED, Answers, Asker, NotExactError, alike
 from parqour.worlds.spaces import Batchable, stack_masks
 
 CALLS = 600  # A coin that is tossed once a call, with a chance of 1%, is missed 1 time in 100,000.
 ANSWERS = 10_000  # And so is one that is tossed for each observation, with a chance of 0.1%.
 BATCH = 250
+Asked = tuple[object, Bools | None, Answers]  # An observation, its mask and the answer.
 
 
 def check_fixed(player: Player, layouts: Sequence[int]) -> None:
     """Play real episodes, and then ask about their observations again, in another order."""
-    ask, log = player.ask, list[tuple[object, Bools | None, int]]()
+    ask, log = player.ask, list[Asked]()
 
-    def recording(batch: Batchable, masks: Bools | None) -> Ints:
-        actions = ask(batch, masks)
-        log.append((deepcopy(batch[0]), masks, int(actions[0])))
-        return actions
+    def recording(batch: Batchable, masks: Bools | None) -> Answers:
+        answers = ask(batch, masks)
+        log.append((deepcopy(batch[0]), masks, answers[0]))
+        return answers
 
     player.ask = recording
     try:
@@ -40,8 +41,7 @@ def check_fixed(player: Player, layouts: Sequence[int]) -> None:
             raise NotExactError(NOT_FIXED)
 
 
-def _agrees(ask: Asker, entries: Sequence[tuple[object, Bools | None, int]]) -> bool:
-    observations, masks, actions = zip(*entries, strict=True)
-    return np.array_equal(
-        ask(observations, stack_masks([m if m is None else m[0] for m in masks])), actions
-    )
+def _agrees(ask: Asker, entries: Sequence[Asked]) -> bool:
+    observations, masks, answers = zip(*entries, strict=True)
+    stacked = stack_masks([mask if mask is None else mask[0] for mask in masks])
+    return alike(ask(observations, stacked), np.array(answers))

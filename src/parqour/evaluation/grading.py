@@ -4,23 +4,28 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from parqour.agents.policy import TrainedPolicy
 from parqour.agents.settings import Settings
 from parqour.agents.tabular.policy import QTablePolicy
-from parqour.arrays import Floats, Ints
+from parqour.arrays import Floats
+from parqour.displayed import Subject
+from parqour.entrants.entrant import AgentLike, Entrant, entrant
+from parqour.entrants.tables import Table, TransposedError, as_table
 from parqour.episodes.gym import Episode
-from parqour.episodes.policy import NotExactError, Policy
+from parqour.episodes.policy import Adapter, Answers, NotExactError, Policy, are_probabilities
 from parqour.errors import InputError
 from parqour.evaluation.determinism import check_fixed
-from parqour.evaluation.q_tables import as_q_table
+from parqour.evaluation.diagnosis import diagnose
+from parqour.exact.chain import Chain
 from parqour.exact.metrics import Grade, StartMetrics, exact_grade, start_metrics, summarise
 from parqour.exact.solver import Solution
 from parqour.intervals import interval_of
+from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.mdps.course import TooManyStatesError
 from parqour.mdps.mdp import Mdp
+from parqour.mdps.reachability import reachable
 from parqour.races.league import grade_race
 from parqour.sim.layouts import DEFAULT_GRADING, training_layouts
 from parqour.threads import in_threads
@@ -28,7 +33,31 @@ from parqour.worlds.reading import World
 
 FEWEST_EPISODES, EPISODES = 100, 1_000
 SAMPLED_STEPS = 200_000  # Past these, and FEWEST_EPISODES, no more episodes are begun.
+READ_AS_VALUES = "Its rows are not probabilities, so the action with the largest value was taken."
+READ_AS_CHANCES = "Each of its rows sums to 1, so it was read as a policy's probabilities."
 NO_MDP = "This env has no MDP, so there is no exact grade."
+
+
+def grade_agent(
+    world: World, agent: AgentLike, layouts: Sequence[int] | None = None, strict: bool = True
+) -> Grade:
+    """Grade anybody's agent. If `strict`, a table whose axes seem to be swapped is refused."""
+    layouts = checked_layouts(layouts)
+    entered = entrant(agent, world, layouts[0] if layouts else None)
+    if entered.run is not None and not callable(agent):
+        return grade_trained(entered.run.agent(), entered.run.settings, world, layouts)
+    return grade_entrant(entered, layouts, strict)
+
+
+def grade_entrant(entered: Entrant, layouts: Sequence[int] | None, strict: bool = True) -> Grade:
+    kind, policy = entered.kind, entered.policy
+    kind.check_layout(layouts)
+    if entered.table is not None:
+        return _grade_table(kind, entered.table, layouts, strict)
+    grade = grade_policy(kind, policy, layouts, entered.fixed).with_notes(*entered.notes)
+    if isinstance(policy, Adapter) and policy.returns == "values" and not entered.fixed:
+        grade = grade.with_notes(READ_AS_VALUES)
+    return grade
 
 
 def grade_trained(
@@ -39,7 +68,7 @@ def grade_trained(
 ) -> Grade:
     """Grade a learner's policy in the way that it was trained: on its layout, or in its races."""
     options, at_home = settings.course_options, world is None and layouts is None
-    layouts = _checked_layouts(layouts)
+    layouts = checked_layouts(layouts)
     kind, policy = trained.moved_to(world, layouts[0] if layouts else None)
     if layouts is None and options.layout is not None and kind.generated:
         layouts = [options.layout]
@@ -50,6 +79,9 @@ def grade_trained(
         course = kind.as_course("race")
         return grade_race(course, policy, options.runners, layouts or DEFAULT_GRADING)
 
+    if settings.own_code and at_home and kind.has_mdp:
+        found = diagnose(kind, options.layout, Table(trained.q_table()), settings.gamma)
+        return on(layouts).model_copy(update=found._asdict())
     if not (options.train_layouts and at_home):
         return on(layouts)
     seen = training_layouts(None, options.train_layouts)[: len(DEFAULT_GRADING)]
@@ -58,40 +90,59 @@ def grade_trained(
 
 def grade_policy(
     kind: WorldKind[World],
-    policy: Policy | ArrayLike,
+    policy: Policy | Floats | None,
     layouts: Sequence[int] | None = None,
     fixed: bool = True,
 ) -> Grade:
-    """Grade a Q-table, or a function from a batch of observations to actions.
+    """Grade a Q-table, a function from a batch of observations to actions, or None, the solver's.
 
     Unless a function is known to be a `fixed` map of the observation, that is checked first.
     """
     kind.check_layout(layouts)
-    layouts = _checked_layouts(layouts)
-    if not callable(policy):
-        return _grade_q_table(kind, policy, layouts)
-    if not kind.has_mdp:
+    grade = _graded(kind, policy, layouts, fixed)
+    grade._subject = Subject(kind.world)
+    return grade
+
+
+def _graded(
+    kind: WorldKind[World],
+    policy: Policy | Floats | None,
+    layouts: Sequence[int] | None,
+    fixed: bool,
+) -> Grade:
+    if policy is not None and not callable(policy):
+        _only_layout(kind, layouts)
+        if kind.has_mdp:
+            return _exact_grade(kind, policy, layouts, fixed)
+        policy = QTablePolicy(kind, policy)
+    if policy is not None and not kind.has_mdp:
         return _sampled_grade(kind, policy, (), NO_MDP, FEWEST_EPISODES if fixed else 1)
     if kind.has_layouts and layouts is None:
         layouts = DEFAULT_GRADING if kind.generated else [0]
+    if policy is None:
+        return _exact_grade(kind, policy, layouts, fixed)
     try:
         if not fixed:
             with kind.player(policy) as player:
                 check_fixed(player, layouts or ())
         return _exact_grade(kind, policy, layouts, fixed)
     except NotExactError as error:
-        sampled = _sampled_grade(kind, policy, layouts or (), str(error))
-        return sampled.model_copy(update={"optimum": _optimum(kind, layouts)})
+        return _beside_optimum(
+            kind, layouts, _sampled_grade(kind, policy, layouts or (), str(error))
+        )
 
 
-def tabulated(
+def _tabulated(
     kind: WorldKind[World],
-    policy: Policy | Floats,
+    policy: Policy | Floats | None,
     layouts: Sequence[int] | None,
     fixed: bool = True,
-) -> Iterator[tuple[int | None, Mdp, Ints]]:
-    """As `WorldKind.tabulate`, for a Q-table too. That fits one layout."""
-    if callable(policy):
+) -> Iterator[tuple[int | None, Mdp, Answers]]:
+    """As `WorldKind.tabulate`, for the solver's policy too, and for a Q-table."""
+    if policy is None:
+        for layout in layouts or (None,):
+            yield layout, (mdp := kind.mdp(layout)), Solution(mdp).best_stationary
+    elif callable(policy):
         yield from kind.tabulate(policy, layouts, fixed)
     else:
         layout = _only_layout(kind, layouts)
@@ -99,20 +150,25 @@ def tabulated(
 
 
 def _only_layout(kind: WorldKind[World], layouts: Sequence[int] | None) -> int | None:
+    if kind.generated and (layouts is None or len(layouts) != 1):
+        raise InputError("a Q-table fits one layout of a course. Name that layout alone.")
     return layouts[0] if layouts else 0 if kind.has_layouts else None
 
 
 def _exact_grade(
-    kind: WorldKind[World], policy: Policy | Floats, layouts: Sequence[int] | None, fixed: bool
+    kind: WorldKind[World],
+    policy: Policy | Floats | None,
+    layouts: Sequence[int] | None,
+    fixed: bool,
 ) -> Grade:
-    def measure(one: tuple[int | None, Mdp, Ints]) -> tuple[StartMetrics, list[str]]:
+    def measure(one: tuple[int | None, Mdp, Answers]) -> tuple[StartMetrics, list[str]]:
         layout, mdp, actions = one
         solution, where = Solution(mdp), f"Layout {layout}: " if kind.generated else ""
         metrics = start_metrics(solution, actions)._replace(label=np.array([layout]))
         return metrics, [where + note for note in solution.notes]
 
     try:
-        tables = tabulated(kind, policy, layouts, fixed)
+        tables = _tabulated(kind, policy, layouts, fixed)
         if not kind.has_layouts:
             _, mdp, actions = next(tables)
             return exact_grade(Solution(mdp), actions)
@@ -122,12 +178,25 @@ def _exact_grade(
     return summarise(parts, next(filter(None, notes), []))
 
 
-def _optimum(kind: WorldKind[World], layouts: Sequence[int] | None) -> float | None:
+def _beside_optimum(kind: WorldKind[World], layouts: Sequence[int] | None, sampled: Grade) -> Grade:
+    """Add the optimum, and on a course how far each layout's sampled episodes fell short of it."""
+
+    def optimum(layout: int | None) -> float | None:
+        return Solution(kind_of(kind.world).mdp(layout)).optimum
+
     try:
-        optima = [Solution(kind.mdp(layout)).optimum for layout in layouts or (None,)]
+        optima = np.array([*in_threads(optimum, layouts or (None,))], float)
     except TooManyStatesError:
-        return None
-    return None if None in optima else float(np.mean(np.array(optima, float)))
+        return sampled
+    if np.isnan(optima).any():
+        return sampled
+    known: dict[str, object] = {"optimum": float(optima.mean())}
+    if layouts:
+        short = optima - np.reshape(sampled.scores or (), (-1, len(layouts))).mean(axis=0)
+        known["regrets"] = dict(zip(layouts, short.tolist(), strict=True))
+        known["regret_interval"] = interval_of(short)
+        sampled = sampled.with_notes("Each layout's regret is that of its sampled episodes.")
+    return sampled.model_copy(update=known)
 
 
 def _sampled_grade(
@@ -150,37 +219,85 @@ def _sampled_grade(
         collisions=None if np.isnan(collisions).any() else collisions.mean(),
         truncation_rate=truncated.mean(),
         starts=len(episodes),
+        scores=tuple(scores.tolist()),
         notes=(f"{why} The score is the mean return of {len(episodes):,} sampled episodes.",),
     )
 
 
-def _grade_q_table(
-    kind: WorldKind[World], table: ArrayLike, layouts: Sequence[int] | None
-) -> Grade:
-    if kind.generated and (layouts is None or len(layouts) != 1):
-        raise InputError("a Q-table fits one layout of a course. Name that layout alone.")
+def policy_of(
+    entered: Entrant, layout: int | None
+) -> tuple[WorldKind[World], Policy | Floats | None]:
+    """Return the world as an agent sees it, and what plays there, be it a table or a function."""
+    if entered.table is None:
+        return entered.kind, entered.policy
+    layouts = [layout or 0] if entered.kind.has_layouts else None
+    return entered.kind, table_of(entered.kind, entered.table, layouts)[1]
 
-    def graded(q: Floats) -> Grade:
-        if kind.has_mdp:
-            return _exact_grade(kind, q, layouts, fixed=True)
-        return grade_policy(kind, QTablePolicy(kind, q))
 
+def table_for(entered: Entrant) -> Table:
+    """Return any agent's Q-table, or else its choices, on a world whose states are observed."""
+    kind, policy = entered.kind, entered.policy
+    if entered.table is not None:
+        return table_of(kind, entered.table, None)[0]
+    if isinstance(policy, TrainedPolicy) and policy.has_q_values:
+        return Table(policy.q_table())
+    if policy is None:
+        if (best := (solution := Solution(kind.mdp())).q) is None or solution.timed:
+            return Table(np.eye(kind.mdp().actions)[solution.best_stationary], has_values=False)
+        # Of equal actions, the arrow must be the solver's own.
+        return Table(
+            np.where(
+                Chain(solution.mdp, solution.unlimited).taken, np.nextafter(best, np.inf), best
+            )
+        )
+    if not callable(policy):
+        return Table(policy)
+    return Table(np.eye(kind.mdp().actions)[kind.actions_of(policy)], has_values=False)
+
+
+def table_of(
+    kind: WorldKind[World], given: object, layouts: Sequence[int] | None
+) -> tuple[Table, Policy | Floats]:
+    """Return somebody's table, checked, and the policy that it stands for."""
     layout = _only_layout(kind, layouts)
-    q, other_readings = as_q_table(kind.q_axes(layout), table)
-    used = kind.mdp(layout).available if kind.has_mdp else True
-    if len(faulty := np.argwhere(np.isnan(q) & used)):
-        raise InputError(f"the Q-table holds NaN, first in state {faulty[0, 0]}.")
-    result = graded(q)
-    if not other_readings:
-        return result
-    for axes, other in other_readings.items():
-        if _is_far_better(graded(np.nan_to_num(other)), result):
-            raise InputError(
+    table = as_table(kind.q_axes(layout), given)
+    used = np.ones(table.q.shape, bool)
+    if kind.has_mdp:
+        used = (mdp := kind.mdp(layout)).available & reachable(mdp, mdp.starts, mdp.available)[
+            :, None
+        ]
+    if len(faulty := np.argwhere(np.isnan(table.q) & used)):
+        lacks = "holds NaN or a blank" if table.has_values else "names no action of this world"
+        raise InputError(f"the Q-table {lacks}, first in state {faulty[0, 0]}.")
+    q = np.where(np.isnan(table.q), 0, table.q)
+    if not (kind.has_mdp and not kind.has_layouts and are_probabilities(q[used.any(axis=1)])):
+        return table._replace(q=q), q
+    chances = np.where(used.any(axis=1, keepdims=True), q, 1 / q.shape[1])
+    policy = kind.adapt(lambda batch: chances[kind.as_states(batch, None)])
+    return Table(q, has_values=False), policy
+
+
+def _grade_table(
+    kind: WorldKind[World], given: object, layouts: Sequence[int] | None, strict: bool
+) -> Grade:
+    table, policy = table_of(kind, given, layouts)
+    grade = grade_policy(kind, policy, layouts)
+    if callable(policy) and not np.isin(table.q, (0, 1)).all():
+        grade = grade.with_notes(READ_AS_CHANCES)
+    if table.other_readings:
+        grade = grade.with_notes("Cells were read as (row, column).")
+    for axes, other in table.other_readings.items() if strict else ():
+        if _is_far_better(grade_policy(kind, np.nan_to_num(other), layouts), grade):
+            raise TransposedError(
                 f"this Q-table is ambiguous: its shape also fits {axes}, and it plays far better "
-                "that way. Put its axes in the order [row, column, action], and pass "
+                "transposed that way. Put its axes in the order [row, column, action], and pass "
                 "q.reshape(-1, actions) to say so."
             )
-    return result.model_copy(update={"notes": (*result.notes, "Cells were read as (row, column).")})
+    if grade.regret is not None:
+        found = diagnose(kind, _only_layout(kind, layouts), table)
+        grade = grade.model_copy(update=found._asdict())
+    grade._subject = Subject(kind.world, table)
+    return grade
 
 
 def _is_far_better(other: Grade, grade: Grade) -> bool:
@@ -191,7 +308,7 @@ def _is_far_better(other: Grade, grade: Grade) -> bool:
     return False
 
 
-def _checked_layouts(layouts: Sequence[int] | None) -> Sequence[int] | None:
+def checked_layouts(layouts: Sequence[int] | None) -> Sequence[int] | None:
     if layouts is None:
         return None
     if not isinstance(layouts, range):

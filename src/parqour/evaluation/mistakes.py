@@ -1,17 +1,17 @@
 """A policy's route beside the best one, and the step at which it went wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from parqour.arrays import Floats, Ints
+from parqour.arrays import Bools, Floats, Ints
 from parqour.episodes.policy import Policy
-from parqour.evaluation.grading import tabulated
+from parqour.exact.chain import Chain
 from parqour.exact.metrics import start_metrics
 from parqour.exact.solver import Solution
 from parqour.kinds.base import StateLabels, WorldKind
-from parqour.mdps.routes import Route, follow
+from parqour.mdps.routes import Route, Walker, follow
 from parqour.worlds.reading import World
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -27,28 +27,62 @@ class Comparison(NamedTuple):
     story: str
 
 
+def wrong_choices(solution: Solution, policy: Ints) -> Bools:
+    """Return bool [states]: where a policy's own action gives something away.
+
+    At gamma 1 a free loop gives nothing away at any step, and never ends. Its steps count too.
+    """
+    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+    if solution.best is None:
+        return np.zeros(mdp.states, bool)
+    wrong = chain.chosen(solution.best.gaps)[:, 0] > 0
+    if mdp.gamma == 1 and not chain.ends[chain.acting].all():
+        from scipy.sparse.csgraph import connected_components
+
+        steps = chain.matrix > 0
+        count, loop = connected_components(steps, connection="strong")
+        before, after = loop[np.array(steps.nonzero())]
+        ends = chain.chosen(mdp.expect(~mdp.goes_on))[:, 0] > 0
+        accounted = np.isin(np.arange(count), [*before[before != after], *loop[ends | wrong]])
+        wrong |= ~accounted[loop]
+    return wrong & np.isfinite(solution.best.q).any(axis=1) & (policy != solution.best_stationary)
+
+
 def compare(
     kind: WorldKind[World],
     policy: Policy | Floats,
     layouts: Sequence[int] | None,
     starts: Sequence[int],
+    regrets: Mapping[int, float],
 ) -> list[Comparison]:
-    """Compare routes on each of `layouts`, or else from each of `starts`."""
+    """Compare routes on each of `layouts`, or else from each of `starts`.
+
+    `regrets` are the grade's. Where it has none, the route's own counts.
+    """
     comparisons = []
-    for layout, mdp, actions in tabulated(kind, policy, layouts):
-        labels, solution = kind.labels(layout), Solution(mdp)
-        regrets = dict(
-            zip(mdp.starts.tolist(), start_metrics(solution, actions).regret, strict=True)
-        )
+    for layout in layouts or (None,):
+        labels = kind.labels(layout)
+        mdp, solution = labels.mdp, Solution(labels.mdp)
         for start in starts or mdp.starts[:1].tolist():
-            mine, best = (
-                follow(mdp, chosen, start) for chosen in (actions, solution.best_stationary)
-            )
-            slip, story = _slip(kind, labels, solution, mine, regrets[start])
+            walker = kind.walker(policy, layout)
+            mine, best = (follow(mdp, one, start) for one in (walker, solution.best_stationary))
+            regret = regrets.get(start if layout is None else layout)
+            if regret is None:
+                regret = _regret_of(solution, walker, mine)
+            slip, story = _slip(kind, labels, solution, mine, regret)
             route, best_route = (kind.route_cells(labels, layout, one) for one in (mine, best))
-            figures = (regrets[start], mine.termination == GOAL, slip, story)
+            figures = (regret, mine.termination == GOAL, slip, story)
             comparisons.append(Comparison(layout, labels.name(start), route, best_route, *figures))
     return comparisons
+
+
+def _regret_of(solution: Solution, walker: Walker, route: Route) -> float:
+    mdp = solution.mdp
+    index = mdp.starts.tolist().index(route.states[0])
+    if not callable(walker):
+        return float(start_metrics(solution, walker).regret[index])
+    collected = np.dot(mdp.gamma ** np.arange(len(route.rewards)), route.rewards)
+    return max(0.0, round(float(solution.start_values[index] - collected), 9))
 
 
 def _slip(

@@ -22,8 +22,20 @@ class Chain:
     def __init__(self, mdp: Mdp, policy: Ints) -> None:
         self.mdp, self.policy = mdp, policy
         self.acting = mdp.choices > 0
-        self.pairs = np.arange(mdp.states) * mdp.actions + policy
         self._factors: dict[float, Any] = {}
+
+    @property
+    def deterministic(self) -> bool:
+        return self.mdp.deterministic
+
+    @cached_property
+    def pairs(self) -> Ints:
+        return np.arange(self.mdp.states) * self.mdp.actions + self.policy
+
+    @property
+    def taken(self) -> Bools:
+        """bool [states, actions]."""
+        return self.mdp.available & (np.arange(self.mdp.actions) == self.policy[:, None])
 
     def chosen(self, *amounts: Floats | Bools) -> Floats:
         """Pick the policy's own entries from tables of [states, actions]."""
@@ -32,11 +44,9 @@ class Chain:
     @cached_property
     def ends(self) -> Bools:
         """bool [states]: whether an episode from there ends with probability 1."""
-        mdp = self.mdp
-        if mdp.deterministic:
+        if self.deterministic:
             return np.isfinite(self.lengths)
-        taken = np.zeros_like(mdp.available)
-        taken.flat[self.pairs] = self.acting
+        mdp, taken = self.mdp, self.taken
         trapped = self.acting & (paths_to(mdp, ~mdp.goes_on, taken).steps == NEVER)
         into_trap = mdp.goes_on & trapped[mdp.outcomes.next_state]
         return paths_to(mdp, into_trap, taken).steps == NEVER
@@ -48,7 +58,7 @@ class Chain:
 
     def total(self, amounts: Floats, gamma: float) -> Floats:
         """Solve V = amounts + gamma P V. At gamma 1 it is NaN where the episode may never end."""
-        if self.mdp.deterministic:
+        if self.deterministic:
             return _sum_along(self._successors, np.ascontiguousarray(amounts), float(gamma))
         from scipy.sparse import eye_array
         from scipy.sparse.linalg import splu
@@ -65,7 +75,7 @@ class Chain:
 
     def ends_within(self, steps: int, starts: Ints) -> Bools:
         """Return bool [starts]: whether the episode is sure, to within rounding, to end in time."""
-        if self.mdp.deterministic:
+        if self.deterministic:
             return self.lengths[starts] <= steps
         return self.ends[starts] & is_far(steps, float(np.nanmax(self.lengths, initial=0)))
 
@@ -86,7 +96,7 @@ class Chain:
         """Return sum_{t < steps} (gamma P)^t amounts at `starts`, as [starts, kinds]."""
         if self.ends_within(steps, starts).all():
             return self.total(amounts, gamma)[starts]
-        if not self.mdp.deterministic:
+        if not self.deterministic:
             return _sum_by_terms(gamma * self.matrix, amounts, steps)[starts]
         return _sum_by_doubling(self._successors, amounts, gamma, steps, starts)
 
@@ -99,6 +109,70 @@ class Chain:
     @cached_property
     def matrix(self) -> Any:
         return transition_matrix(self.mdp)[self.pairs]
+
+
+class MixedChain(Chain):
+    """An MDP under a stochastic policy, whose `chances` are [states, actions]."""
+
+    deterministic = False
+
+    def __init__(self, mdp: Mdp, chances: Floats) -> None:
+        super().__init__(mdp, chances.argmax(axis=1))
+        self.chances = chances * mdp.available
+
+    @property
+    def taken(self) -> Bools:
+        return self.chances > 0
+
+    def chosen(self, *amounts: Floats | Bools) -> Floats:
+        means = [(self.chances * np.where(self.taken, one, 0)).sum(axis=1) for one in amounts]
+        return np.stack(means, axis=1)
+
+    @cached_property
+    def matrix(self) -> Any:
+        from scipy.sparse import csr_array
+
+        mdp, outcomes = self.mdp, self.mdp.outcomes
+        chance = self.chances.reshape(-1)[mdp.pair_of] * outcomes.probability * mdp.goes_on
+        entries = chance, outcomes.next_state, outcomes.first[:: mdp.actions]
+        return csr_array(entries, shape=(mdp.states, mdp.states))
+
+    def total_within(self, amounts: Floats, gamma: float, steps: int, starts: Ints) -> Floats:
+        """From one start, following its chances forward is quicker than factoring the chain."""
+        if len(starts) > 1 or steps * self.matrix.nnz > MAX_PRODUCTS:
+            return super().total_within(amounts, gamma, steps, starts)
+        matrix = self.matrix
+        visits = _occupancy(matrix.indptr, matrix.indices, gamma * matrix.data, steps, starts[0])
+        return (visits[:, None] * amounts).sum(axis=0, keepdims=True)
+
+
+def chain_of(mdp: Mdp, policy: Ints | Floats) -> Chain:
+    """`policy` is an action for each state, or the chances of all, [states, actions]."""
+    if policy.ndim == 1:
+        return Chain(mdp, np.asarray(policy, np.int64))
+    if np.isin(policy, (0, 1)).all():
+        return Chain(mdp, policy.argmax(axis=1))
+    return MixedChain(mdp, np.asarray(policy, float))
+
+
+@compiled
+def _occupancy(first: Ints, after: Ints, chance: Floats, steps: int, start: int) -> Floats:
+    """Return sum_{t < steps} e_start P^t, [states], for P in compressed sparse rows."""
+    visits, now, later = np.zeros((3, len(first) - 1))
+    now[start] = 1.0
+    for _ in range(steps):
+        left = 0.0
+        for state in range(len(now)):
+            if now[state] > 1e-200:  # Subnormal numbers are slow.
+                visits[state] += now[state]
+                left += now[state]
+                for entry in range(first[state], first[state + 1]):
+                    later[after[entry]] += now[state] * chance[entry]
+            now[state] = 0.0
+        now, later = later, now
+        if left * steps < 1e-17:
+            break
+    return visits
 
 
 def values_of_policies(mdp: Mdp, policies: Ints) -> Floats:

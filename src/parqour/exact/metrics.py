@@ -2,27 +2,37 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_serializer
+from pydantic import Field, PrivateAttr, model_serializer
 
 from parqour.arrays import Floats, Ints
-from parqour.exact.chain import Chain
+from parqour.displayed import Displayed, Subject
+from parqour.exact.chain import chain_of
 from parqour.exact.policy_iteration import ROUNDING
 from parqour.exact.solver import OPTIMAL_WITHIN, Solution, mean_or_none
+from parqour.intervals import interval_of, share_interval
 from parqour.mdps.mdp import Slack
 from parqour.mdps.reachability import paths_to
 from parqour.worlds.schema import Model
 
 WRONG_STORED = 200
+REGRETS_STORED = 10_000
 TOO_SLOW = (
     "Each of its actions is a best one by Q*, which has no time limit. It loses by being slow."
 )
 LAPS = "The policy goes round for ever, through too many costs that fall due once to track them."
 
 
-class Grade(Model):
+class Symptom(Model):
+    """A likely bug in the loop that made a Q-table."""
+
+    kind: str
+    message: str
+
+
+class Grade(Model, Displayed):
     """Means over the start cells or the layouts. `notes` says why a figure is None."""
 
     optimum: float | None = None
@@ -47,11 +57,25 @@ class Grade(Model):
     runners: int | None = None
     place: float | None = None
     time_lost: float | None = None
+    regrets: dict[int, float] | None = Field(default=None, repr=False)  # By layout or start state.
+    scores: tuple[float, ...] | None = Field(default=None, repr=False)  # Of the sampled episodes.
+    # 95% intervals for the course as a whole, of which the layouts are a sample.
+    regret_interval: tuple[float, float] | None = None
+    optimal_rate_interval: tuple[float, float] | None = None
+    finish_rate_interval: tuple[float, float] | None = None
+    q_error: float | None = None  # Of somebody's table, like `diagnosis`.
+    diagnosis: tuple[Symptom, ...] | None = None
+    _subject: Subject = PrivateAttr(default_factory=Subject)
+
+    def with_notes(self, *notes: str) -> Self:
+        return self.model_copy(update={"notes": (*self.notes, *notes)})
 
     @model_serializer(mode="wrap")
     def _briefly(self, serialise: Any) -> dict[str, object]:
         keys = serialise(self)
         keys["wrong"] = keys["wrong"][:WRONG_STORED]
+        if self.starts > REGRETS_STORED:
+            keys["regrets"] = None
         return {key: value for key, value in keys.items() if key in _ALWAYS or value is not None}
 
 
@@ -74,9 +98,9 @@ class StartMetrics(NamedTuple):
     truncation_rate: Floats
 
 
-def start_metrics(solution: Solution, policy: Ints) -> StartMetrics:
-    """Grade `policy`, int [states], from each start of the solved MDP."""
-    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+def start_metrics(solution: Solution, policy: Ints | Floats) -> StartMetrics:
+    """Grade `policy`, as `chain_of` takes it, from each start of the solved MDP."""
+    mdp, chain = solution.mdp, chain_of(solution.mdp, policy)
     starts, unknown = mdp.starts, np.full(len(mdp.starts), np.nan)
     amounts = chain.chosen(
         mdp.rewards, np.abs(mdp.rewards), mdp.expect(mdp.reaches_goal), mdp.available, mdp.bumps
@@ -95,13 +119,15 @@ def start_metrics(solution: Solution, policy: Ints) -> StartMetrics:
     optimal = np.where(np.isnan(regret), np.nan, regret <= OPTIMAL_WITHIN * np.abs(optimum))
     shortest = unknown
     if mdp.has_goal and mdp.deterministic:
-        shortest = (finish == 1) & (steps == paths_to(mdp, mdp.reaches_goal).steps[starts])
+        fewest = paths_to(mdp, mdp.reaches_goal).steps[starts]
+        shortest = (abs(finish - 1) < 1e-9) & (abs(steps - fewest) < 1e-9)
     finish = np.minimum(finish, 1) if mdp.has_goal else unknown  # Chances can sum to 1 + 1e-16.
     figures = (optimum, value, regret, optimal, finish, shortest, steps, collisions, cut_off)
     return StartMetrics(starts, mdp.start_chances, *figures)
 
 
 def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade:
+    """Each part is one MDP's. Several are a sample of a course's layouts."""
     metrics = StartMetrics(*map(np.concatenate, zip(*parts, strict=True)))
     figures = {
         name: mean_or_none(values.astype(float), metrics.weight)
@@ -113,16 +139,22 @@ def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade
     worst_first = np.argsort(-metrics.regret, kind="stable")
     wrong = metrics.label[worst_first][metrics.optimal_rate[worst_first] == 0]
     extras = {"starts": len(metrics.label), "notes": notes, "wrong": wrong.tolist()}
+    if figures["regret"] is not None:
+        extras["regrets"] = dict(zip(metrics.label.tolist(), metrics.regret.tolist(), strict=True))
+        if len(parts) > 1:
+            extras["regret_interval"] = interval_of(metrics.regret)
+            extras["optimal_rate_interval"] = share_interval(metrics.optimal_rate)
+            extras["finish_rate_interval"] = share_interval(metrics.finish_rate)
     return Grade.model_validate(figures | extras)
 
 
-def exact_grade(solution: Solution, policy: Ints) -> Grade:
-    """Grade `policy`, int [states]. Where the MDP only bounds the rewards, so does the grade."""
-    mdp, chain = solution.mdp, Chain(solution.mdp, policy)
+def exact_grade(solution: Solution, policy: Ints | Floats) -> Grade:
+    """Where the MDP only bounds the rewards, so does the grade."""
+    mdp, chain = solution.mdp, chain_of(solution.mdp, policy)
     grade = summarise([start_metrics(solution, policy)], solution.notes)
     if grade.regret and solution.best and not chain.chosen(solution.best.gaps)[chain.acting].any():
-        grade = grade.model_copy(update={"notes": (*grade.notes, TOO_SLOW)})
-    slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "optimal_rate"))
+        grade = grade.with_notes(TOO_SLOW)
+    slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "regrets", "optimal_rate"))
     changes: dict[str, object] = (
         {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
     )

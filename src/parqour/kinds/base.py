@@ -17,12 +17,13 @@ from parqour.draw.details import Details
 from parqour.envs.base import SingleEnv, Slots
 from parqour.envs.mdp import MdpSlots
 from parqour.episodes.gym import Player
-from parqour.episodes.policy import Policy, asked_repeatedly, asker
+from parqour.episodes.policy import Adapter, Answers, Policy, asked_repeatedly, asker
 from parqour.errors import InputError, blame
 from parqour.mdps.mdp import Mdp
-from parqour.mdps.routes import Route
+from parqour.mdps.routes import Route, Walker
 from parqour.videos import Video
 from parqour.worlds.course import Course, CourseOptions
+from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
 from parqour.worlds.spaces import Batchable, Observations
 
@@ -54,6 +55,8 @@ class QAxes(NamedTuple):
     is_map: bool = False  # Whether `shape` is rows and columns.
     state_of: Callable[[Any], int] = int  # An observation -> its row.
     first_action: int = 0
+    action_names: Callable[[int | None], list[str]] = lambda state: []
+    state_names: tuple[str, ...] = ()
 
 
 class Listing(NamedTuple):
@@ -219,32 +222,69 @@ class WorldKind(ABC, Generic[W_co]):
         return None
 
     def q_axes(self, layout: int | None = None) -> QAxes:
-        return QAxes(*self.mdp(layout).available.shape)
+        mdp = self.mdp(layout)
+        return QAxes(mdp.states, mdp.actions, action_names=self.action_names)
+
+    def observer(self, layout: int | None = None) -> Callable[[Ints], Batchable]:
+        """Return a function from states of the MDP to the user's observations of them."""
+        space = self.observations.space
+        assert isinstance(space, Discrete)
+        return lambda states: states + space.start
+
+    def coordinates(self, layout: int | None = None) -> dict[str, Ints]:
+        """Return arrays of [states] that tell all states apart, where their labels do not."""
+        return {}
+
+    def as_grid(self) -> tuple[Grid, list[int]] | None:
+        """Return a grid that looks like this world, and the number here of each of its actions."""
+        return None
 
     # Policies.
 
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, Ints]]:
-        """Yield each layout, its MDP and the policy's action in each state.
+    ) -> Iterator[tuple[int | None, Mdp, Answers]]:
+        """Yield each layout, its MDP and the policy's answer in each state.
 
         Unless it is known to be `fixed`, it is asked several times, and may raise NotExactError.
         """
-        mdp, observations = self.mdp(), self.observations
-        assert isinstance(observations.space, Discrete)
-        ask = asker(policy, observations, mdp.actions, self.first_action)
+        mdp, observe = self.mdp(), self.observer()
+        ask = asker(policy, self.observations, mdp.actions, self.first_action)
         ask = asked_repeatedly(ask, 1 if fixed else int(np.clip(50_000 // mdp.states, 2, 30)))
-        actions, acting = np.zeros(mdp.states, np.int64), np.flatnonzero(mdp.choices)
-        for states in np.array_split(acting, -(-len(acting) // STATES_AT_ONCE)):
-            masks = None if mdp.permitted is None else mdp.permitted[states]
-            actions[states] = ask(states + observations.space.start, masks)
-        yield None, mdp, actions % np.maximum(mdp.choices, 1)
+        acting = np.flatnonzero(mdp.choices)
+        answers = np.concatenate(
+            [
+                ask(observe(states), None if mdp.permitted is None else mdp.permitted[states])
+                for states in np.array_split(acting, -(-len(acting) // STATES_AT_ONCE))
+            ]
+        )
+        table = np.zeros((mdp.states, *answers.shape[1:]), answers.dtype)
+        table[acting] = answers
+        yield None, mdp, mdp.wrapped(table)
 
     def actions_of(self, policy: Policy | Floats, layout: int | None = None) -> Ints:
-        """Return [states]: what a Q-table or a fixed function does in one layout."""
-        if callable(policy):
-            return next(self.tabulate(policy, None if layout is None else [layout]))[2]
-        return self.mdp(layout).greedy(policy)
+        """Return [states]: what a Q-table or a fixed function most likely does in one layout."""
+        if not callable(policy):
+            return self.mdp(layout).greedy(policy)
+        answers = next(self.tabulate(policy, None if layout is None else [layout]))[2]
+        return np.asarray(answers, np.int64) if answers.ndim == 1 else answers.argmax(axis=1)
+
+    def walker(self, policy: Policy | Floats, layout: int | None = None) -> Walker:
+        """Return one episode's choices. Anybody's agent may remember, or draw its actions."""
+        if not isinstance(policy, Adapter):
+            return self.actions_of(policy, layout)
+        mdp, observe = self.mdp(layout), self.observer(layout)
+        policy.reset()
+
+        def choose(state: int) -> int:
+            mask = None if mdp.permitted is None else mdp.permitted[[state]]
+            action = policy(observe(np.array([state])), mask)[0] - self.first_action
+            return int(action % mdp.choices[state])
+
+        return choose
+
+    def adapt(self, function: Callable[..., Any]) -> Adapter:
+        return Adapter(function, self.observations, len(self.action_names()), self.first_action)
 
     @property
     def description(self) -> str:

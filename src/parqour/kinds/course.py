@@ -1,7 +1,8 @@
 """An obstacle course. It has numbered layouts, and its observation is a view round the runner."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from parqour.draw.scenery import Scenery
 from parqour.envs.base import Slots
 from parqour.envs.course import CourseSlots
 from parqour.episodes.course import (
+    BYTES_AT_ONCE,
     Driver,
     Trace,
     batches_of,
     by_state,
     joined,
+    observer_of,
     observing,
     results_of,
     trace,
 )
-from parqour.episodes.policy import Policy, asked_repeatedly, asker
+from parqour.episodes.policy import Adapter, Answers, Asker, Policy, asked_repeatedly, asker
 from parqour.errors import InputError
 from parqour.kinds.base import ENDS, Listing, Shot, StateLabels, WorldKind
 from parqour.mdps.course import course_mdp, slot_mdp
@@ -118,27 +121,57 @@ class CourseKind(WorldKind[Course]):
     def as_states(self, batch: Batchable, layout: int | None) -> Ints:
         """Of states that look alike, the first counts."""
         if layout not in self._states_seen:
-            keys, states = course_mdp(self.factory, layout or 0).keys, {}
-            runner = next(batches_of(self.world, [layout or 0]))
-            for state in reversed(range(len(keys))):
-                runner.keys = keys[state : state + 1]
-                states[runner.observe()[0].tobytes()] = state
-            self._states_seen[layout] = states
+            views = self.observer(layout)(np.arange(self.mdp(layout).states))
+            numbered = reversed(list(enumerate(views)))
+            self._states_seen[layout] = {view.tobytes(): state for state, view in numbered}
         known = self._states_seen[layout]
         return np.array([known.get(view.tobytes(), -1) for view in self.as_arrays(batch)])
 
+    def observer(self, layout: int | None = None) -> Callable[[Ints], Batchable]:
+        keys = course_mdp(self.factory, layout or 0).keys
+        observe = observer_of(self.factory, layout or 0)
+        return lambda states: observe(keys[states])
+
+    def coordinates(self, layout: int | None = None) -> dict[str, Ints]:
+        factory, keys = self.factory, course_mdp(self.factory, layout or 0).keys
+        passed, y, z, x, phase = unpack(factory.rules, factory.length, factory.width, keys)
+        return {"x": x - factory.width // 2, "y": y, "z": z, "phase": phase, "checkpoints": passed}
+
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, Ints]]:
-        """Only the states on the policy's own route are asked about."""
+    ) -> Iterator[tuple[int | None, Mdp, Answers]]:
+        """Only the states that the policy can reach are asked about."""
         ask = asker(policy, self.observations, len(self.world.actions))
+        layouts = layouts or [0]
+        if isinstance(policy, Adapter) and policy.returns is None:
+            ask(next(batches_of(self.world, layouts[:1])).observe(), None)
         ask = asked_repeatedly(ask, 1 if fixed else 2)
-        for batch in batches_of(self.world, layouts or [0]):
+        if isinstance(policy, Adapter) and policy.returns == "probabilities":
+            yield from ((layout, *self._chances(ask, layout)) for layout in layouts)
+            return
+        for batch in batches_of(self.world, layouts):
             played = trace(batch, observing(lambda views: ask(views, None)))
             yield from in_threads(partial(_tabulated, batch, played), range(len(batch.numbers)))
 
+    def _chances(self, ask: Asker, layout: int) -> tuple[Mdp, Floats]:
+        (mdp, keys), observe = course_mdp(self.factory, layout), observer_of(self.factory, layout)
+        chances, asked = np.zeros(mdp.available.shape), np.zeros(mdp.states, bool)
+        after, frontier = mdp.outcomes.next_state.reshape(chances.shape), mdp.starts
+        size = max(1, BYTES_AT_ONCE // prod(self.observations.space.shape or ()))
+        while len(frontier):
+            for states in np.array_split(frontier, -(-len(frontier) // size)):
+                chances[states], asked[states] = ask(observe(keys[states]), None), True
+            # One that rules nothing out goes everywhere, so the rest can be asked about at once.
+            possible = chances[frontier] > 0
+            reached = np.arange(mdp.states) if possible.all() else after[frontier][possible]
+            frontier = np.unique(reached[~asked[reached]])
+        chances[~asked, 0] = 1
+        return mdp, chances
+
     def driver(self, policy: Policy | Floats, layout: int) -> Driver:
         """Return a driver for a function, or for a Q-table of this one layout."""
+        if isinstance(policy, Adapter):
+            policy.reset()
         if callable(policy):
             return observing(policy)
         mdp, keys = course_mdp(self.factory, layout)

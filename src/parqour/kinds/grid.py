@@ -61,6 +61,9 @@ class GridKind(WorldKind[Grid]):
     def q_axes(self, layout: int | None = None) -> QAxes:
         return super().q_axes(layout)._replace(shape=self.world.shape, is_map=True)
 
+    def as_grid(self) -> tuple[Grid, list[int]]:
+        return self.world, list(range(len(self.world.actions)))
+
     @property
     def description(self) -> str:
         return "{} x {} grid".format(*self.world.shape)
@@ -107,7 +110,7 @@ class GridKind(WorldKind[Grid]):
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:
         from parqour.videos.grid import grid_video
 
-        actions = {name: self.actions_of(policy) for name, policy in policies.items()}
+        actions = {name: self.walker(policy) for name, policy in policies.items()}
         return grid_video(self.world, self.mdp(), actions, optimal, self._start(shot.start))
 
     def _start(self, cell: tuple[int, int] | None) -> int:

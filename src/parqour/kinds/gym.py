@@ -12,7 +12,7 @@ from parqour.arrays import Bools, Ints
 from parqour.envs.base import Slots
 from parqour.envs.foreign import ForeignSlots
 from parqour.episodes.gym import Player
-from parqour.episodes.policy import NotExactError, Policy
+from parqour.episodes.policy import Answers, NotExactError, Policy
 from parqour.errors import InputError
 from parqour.kinds.base import Listing, QAxes, StateLabels, WorldKind
 from parqour.mdps.gym import gym_mdp, has_true_mdp, true_of_masked_actions
@@ -20,14 +20,16 @@ from parqour.mdps.mdp import Mdp
 from parqour.mdps.reachability import reachable
 from parqour.sim.layouts import VALIDATION
 from parqour.worlds.course import CourseOptions
+from parqour.worlds.grid import Grid
 from parqour.worlds.gym import GymWorld, Interface
 from parqour.worlds.reading import World, override
 from parqour.worlds.repeating import follows_its_seed
-from parqour.worlds.schema import validate
+from parqour.worlds.schema import FAIL, GOAL, validate
 from parqour.worlds.spaces import MAX_STATES, Batchable, Observations
 
 BREAKS_MASK = "The policy takes actions that the env's action_mask forbids, where P does not hold."
 VALIDATION_EPISODES = 20
+LAKE_ACTIONS = ("left", "down", "right", "up")
 
 
 class GymKind(WorldKind[GymWorld]):
@@ -52,6 +54,21 @@ class GymKind(WorldKind[GymWorld]):
 
     def action_names(self, state: int | None = None) -> list[str]:
         return [str(self.first_action + action) for action in range(self._interface.actions)]
+
+    def action_words(self, state: int | None = None) -> list[str]:
+        return list(LAKE_ACTIONS) if self._interface.lake else self.action_names()
+
+    def as_grid(self) -> tuple[Grid, list[int]] | None:
+        if not (self._interface.lake and self.has_mdp):
+            return None
+        outcomes = self.mdp().outcomes
+        rewards = {
+            mark: {"reward": float(max(outcomes.reward[outcomes.termination == code], default=0))}
+            for mark, code in (("G", GOAL), ("H", FAIL))
+        }
+        keys = {"map": self._interface.lake, "legend": rewards, "title": self.world.heading}
+        grid = validate(Grid, keys | {"gamma": 0})
+        return grid, [*map(LAKE_ACTIONS.index, grid.actions)]
 
     def alters_dynamics(self, key: str, value: object) -> bool:
         """An option's name proves nothing, so compare the MDPs where there are any."""
@@ -136,15 +153,15 @@ class GymKind(WorldKind[GymWorld]):
                 f"most, and these are {observations.space!s:.100}. Use the DQN, or a function."
             )
         shape, is_map = interface.map_shape or observations.shape, bool(interface.map_shape)
-        numbering = observations.number, self.first_action
+        numbering = observations.number, self.first_action, self.action_words
         return QAxes(observations.count, interface.actions, shape, is_map, *numbering)
 
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, Ints]]:
+    ) -> Iterator[tuple[int | None, Mdp, Answers]]:
         _, mdp, actions = next(super().tabulate(policy, layouts, fixed))
         if mdp.permitted is not None:
-            taken = np.arange(mdp.actions) == actions[:, None]
+            taken = np.arange(mdp.actions) == actions[:, None] if actions.ndim == 1 else actions > 0
             breaks_mask = (taken & ~mdp.permitted)[reachable(mdp, mdp.starts, taken)].any()
             if breaks_mask and not true_of_masked_actions(self.world):
                 raise NotExactError(BREAKS_MASK)

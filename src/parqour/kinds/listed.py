@@ -1,6 +1,6 @@
 """A world that lists its states and actions by name."""
 
-from parqour.kinds.base import ENDS, Listing, StateLabels, WorldKind
+from parqour.kinds.base import ENDS, Listing, QAxes, StateLabels, WorldKind
 from parqour.mdps.listed import listed_mdp
 from parqour.mdps.mdp import Mdp
 from parqour.worlds.listed import Listed
@@ -18,12 +18,15 @@ class ListedKind(WorldKind[Listed]):
             return list(map(str, range(self.mdp().actions)))
         return [name for name, _ in self.world.choices(list(self.world.states)[state])]
 
+    def q_axes(self, layout: int | None = None) -> QAxes:
+        return super().q_axes(layout)._replace(state_names=tuple(self.world.states))
+
     def listing(self, layout: int | None = None) -> Listing:
         key = [
             (
                 f"{state}: {name}",
                 f"{choice.reward:+g}",
-                (ENDS[choice.ends] or f"leads to {choice.to}")
+                ", or ".join(_in_words(*way) for way in choice.ways)
                 + (f", noise {choice.noise:g}" if choice.noise else "")
                 + (f", {choice.copies} copies" if choice.copies > 1 else ""),
             )
@@ -31,3 +34,7 @@ class ListedKind(WorldKind[Listed]):
             for name, choice in choices.items()
         ]
         return Listing(f"{len(self.world.states)} states; {self._objective()}", key)
+
+
+def _in_words(chance: float, to: str | None, ends: str | None) -> str:
+    return (ENDS[ends] or f"leads to {to}") + (f" with chance {chance:g}" if chance < 1 else "")

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from parqour.arrays import Floats, Ints
 from parqour.episodes.policy import Policy
 from parqour.kinds.base import Listing, Shot, StateLabels, WorldKind
@@ -27,6 +29,14 @@ class MissionKind(WorldKind[Mission]):
         cells = positions[:, [2, 0]] - corner
         return StateLabels(mdp, lambda s: "(x={}, y={}, z={})".format(*positions[s]), cells)
 
+    def coordinates(self, layout: int | None = None) -> dict[str, Ints]:
+        """`visit` counts the states in one block, which differ in heading, time or rewards."""
+        positions = mission_mdp(self.world).positions
+        blocks = np.unique(positions, axis=0, return_inverse=True)[1].ravel()
+        order, visits = blocks.argsort(kind="stable"), np.zeros(len(blocks), int)
+        visits[order] = np.arange(len(blocks)) - blocks[order].searchsorted(blocks[order])
+        return dict(zip("xyz", positions.T, strict=True)) | {"visit": visits}
+
     def action_names(self, state: int | None = None) -> list[str]:
         return list(self.world.actions)
 
@@ -48,5 +58,5 @@ class MissionKind(WorldKind[Mission]):
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:
         from parqour.videos.mission import mission_video
 
-        actions = {name: self.actions_of(policy) for name, policy in policies.items()}
+        actions = {name: self.walker(policy) for name, policy in policies.items()}
         return mission_video(self.world, self.mdp(), actions, optimal, shot.camera, shot.size)

@@ -7,10 +7,11 @@ import numpy as np
 
 from parqour.arrays import Floats
 from parqour.mdps.mdp import Mdp, Outcomes
-from parqour.worlds.listed import Listed
-from parqour.worlds.schema import GOAL, TERMINATIONS
+from parqour.worlds.listed import Choice, Listed
+from parqour.worlds.schema import GOAL, RUNNING, TERMINATIONS
 
 DEFAULT_TIME_LIMIT = 1_000
+Transitions = dict[int, dict[int, list[tuple[float, int, float, bool]]]]
 
 
 class Outcome(NamedTuple):
@@ -43,23 +44,36 @@ def mdp_from(
     return Mdp(outcomes, choices, starts, start_chances[starts] / start_chances.sum(), **keys)
 
 
+def transitions_of(mdp: Mdp) -> Transitions:
+    """Return an MDP in Gymnasium's form. A state in which no agent acts ends where it is."""
+    first, chance, after, reward, termination = (array.tolist() for array in mdp.outcomes[:5])
+    every = [*zip(chance, after, reward, (code != RUNNING for code in termination), strict=True)]
+
+    def listed(state: int, choices: int, action: int) -> list[tuple[float, int, float, bool]]:
+        if not choices:
+            return [(1.0, state, 0.0, True)]
+        pair = state * mdp.actions + action % choices
+        return every[first[pair] : first[pair + 1]]
+
+    return {
+        state: {action: listed(state, choices, action) for action in range(mdp.actions)}
+        for state, choices in enumerate(mdp.choices.tolist())
+    }
+
+
 def listed_mdp(world: Listed) -> Mdp:
     number = {name: state for state, name in enumerate(world.states)}
-    states = [
-        [
-            [
-                Outcome(
-                    1.0,
-                    number[outcome.to or name],
-                    outcome.reward,
-                    TERMINATIONS[outcome.ends],
-                    0,
-                    outcome.noise,
-                )
-            ]
-            for _, outcome in world.choices(name)
+
+    def outcomes(state: str, choice: Choice) -> list[Outcome]:
+        total = sum(chance for chance, _, _ in choice.ways)
+        return [
+            Outcome(
+                p / total, number[to or state], choice.reward, TERMINATIONS[ends], 0, choice.noise
+            )
+            for p, to, ends in choice.ways
+            if p
         ]
-        for name in world.states
-    ]
+
+    states = [[outcomes(name, choice) for _, choice in world.choices(name)] for name in number]
     time_limit = world.max_steps or DEFAULT_TIME_LIMIT
     return mdp_from(states, np.eye(1, len(states))[0], gamma=world.gamma, max_steps=time_limit)

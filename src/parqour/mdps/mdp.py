@@ -110,6 +110,15 @@ class Mdp:
         sums = np.bincount(self.pair_of, weighted, self.states * self.actions)
         return sums.astype(float, copy=False).reshape(self.states, self.actions)
 
+    def wrapped(self, policy: Ints | Floats) -> Ints | Floats:
+        """In a state with fewer actions than others, an env counts round them again."""
+        choices = np.maximum(self.choices, 1)
+        if policy.ndim == 1:
+            return policy % choices
+        chances, columns = np.zeros(policy.shape), np.arange(self.actions) % choices[:, None]
+        np.add.at(chances, (np.arange(self.states)[:, None], columns), policy)
+        return chances
+
     def greedy(self, q: Floats) -> Ints:
         """Return pi(s) = argmax_a Q(s, a), [states], from `q` [states, actions]. Ties go first."""
         return masked_argmax(q, self.available if self.permitted is None else self.permitted)

@@ -1,6 +1,7 @@
 """The route that a policy takes through an MDP."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from parqour.mdps.mdp import Mdp, sample, sample_reward
 from parqour.worlds.schema import RUNNING
 
 LONGEST = 100_000  # Steps of a route that goes round and round.
+
+# An action for each state, a `Timed.plan`, or a function that is asked about each state in turn.
+Walker: TypeAlias = Ints | Callable[[int], int]
 
 
 class Route(NamedTuple):
@@ -19,22 +23,23 @@ class Route(NamedTuple):
 
 
 def follow(
-    mdp: Mdp, policy: Ints, start: int, random: RandomState | None = None, longest: int = LONGEST
+    mdp: Mdp, policy: Walker, start: int, random: RandomState | None = None, longest: int = LONGEST
 ) -> Route:
-    """Follow `policy`, [states] or a `Timed.plan`, with outcomes drawn from `random`.
+    """Follow `policy`, with outcomes drawn from `random`.
 
     Without `random` it takes the likeliest way on, and stops where it would only repeat itself.
     """
-    outcomes, plan = mdp.outcomes, np.atleast_2d(policy)
+    outcomes, plan = mdp.outcomes, np.atleast_2d(0 if callable(policy) else policy)
     route, seen = Route([int(start)], [], [], RUNNING), set[int]()
-    repeats = random is None and len(plan) == 1
+    repeats = random is None and len(plan) == 1 and not callable(policy)
     steps = mdp.states if repeats else longest
-    for step in range(min(steps, mdp.max_steps) if mdp.gamma == 1 else steps):
+    for step in range(min(steps, mdp.max_steps) if mdp.gamma == 1 or callable(policy) else steps):
         state = route.states[-1]
         if route.termination != RUNNING or (repeats and state in seen):
             break
         seen.add(state)
-        action = int(plan[min(max(1, mdp.max_steps - step), len(plan)) - 1, state])
+        row = min(max(1, mdp.max_steps - step), len(plan)) - 1
+        action = policy(state) if callable(policy) else int(plan[row, state])
         pair = state * mdp.actions + action
         if random is None:
             outcome = max(

@@ -1,27 +1,26 @@
 """From what the user entered in a race to its drivers."""
 
-from collections.abc import Sequence
-from os import PathLike
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
 from parqour.arrays import Ints
+from parqour.entrants.entrant import OPTIMAL, RANDOM, AgentLike, Entrant, entrant, named
 from parqour.episodes.course import Driver, observing, with_view
-from parqour.episodes.policy import Policy
+from parqour.episodes.policy import Adapter
 from parqour.errors import InputError, blame
 from parqour.exact.solver import Solution
 from parqour.mdps.course import slot_mdp
-from parqour.runs.run import Run, load_run, run_of
 from parqour.sim.batch import Batch
 from parqour.worlds.course import Course
-
-EntryLike: TypeAlias = Run | Policy | str | PathLike[str]
 
 
 class Entry(NamedTuple):
     name: str
     driver: Driver
+    has_memory: bool = False  # If so, races are run one at a time.
 
 
 class OptimalDriver:
@@ -54,30 +53,49 @@ def at_random(seed: int) -> Driver:
     return lambda batch, seats: random.integers(len(batch.rules.actions), size=len(seats))
 
 
-def line_up(course: Course, entries: Sequence[EntryLike], seed: int) -> list[Entry]:
-    """A run sees the race in its own view, and a function sees it in the course's."""
-    if not entries:
+def remembering(policy: Adapter) -> Driver:
+    """Return a driver with a copy of an agent for each runner, reset as each race begins."""
+    copies: dict[int, Adapter] = {}
+    reset_for: dict[int, Batch] = {}
+
+    def choose(batch: Batch, seat: int) -> int:
+        if seat not in copies:
+            copies[seat] = deepcopy(policy) if copies else policy
+            if len(copies) > 1 and copies[seat].function is policy.function:
+                raise InputError(
+                    "each runner needs its own copy of an agent with memory, and a function "
+                    "cannot be copied. Make the agent an object with a reset method."
+                )
+        if reset_for.get(seat) is not batch:
+            reset_for[seat] = batch
+            copies[seat].reset()
+        return int(copies[seat](batch.observe(np.array([seat])))[0])
+
+    return lambda batch, seats: [choose(batch, seat) for seat in seats.tolist()]
+
+
+def line_up(
+    course: Course, entries: Mapping[str, AgentLike] | Sequence[AgentLike], seed: int
+) -> list[Entry]:
+    """A run sees the race in its own view, and any other agent sees it in the course's."""
+    if not (pairs := named(entries)):
         raise InputError("a race needs an entry: a run folder, optimal or random.")
     lined_up = []
-    for index, entry in enumerate(entries):
-        if entry in ("optimal", "random"):
-            driver = OptimalDriver() if entry == "optimal" else at_random(seed + index)
-            lined_up.append(Entry(str(entry), driver))
-        elif callable(entry):
-            owner = run_of(entry)
-            driver = _driver_of(owner, course) if owner and owner.has_own_view else observing(entry)
-            lined_up.append(Entry(getattr(entry, "__name__", "policy"), driver))
-        else:
-            run = entry if isinstance(entry, Run) else load_run(entry)
-            lined_up.append(Entry(str(run.path), _driver_of(run, course)))
+    for index, (name, agent) in enumerate(pairs):
+        if isinstance(agent, str) and agent in (OPTIMAL, RANDOM):
+            driver = OptimalDriver() if agent == OPTIMAL else at_random(seed + index)
+            lined_up.append(Entry(name, driver))
+            continue
+        with blame(name):
+            lined_up.append(_entry(name, entrant(agent, course), course))
     return lined_up
 
 
-def _driver_of(run: Run, course: Course) -> Driver:
-    with blame(run.path):
-        seen, policy = run.agent().moved_to(course)
-        if not callable(policy):
-            raise InputError("a Q-table knows only one empty layout. Enter a planner or a DQN.")
-    own = seen.as_course("race")
+def _entry(name: str, entered: Entrant, course: Course) -> Entry:
+    policy, own = entered.policy, entered.kind.as_course("race")
+    if not callable(policy):
+        raise InputError("a Q-table knows only one empty layout. Enter a planner or a DQN.")
+    if isinstance(policy, Adapter) and policy.has_memory:
+        return Entry(name, remembering(policy), has_memory=True)
     alike = (own.view, own.observation) == (course.view, course.observation)
-    return observing(policy) if alike else with_view(observing(policy), own)
+    return Entry(name, observing(policy) if alike else with_view(observing(policy), own))

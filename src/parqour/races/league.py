@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from parqour.arrays import Floats
+from parqour.displayed import Displayed
 from parqour.episodes.course import (
-    Driver,
     Results,
     batches_of,
     joined,
@@ -45,6 +45,10 @@ class Standing(Model):
     time_lost: float | None
 
 
+class League(list[Standing], Displayed):
+    """A league table, best first."""
+
+
 def solo_steps(batch: Batch) -> Floats:
     """Return [seats]: how many steps the solo optimum takes from where each runner is."""
     lengths = []
@@ -55,11 +59,12 @@ def solo_steps(batch: Batch) -> Floats:
 
 
 def run_races(
-    course: Course, drivers: Sequence[Driver], runners: int, layouts: Sequence[int], seed: int = 0
+    course: Course, entries: Sequence[Entry], runners: int, layouts: Sequence[int], seed: int = 0
 ) -> tuple[Results, Floats]:
     """Return the results, and the steps that each finisher lost against the solo optimum."""
     parts, solo, done = [], [], 0
-    for batch in batches_of(course, layouts, runners, seed):
+    drivers, singly = [one.driver for one in entries], any(one.has_memory for one in entries)
+    for batch in batches_of(course, layouts, runners, seed, singly):
         solo.append(solo_steps(batch).reshape(batch.runners.shape))
         parts.append(results_of(batch, drivers, done))
         done += len(batch.runners)
@@ -69,7 +74,7 @@ def run_races(
 
 def grade_race(course: Course, policy: Policy, runners: int, layouts: Sequence[int]) -> Grade:
     """Grade a policy in races against copies of itself."""
-    results, lost = run_races(course, [observing(policy)], runners, layouts)
+    results, lost = run_races(course, [Entry("", observing(policy))], runners, layouts)
     return Grade(
         finish_rate=results.finished.mean(),
         steps=results.steps.mean(),
@@ -86,12 +91,12 @@ def grade_race(course: Course, policy: Policy, runners: int, layouts: Sequence[i
 
 def league(
     course: Course, entries: Sequence[Entry], runners: int, layouts: Sequence[int], seed: int = 0
-) -> list[Standing]:
+) -> League:
     if not layouts:
         raise InputError("races: should be 1 or more.")
     if runners < max(2, len(entries)):
         raise InputError(f"runners: this race needs {max(2, len(entries))} or more, not {runners}.")
-    results, lost = run_races(course, [entry.driver for entry in entries], runners, layouts, seed)
+    results, lost = run_races(course, entries, runners, layouts, seed)
     seats = seating(len(entries), runners, 0, len(layouts)).reshape(-1, runners)
     standings = []
     for index, entry in enumerate(entries):
@@ -109,7 +114,7 @@ def league(
             time_lost=_mean(lost[mine]),
         )
         standings.append(standing)
-    return sorted(standings, key=lambda standing: standing.place)
+    return League(sorted(standings, key=lambda standing: standing.place))
 
 
 def _mean(values: Floats) -> float | None:

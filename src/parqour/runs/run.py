@@ -16,6 +16,7 @@ from parqour.agents.registry import family_of, stored_settings
 from parqour.agents.settings import Settings
 from parqour.arrays import Floats, Ints
 from parqour.catalog import WorldLike, load
+from parqour.displayed import Displayed, Subject
 from parqour.errors import InputError, blame
 from parqour.exact.metrics import Grade
 from parqour.kinds import kind_of
@@ -23,6 +24,7 @@ from parqour.kinds.base import WorldKind
 from parqour.runs import folder
 from parqour.runs.migrations import migrated
 from parqour.worlds.builtin import BUILTINS
+from parqour.worlds.own_envs import EnvLike, stand_in
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import Model, validate
 from parqour.worlds.spaces import Batchable
@@ -59,11 +61,11 @@ class Record(Model):
 
 
 @dataclass(eq=False)
-class Run:
+class Run(Displayed):
     path: Path
     record: Record = field(repr=False)
     # The user's own module, if the run has one.
-    network: "Module | None" = field(default=None, repr=False)
+    own_network: "Module | None" = field(default=None, repr=False)
 
     @cached_property
     def world(self) -> World:
@@ -83,6 +85,7 @@ class Run:
     def grade(self) -> Grade:
         if self.record.grade is None:
             raise InputError(f"{self.path}: it has no grade yet. Run `parqour resume {self.path}`.")
+        self.record.grade._subject = Subject(self.world)
         return self.record.grade
 
     @property
@@ -101,7 +104,7 @@ class Run:
     def agent(self, stage: str = "final") -> TrainedPolicy:
         weights = folder.read_weights(self.path, policy_file(stage), self.record.files)
         return family_of(self.settings.agent).policy(
-            self.kind, self.settings, weights, self.network
+            self.kind, self.settings, weights, self.own_network
         )
 
     @cached_property
@@ -111,6 +114,16 @@ class Run:
     def policy(self, observations: Batchable, action_mask: ArrayLike | None = None) -> Ints:
         """Return the greedy action for each of a batch of the env's own observations."""
         return self._final(observations, action_mask)
+
+    def q_values(self, observations: Batchable) -> Floats:
+        """Return the learner's own Q-values, [batch, actions], for a batch of observations."""
+        with self._final.taking(observations):
+            return self._final.q_values(observations)
+
+    @property
+    def network(self) -> "Module":
+        """The DQN's module, from a tensor of observations as the env gives them to `q_values`."""
+        return self._final.module()
 
     @property
     def has_own_view(self) -> bool:
@@ -148,12 +161,19 @@ class Run:
         return {key: np.array([float(cell or "nan") for cell in cells]) for key, *cells in columns}
 
 
-def load_run(path: str | PathLike[str], network: "Module | None" = None) -> Run:
-    """Open a run folder. If it was trained with your own module, pass a like one as `network`."""
+def load_run(
+    path: str | PathLike[str], network: "Module | None" = None, env: EnvLike | None = None
+) -> Run:
+    """Open a run folder, which holds no code.
+
+    If it was trained with your own module or env object, pass a like one as `network` or `env`.
+    """
     path = Path(path).expanduser()
     keys = folder.read_manifest(path)
     with blame(path / folder.MANIFEST):
         run = Run(path, validate(Record, migrated(keys)), network)
+    if env is not None:
+        stand_in(run.record.world.get("id", ""), env)
     if folder.POLICY in run.record.files:
         folder.read_file(run.path, folder.POLICY, run.record.files)
     return run

@@ -8,8 +8,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from parqour.agents.registry import choose_settings, family_of
+from parqour.agents.registry import choose_settings, family_of, stored_settings
 from parqour.agents.settings import Settings
+from parqour.agents.tabular.own_rule import Rule
 from parqour.catalog import load
 from parqour.errors import InputError, blame
 from parqour.kinds import kind_of
@@ -49,6 +50,10 @@ class Design(Model):
     cases: tuple[Case, ...]
     seeds: int
 
+    @property
+    def has_own_code(self) -> bool:
+        return any(stored_settings(case.settings).own_code for case in self.cases)
+
     def jobs(self, index: int) -> list[Job]:
         case = self.cases[index]
         settings = case.settings
@@ -81,10 +86,7 @@ def make_design(
             raise InputError(f"{name}: this is a key of the world. Write {WORLD}{name}.")
     if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
         raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")
-    vary = {
-        name: [v.item() if isinstance(v, np.generic) else v for v in listed]
-        for name, listed in vary.items()
-    }
+    vary = {name: [*map(_plain, listed)] for name, listed in vary.items()}
     unvaried, cases = kind_of(world), []
     dynamic = {
         key
@@ -108,9 +110,16 @@ def make_design(
                 values=values,
                 changes=changes,
                 dynamics={key: value for key, value in changes.items() if key in dynamic},
-                settings=settings.model_dump(),
-                compiled=family.is_compiled_on(kind),
+                settings=dict(settings),
+                compiled=family.is_compiled_on(kind, settings),
                 cores=family.cores(settings),
             )
         )
     return Design(world=world.model_dump(mode="json"), cases=tuple(cases), seeds=seeds)
+
+
+def _plain(value: Any) -> Any:
+    """Return a value that JSON can hold. A function goes by its name."""
+    if callable(value):
+        return Rule.of(value)
+    return value.item() if isinstance(value, np.generic) else value

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from parqour.displayed import Displayed
 from parqour.files import as_csv, write_text
 from parqour.intervals import interval_of
 from parqour.sweeps.cases import Design
@@ -28,7 +29,7 @@ WITH_INTERVALS = ("value", "regret", "optimal_rate", "finish_rate", "score", "tr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Displayed):
     path: Path
     design: Design
     trials: list[list[Trial]]  # For each case, in order of seed.

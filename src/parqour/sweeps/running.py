@@ -42,6 +42,7 @@ def run_sweep(
         left = [
             job for job in jobs if not done[job.name] or any(t["error"] for t in done[job.name])
         ]
+        left = jobs if design.has_own_code else left  # It may have been edited since.
         total = design.seeds * len(design.cases)
         count = total - sum(len(job.seeds) for job in left)
         for name, trials in _results(left, workers, ray) if left else ():

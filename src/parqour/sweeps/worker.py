@@ -119,7 +119,7 @@ def _trial(learner: Learner, grade: Grade, greedy_curve: list[tuple[int, float]]
     )
     return Trial(
         seed=learner.settings.seed,
-        grade=grade.model_copy(update={"wrong": ()}),
+        grade=grade.model_copy(update={"wrong": (), "regrets": None, "scores": None}),
         training_steps=learner.steps,
         training_episodes=learner.history.episodes,
         training_return=sums[1].sum() / counts.sum() if len(counts) else None,

@@ -12,6 +12,7 @@ import safetensors.numpy
 
 from parqour.agents.registry import family_of
 from parqour.agents.settings import Settings
+from parqour.agents.tabular.own_rule import Rule
 from parqour.errors import DivergedError, InputError
 from parqour.evaluation.grading import grade_trained
 from parqour.evaluation.validation import COLUMNS
@@ -48,7 +49,7 @@ def train(
             folder.check_empty(path)
             stored: dict[str, Any] = {
                 "world": kind.world.model_dump(mode="json"),
-                "settings": settings.model_dump(),
+                "settings": dict(settings),
             }
             record = Record(
                 **stored,
@@ -70,6 +71,7 @@ def resume(
     device: str | None = None,
     network: "Module | None" = None,
     monitors: Sequence[Monitor] = (),
+    update: object = None,
 ) -> Run:
     """Carry on from the last whole checkpoint, to the end or for `steps` more steps."""
     folder.read_manifest(path)
@@ -85,7 +87,10 @@ def resume(
         if checkpoint is not None and checkpoint.get("run") != run.record.id:
             raise folder.damaged(path / folder.CHECKPOINT, "replaced by another run's")
         run = _changed(run, int(checkpoint["steps"]) if checkpoint else 0, steps, device)
-        with new_learner(run.kind, run.settings, network) as snapshots:
+        if update is not None and run.settings.own_code is None:
+            raise InputError("update: this run has a built-in rule. Leave it out.")
+        own = {} if update is None else {"update": Rule.of(update)}
+        with new_learner(run.kind, run.settings.model_copy(update=own), network) as snapshots:
             session = Session(run, snapshots)
             if checkpoint is not None:
                 snapshots.learner.restore(checkpoint["learner"])
@@ -211,7 +216,7 @@ def _changed(run: Run, done: int, steps: int | None, device: str | None) -> Run:
         changes["device"] = device
     settings = {key: changes.get(key, value) for key, value in run.record.settings.items()}
     validate(type(run.settings), settings)
-    return Run(run.path, run.record.model_copy(update={"settings": settings}), run.network)
+    return Run(run.path, run.record.model_copy(update={"settings": settings}), run.own_network)
 
 
 def _versions(settings: Settings) -> dict[str, str]:

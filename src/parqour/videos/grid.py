@@ -10,7 +10,7 @@ from parqour.draw.grid import GridPainter
 from parqour.draw.runner import COLOURS, GHOST
 from parqour.formatting import number
 from parqour.mdps.mdp import Mdp
-from parqour.mdps.routes import follow
+from parqour.mdps.routes import Walker, follow
 from parqour.sim.dice import seeded
 from parqour.videos import FRAMES_PER_STEP, HOLD, Video
 from parqour.videos.captions import Line, captioned
@@ -20,8 +20,10 @@ MOST_FRAMES = 400  # A long walk is shown faster.
 BANNER = 56  # Pixels above the map, for the scores.
 
 
-def grid_video(grid: Grid, mdp: Mdp, policies: dict[str, Ints], optimal: Ints, start: int) -> Video:
-    """Show each policy, [states], in a panel of its own, with the `optimal` one as a ghost."""
+def grid_video(
+    grid: Grid, mdp: Mdp, policies: dict[str, Walker], optimal: Ints, start: int
+) -> Video:
+    """Show each policy in a panel of its own, with the `optimal` one as a ghost."""
     best = _walk(grid, mdp, optimal, start, mdp.max_steps)
     patience = min(mdp.max_steps, 2 * len(best) + 20)
     walks = {name: _walk(grid, mdp, policy, start, patience) for name, policy in policies.items()}
@@ -34,7 +36,7 @@ def grid_video(grid: Grid, mdp: Mdp, policies: dict[str, Ints], optimal: Ints, s
         yield np.hstack([panel(time) for panel in panels])
 
 
-def _walk(grid: Grid, mdp: Mdp, policy: Ints, start: int, steps: int) -> Floats:
+def _walk(grid: Grid, mdp: Mdp, policy: Walker, start: int, steps: int) -> Floats:
     """Return the row, the column and the reward so far, before each step and at the end."""
     route = follow(mdp, policy, start, seeded(0), min(steps, 20_000))
     return np.transpose([*np.divmod(route.states, grid.shape[1]), np.cumsum([0, *route.rewards])])

@@ -12,7 +12,7 @@ from parqour.draw.renderer import Renderer
 from parqour.draw.runner import COLOURS, GHOST, Pose, figure
 from parqour.formatting import number
 from parqour.mdps.mdp import Mdp
-from parqour.mdps.routes import follow
+from parqour.mdps.routes import Walker, follow
 from parqour.missions.pictures import faces_round
 from parqour.missions.simulating.body import EYE
 from parqour.missions.simulating.episode import Episode
@@ -31,7 +31,7 @@ Story = list[tuple[Episode, float]]  # After each action: the episode, and the r
 def mission_video(
     mission: Mission,
     mdp: Mdp,
-    policies: dict[str, Ints],
+    policies: dict[str, Walker],
     optimal: Ints,
     camera: str,
     size: tuple[int, int],
@@ -45,10 +45,10 @@ def mission_video(
         yield np.hstack([panel(frame / FRAMES_PER_STEP) for panel in panels])
 
 
-def _play(mission: Mission, mdp: Mdp, policy: Ints) -> Story:
+def _play(mission: Mission, mdp: Mdp, policy: Walker) -> Story:
     episode, commands = Episode(setup_of(mission)), commands_of(mission)
     story, total = [], 0.0
-    for action in [None, *follow(mdp, policy, 0).actions[:LONGEST]]:
+    for action in [None, *follow(mdp, policy, 0, longest=LONGEST).actions[:LONGEST]]:
         if episode.termination is None:
             grants = play_action(episode, None if action is None else commands[action])
             total += sum(grant.term.amount for grant in grants if not grant.term.dimension)

@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 
 from parqour.agents.registry import choose_settings, family_of
+from parqour.catalog import load
 from parqour.errors import InputError
 from parqour.formatting import percent
 from parqour.runs.run import Run
@@ -19,9 +20,9 @@ def advice(run: Run, world_name: str | None = None) -> list[str]:
 
     `world_name` is the world as the user typed it, with any flags that change it.
     """
-    if not _went_poorly(run):
+    if run.settings.own_code or not _went_poorly(run):  # Such a run has a diagnosis.
         return []
-    known = run.world.name in BUILTINS and run.world.name
+    known = run.world.name in BUILTINS and run.world == load(run.world.name) and run.world.name
     cause, command = _diagnosis(run, world_name or known or "WORLD")
     return [f"{cause} Try: parqour {command}"]
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from parqour.agents.registry import family_of
 from parqour.runs.run import Run
-from parqour.views.style import AGENT, BEST, FAINT, INK, SEEN, figure_at
+from parqour.views.style import AGENT, BEST, FAINT, INK, SEEN, Picture, figure_at
 
 _TITLES = {
     "return": "Total reward per episode",
@@ -31,7 +31,7 @@ def smooth(values: np.ndarray, reach: int) -> np.ndarray:
     return savgol_filter(values, 2 * reach + 1, 1).clip(values.min(), values.max())
 
 
-def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
+def write_curves(run: Run, optimal_return: float | None, path: Path | None) -> Picture:
     """`optimal_return` is what optimal play collects in an episode, undiscounted like the curve."""
     metrics, family = run.metrics, family_of(run.settings.agent)
     names = [n for n in family.curves if n != "finish_rate" or run.grade.finish_rate is not None]
@@ -69,6 +69,7 @@ def write_curves(run: Run, optimal_return: float | None, path: Path) -> None:
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         for axes in panels[count:]:
             axes.remove()
+    return figure
 
 
 def _draw_metric(axes: Axes, name: str, x: np.ndarray, y: np.ndarray, clock: str) -> None:

@@ -10,14 +10,14 @@ from matplotlib.ticker import PercentFormatter
 
 from parqour.evaluation.model_errors import ModelCheck
 from parqour.kinds import kind_of
-from parqour.views.style import figure_at
+from parqour.views.style import Picture, figure_at
 from parqour.views.top_down import draw_top_down
 from parqour.worlds.reading import World
 
 BAR: dict[str, Any] = {"location": "bottom", "shrink": 0.85, "pad": 0.02}
 
 
-def write_model_maps(world: World, checks: Mapping[str, ModelCheck], path: Path) -> None:
+def write_model_maps(world: World, checks: Mapping[str, ModelCheck], path: Path | None) -> Picture:
     """`checks` are of one layout, by a name for each stage of training. The last is the final."""
     final = list(checks.values())[-1]
     plan = kind_of(world).top_down(final.layout)
@@ -47,6 +47,7 @@ def write_model_maps(world: World, checks: Mapping[str, ModelCheck], path: Path)
             extend="max",
             **BAR,
         )
+    return figure
 
 
 def _draw(axes: Axes, colours: np.ndarray, title: str, caption: str) -> None:

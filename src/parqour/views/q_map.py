@@ -9,13 +9,19 @@ from matplotlib.figure import Figure
 
 from parqour.draw.faces import rgba
 from parqour.draw.grid import cell_colours
-from parqour.exact.metrics import Grade
+from parqour.entrants.tables import Table
+from parqour.errors import InputError
+from parqour.evaluation.mistakes import wrong_choices
+from parqour.exact.solver import Solution
 from parqour.formatting import counted
+from parqour.kinds.base import WorldKind
 from parqour.mdps.grid import per_cell
-from parqour.views.style import FAINT, INK, figure_at
+from parqour.views.style import FAINT, INK, Picture, figure_at
 from parqour.views.top_down import draw_top_down, label_cells, mark_cells, size_for
 from parqour.worlds.grid import Grid
+from parqour.worlds.reading import World
 
+RIGHT = "#12924f"
 NUMBERS_UP_TO, ARROWS_UP_TO = 14, 60  # Cells across or down.
 
 
@@ -25,46 +31,66 @@ def scaled(q: np.ndarray) -> np.ndarray:
     return 100 * q / (finite.max() if finite.max() > 0 else abs(finite).max() or 1)
 
 
-def write_q_map(grid: Grid, q: np.ndarray, grade: Grade, path: Path, scale: bool = False) -> None:
-    """`q` is [cells, actions], and `grade` is its grade."""
-    wrong = np.array(grade.wrong, int)
-    acting = per_cell(grid, lambda cell: cell.holds_agent, bool)
-    q = np.where(acting[..., None], np.reshape(q, (*grid.shape, -1)), np.nan)
+def write_q_map(
+    kind: WorldKind[World], table: Table, path: Path | None, scale: bool = False, title: str = ""
+) -> Picture:
+    """Draw a table's values and arrows. Ring each arrow that is wrong, and add the right one."""
+    if (drawn := kind.as_grid()) is None:
+        raise InputError(f"{kind.world.name}: only a grid or a lake has a picture of its Q-values.")
+    (grid, order), solution = drawn, Solution(kind.mdp())
+    acting = (solution.mdp.choices > 0).reshape(grid.shape)
+    chosen, right = solution.mdp.greedy(table.q), solution.best_stationary
+    wrong = wrong_choices(solution, chosen)
+    q = np.where(acting[..., None], table.q[:, order].reshape(*grid.shape, -1), np.nan)
     q = scaled(q) if scale else q
-    rows, columns = np.nonzero(acting)
     ways = np.array(list(grid.steps.values()))
-    best = q[acting].argmax(axis=1)
-    numbers = max(grid.shape) <= NUMBERS_UP_TO
-    width, height, cell = size_for(grid.shape, 1.0)
-    with figure_at(path, width + 0.9 * (not numbers), height) as figure:
+    numbers = table.has_values and max(grid.shape) <= NUMBERS_UP_TO
+    shades = table.has_values and not numbers
+    width, height, cell = size_for(grid.shape, 1.0 if table.has_values else 0.6)
+    with figure_at(path, width + 0.9 * shades, height) as figure:
         axes = figure.subplots()
         draw_top_down(axes, cell_colours(grid))
         label_cells(axes, grid, cell, lambda mark: not grid.cells[mark].holds_agent)
         if numbers:
             _draw_numbers(axes, q, ways, cell)
-        else:
+        elif shades:
             _draw_values(figure, axes, grid, q)
         if max(grid.shape) <= ARROWS_UP_TO:
-            down, right = (ways[best] / np.maximum(1, np.hypot(*ways[best].T))[:, None]).T
-            size = 0.27 if numbers else 0.7
-            style: dict[str, Any] = {
-                "units": "xy",
-                "angles": "xy",
-                "scale_units": "xy",
-                "pivot": "middle",
-            }
-            style |= {"headwidth": 3.6, "headlength": 3.4, "headaxislength": 3.1, "color": INK}
-            axes.quiver(columns, rows, right, down, scale=1 / size, width=size / 6, **style)
-        mark_cells(axes, np.transpose(np.divmod(wrong, grid.shape[1])), grid.shape)
-        shown = ("Q-values" if numbers else "the best Q-value") + (
-            ", the largest scaled to 100" if scale else ""
-        )
-        verdict = f"Red: the {counted(len(wrong), 'start')} from which it is not optimal."
-        if not len(wrong):
-            known = grade.optimal_rate is not None
-            verdict = "It is optimal from every start." if known else "There is no exact optimum."
-        figure.suptitle(f"{grid.heading}: {shown}", x=0.02, ha="left")
+            headings, size = ways[np.argsort(order)], 0.27 if numbers else 0.6
+            beside = np.where(wrong, 0.5 * size, 0)  # Two arrows share the cell.
+            for cells, actions, colour, side in (
+                (acting.ravel(), chosen, INK, -1),
+                (wrong, right, RIGHT, 1),
+            ):
+                places = np.transpose(np.divmod(np.flatnonzero(cells), grid.shape[1])).astype(float)
+                places[:, 1] += side * beside[cells] * (1 if numbers else 0.65)
+                _draw_arrows(
+                    axes,
+                    places,
+                    headings[actions[cells]],
+                    size,
+                    colour,
+                    wrong[cells] & (not numbers),
+                )
+        mark_cells(axes, np.argwhere(wrong.reshape(grid.shape)), grid.shape)
+        shown = "Q-values" if numbers else "the best Q-value" if shades else "the policy"
+        shown += ", the largest scaled to 100" if scale else ""
+        verdict = f"Red: the {counted(wrong.sum(), 'cell')} whose own arrow is wrong."
+        verdict += " Green: a right one." * (max(grid.shape) <= ARROWS_UP_TO)
+        if not wrong.any():
+            verdict = "Every arrow is a best one." if solution.best else "There is no exact Q*."
+        figure.suptitle(f"{grid.heading}: {title or shown}", x=0.02, ha="left")
         axes.set_xlabel(verdict, color=INK)
+    return figure
+
+
+def _draw_arrows(
+    axes: Axes, places: np.ndarray, ways: np.ndarray, size: float, colour: str, small: np.ndarray
+) -> None:
+    down, right = ways.T / np.maximum(1, np.hypot(*ways.T)) * np.where(small, 0.65, 1)
+    style: dict[str, Any] = {"units": "xy", "angles": "xy", "scale_units": "xy", "pivot": "middle"}
+    style |= {"headwidth": 3.6, "headlength": 3.4, "headaxislength": 3.1, "color": colour}
+    axes.quiver(*places.T[::-1], right, down, scale=1 / size, width=size / 6, **style)
 
 
 def _draw_numbers(axes: Axes, q: np.ndarray, ways: np.ndarray, inches: float) -> None:

@@ -1,23 +1,28 @@
-"""A run's pictures, and the one page that holds them all."""
+"""An agent's pictures, and the one page that holds them all."""
 
 import base64
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from heapq import nlargest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
+from parqour.draw.course import SIZE
+from parqour.entrants.entrant import AgentLike, Entrant, entrant, name_of
 from parqour.errors import IncompleteWarning, InputError, describe
-from parqour.evaluation.grading import grade_policy
+from parqour.evaluation.grading import checked_layouts, grade_entrant, policy_of, table_for
 from parqour.evaluation.mistakes import Comparison, compare
 from parqour.evaluation.model_errors import ModelCheck, check_model
-from parqour.exact.metrics import WRONG_STORED
+from parqour.exact.metrics import Grade
 from parqour.exact.solver import Solution
 from parqour.files import write_text
 from parqour.formatting import number
+from parqour.kinds.base import Shot
 from parqour.outputs import check_output
 from parqour.runs import folder
 from parqour.runs.run import Run
@@ -28,52 +33,90 @@ from parqour.views.model_maps import write_model_maps
 from parqour.views.q_map import write_q_map
 from parqour.views.routes import write_routes
 from parqour.views.video_output import save
-from parqour.views.watching import video_of
-from parqour.worlds.grid import Grid
+from parqour.views.watching import video_of, video_on
+from parqour.worlds.reading import World
 
 SHOWN = 4  # Layouts or starts in each comparison.
-_PAGES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
+PAGES = (".html", ".htm", "")
+Writers = dict[str, Callable[[Any], Any]]  # By file name, each given its path or None.
+TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
 
 
 def write_report(run: Run, out: Path | None = None) -> Path:
-    """Write the pictures into the run's folder, and the report there too unless `out` is given.
-
-    A picture that cannot be made is left out, and one IncompleteWarning names all such.
-    """
-    world, graded = run.world, run.grade
+    """Write the pictures into the run's folder, and the report there too unless `out` is given."""
     if out is not None:
-        check_output(out, "a report", (".html", ".htm", ""))
+        check_output(out, "a report", PAGES)
     with folder.locked(run.path):
-        worst, writers = _policy_pictures(run)
-        writers["curves.png"] = partial(write_curves, run, _optimal_return(run))
-        if run.kind.has_map and graded.steps is not None:
+        worst, writers = run_pictures(run)
+        if run.kind.has_map and run.grade.steps is not None:
             writers["replay.mp4"] = lambda path: save(video_of(run), path)
-        pictures, missing = {}, {}
-        for name, write in writers.items():
-            try:
-                (run.path / name).unlink(missing_ok=True)
-                write(run.path / name)
-                pictures[Path(name).stem] = _embedded(run.path / name)
-            except (InputError, OSError) as error:
-                missing[name] = describe(error)
-        lacks = [f"The report lacks {', '.join(missing)}. {why}" for why in missing.values()][:1]
-        page = _PAGES.get_template("report.html").render(
-            title=world.heading,
-            verdict=words.verdict(graded, world),
-            effort=words.effort(run),
-            rows=words.grade_rows(graded, world),
-            seen=graded.seen is not None,
-            notes=words.run_notes(run) + advice(run) + lacks,
-            pictures=pictures,
-            race=bool(graded.runners),
+        return _write_page(
+            out or run.path / folder.REPORT,
+            run.world,
+            run.grade,
+            writers,
+            run.path,
+            words.run_notes(run) + advice(run),
             worst=worst,
-            number=number,
+            effort=words.effort(run),
             settings=_settings(run),
             versions=run.record.versions,
         )
-        write_text(out := out or run.path / folder.REPORT, page)
+
+
+def write_agent_report(
+    world: World, agent: AgentLike, layouts: Sequence[int] | None, out: Path
+) -> Path:
+    """Grade anybody's agent, and write the one page alone."""
+    check_output(out, "a report", PAGES)
+    layouts = checked_layouts(layouts)
+    entered = entrant(agent, world, layout := layouts[0] if layouts else None)
+    graded, (kind, policy) = grade_entrant(entered, layouts), policy_of(entered, layout)
+    if policy is None:
+        raise InputError("the optimal runner has no report. Try `parqour solve`.")
+    worst, writers = _policy_pictures(entered, graded, (layouts or range(SHOWN))[:SHOWN])
+    if kind.has_map and graded.steps is not None:
+        shot = Shot(layout, None, "chase", SIZE)
+        writers["replay.mp4"] = lambda path: save(video_on(kind, {"Agent": policy}, shot), path)
+    notes = [*graded.notes, *words.symptoms(graded)]
+    with TemporaryDirectory() as scratch:
+        about = {"worst": worst, "effort": f"The agent is {name_of(agent)}."}
+        return _write_page(out, world, graded, writers, Path(scratch), notes, **about)
+
+
+def _write_page(
+    out: Path,
+    world: World,
+    graded: Grade,
+    writers: Writers,
+    home: Path,
+    notes: list[str],
+    **more: Any,
+) -> Path:
+    """A picture that cannot be made is left out, and one IncompleteWarning names all such."""
+    pictures, missing = {}, {}
+    for name, write in writers.items():
+        try:
+            (home / name).unlink(missing_ok=True)
+            write(home / name)
+            pictures[Path(name).stem] = embedded((home / name).read_bytes(), Path(name).suffix)
+        except (InputError, OSError) as error:
+            missing[name] = describe(error)
+    lacks = [f"The report lacks {', '.join(missing)}. {why}" for why in missing.values()][:1]
+    page = TEMPLATES.get_template("report.html").render(
+        title=world.heading,
+        verdict=words.verdict(graded, world),
+        rows=words.grade_rows(graded, world),
+        seen=graded.seen is not None,
+        notes=notes + lacks,
+        pictures=pictures,
+        race=bool(graded.runners),
+        number=number,
+        **more,
+    )
+    write_text(out, page)
     for line in lacks:
-        warnings.warn(line, IncompleteWarning, stacklevel=3)
+        warnings.warn(line, IncompleteWarning, stacklevel=4)
     return out
 
 
@@ -89,35 +132,45 @@ def _optimal_return(run: Run) -> float | None:
     return Solution(kind.mdp(run.settings.layout)).episode_return()
 
 
-def _policy_pictures(run: Run) -> tuple[list[Comparison], dict[str, Callable[[Path], None]]]:
-    """Return how the worst starts or layouts went, and a writer for each picture of the policy."""
-    if not run.kind.has_mdp or run.grade.steps is None:
+def run_pictures(run: Run) -> tuple[list[Comparison], Writers]:
+    """Return how the worst starts or layouts went, and a writer for each still picture."""
+    layout, wrong = run.settings.layout, run.grade.wrong
+    first = range(SHOWN) if layout is None else [layout]
+    worst, writers = _policy_pictures(Entrant(*run.agent().moved_to(None)), run.grade, first)
+    if writers and run.kind.has_layouts and (checks := _model_checks(run, (wrong or first)[0])):
+        writers["model.png"] = partial(write_model_maps, run.world, checks)
+    return worst, {"curves.png": partial(write_curves, run, _optimal_return(run))} | writers
+
+
+def _policy_pictures(
+    entered: Entrant, grade: Grade, layouts: Sequence[int]
+) -> tuple[list[Comparison], Writers]:
+    kind, policy = policy_of(entered, layouts[0])
+    if not kind.has_mdp or grade.steps is None or policy is None:
         return [], {}
-    trained, world = run.agent(), run.world
-    kind, policy = trained.moved_to(None)
-    wrong, layout = run.grade.wrong[:SHOWN], run.settings.layout
+    world, regrets = kind.world, grade.regrets or {}
+    wrong = grade.wrong[:SHOWN] or [
+        n
+        for n in nlargest(SHOWN, regrets, regrets.__getitem__)
+        if regrets[n] > 1e-9 and grade.value is None
+    ]
     if kind.has_layouts:
-        first = range(SHOWN) if kind.generated and layout is None else [layout or 0]
-        worst = compare(kind, policy, wrong, ()) if wrong else []
-        title = "routes, running alone" if run.grade.runners else "routes"
-        shown = {"routes.png": (title, compare(kind, policy, first, ()))}
+        first = layouts if kind.generated else [0]
+        worst = compare(kind, policy, wrong, (), regrets) if wrong else []
+        title = "routes, running alone" if grade.runners else "routes"
+        shown = {"routes.png": (title, compare(kind, policy, first, (), regrets))}
         if worst and len(first) > 1:
             shown["worst.png"] = ("the layouts that went worst", worst)
-        writers: dict[str, Callable[[Path], None]] = {
-            name: partial(write_routes, world, *one) for name, one in shown.items()
-        }
-        if checks := _model_checks(run, wrong[0] if wrong else first[0]):
-            writers["model.png"] = partial(write_model_maps, world, checks)
-        return worst, writers
-    compared = compare(kind, policy, None, wrong)
+        return worst, {name: partial(write_routes, world, *one) for name, one in shown.items()}
+    compared = compare(kind, policy, None, wrong, regrets)
     worst = compared if wrong else []
-    if isinstance(world, Grid) and trained.has_q_values:
-        # A stored grade lists only the worst of the wrong cells.
-        whole = grade_policy(kind, policy) if len(run.grade.wrong) == WRONG_STORED else run.grade
-        write = partial(write_q_map, world, run.q, whole)
-        return worst, {"q.png": write, "q-scaled.png": partial(write, scale=True)}
-    routes = partial(write_routes, world, "route", compared)
-    return worst, {"routes.png": routes} if kind.has_map else {}
+    if kind.as_grid() is not None and grade.score is None:
+        write = partial(write_q_map, kind, table := table_for(entered))
+        scaled = {"q-scaled.png": partial(write, scale=True)} if table.has_values else {}
+        return worst, {"q.png": write, **scaled}
+    return worst, {
+        "routes.png": partial(write_routes, world, "route", compared)
+    } if kind.has_map else {}
 
 
 def _model_checks(run: Run, layout: int) -> dict[str, ModelCheck]:
@@ -137,6 +190,6 @@ def _settings(run: Run) -> list[tuple[str, Any, str | None]]:
     ]
 
 
-def _embedded(path: Path) -> str:
-    kind = "video/mp4" if path.suffix == ".mp4" else "image/png"
-    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+def embedded(data: bytes, suffix: str) -> str:
+    kind = "video/mp4" if suffix == ".mp4" else "image/png"
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from parqour.draw.details import Details, Move
 from parqour.evaluation.mistakes import Comparison
 from parqour.kinds import kind_of
-from parqour.views.style import AGENT, INK, figure_at
+from parqour.views.style import AGENT, INK, Picture, figure_at
 from parqour.views.top_down import MOVERS, draw_details, draw_top_down
 from parqour.worlds.reading import World
 
@@ -20,7 +20,9 @@ AGENT_LINE: dict[str, Any] = {"color": AGENT, "lw": 2.2, "solid_joinstyle": "rou
 WIDTH, TALLEST = 11, 6.5  # Inches, of the figure and of a panel.
 
 
-def write_routes(world: World, title: str, comparisons: Sequence[Comparison], path: Path) -> None:
+def write_routes(
+    world: World, title: str, comparisons: Sequence[Comparison], path: Path | None
+) -> Picture:
     kind = kind_of(world)
     plans = [kind.top_down(comparison.layout) for comparison in comparisons]
     details = [kind.top_down_details(comparison.layout) for comparison in comparisons]
@@ -40,6 +42,7 @@ def write_routes(world: World, title: str, comparisons: Sequence[Comparison], pa
             axes.set_title(_caption(one), size=10)
         key = _key(comparisons, [one for one in details if one])
         figure.legend(key.values(), key, loc="outside lower center", ncols=4 if width < 9 else 7)
+    return figure
 
 
 def _arrangement(panels: int, rows: int, columns: int) -> tuple[int, int, float]:

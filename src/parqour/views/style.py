@@ -1,5 +1,6 @@
 """The look that all plots share."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,16 +38,33 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+class Picture(Figure):
+    """A figure that Jupyter shows, whether or not pyplot has been imported."""
+
+    def _repr_png_(self) -> bytes:
+        with _styled():
+            self.savefig(data := io.BytesIO(), format="png", dpi=100)
+        return data.getvalue()
+
+
 @contextmanager
-def figure_at(path: Path, width: float, height: float) -> Iterator[Figure]:
-    """Yield a figure of this size in inches, and then save it."""
-    check_picture(path)
+def _styled() -> Iterator[None]:
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((width, height), layout="constrained")
+        yield
+
+
+@contextmanager
+def figure_at(path: Path | None, width: float, height: float) -> Iterator[Picture]:
+    """Yield a figure of this size in inches, and then save it if there is a path."""
+    if path is not None:
+        check_picture(path)
+    with _styled():
+        figure = Picture((width, height), layout="constrained")
         yield figure
-        with whole(path) as scratch:
-            figure.savefig(scratch)
+        if path is not None:
+            with whole(path) as scratch:
+                figure.savefig(scratch)
 
 
 def check_picture(path: Path) -> None:

@@ -10,9 +10,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from parqour.analysis.findings import Checked
 from parqour.draw.details import Details
 from parqour.kinds import kind_of
-from parqour.views.style import INK, WRONG, figure_at
+from parqour.views.style import INK, WRONG, Picture, figure_at
 from parqour.worlds.blocks import COMPASS
 from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
@@ -88,8 +89,12 @@ def size_for(shape: Sequence[int], cell: float = 0.8) -> tuple[float, float, flo
 
 
 def write_top_down(
-    world: World, path: Path, layout: int | None = None, marked: ArrayLike = (), title: str = ""
-) -> None:
+    world: World,
+    path: Path | None,
+    layout: int | None = None,
+    marked: ArrayLike = (),
+    title: str = "",
+) -> Picture:
     colours = kind_of(world).top_down(layout)
     grid = world if isinstance(world, Grid) else None  # Only its cells have numbers and characters.
     width, height, cell = size_for(colours.shape, 0.6 if grid else 0.25)
@@ -101,6 +106,17 @@ def write_top_down(
         if grid:
             label_cells(axes, grid, cell, lambda mark: mark not in ".F#")
         mark_cells(axes, marked, colours.shape)
+    return figure
+
+
+def write_findings(
+    world: World, checked: Checked, path: Path | None, layout: int | None = None
+) -> Picture:
+    """Mark the cells that `check` found at fault, on the first layout that has any."""
+    layout = checked.findings[0].layout if checked.findings else layout
+    shown = [finding for finding in checked.findings if finding.layout == layout]
+    title = f"{world.heading}: {', '.join(finding.kind for finding in shown) or 'no findings'}"
+    return write_top_down(world, path, layout, [cell for one in shown for cell in one.cells], title)
 
 
 def label_cells(axes: Axes, grid: Grid, inches: float, wanted: Callable[[str], bool]) -> None:

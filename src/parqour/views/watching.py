@@ -1,21 +1,27 @@
 """Choosing what a video shows."""
 
+import inspect
+from collections.abc import Callable, Mapping
+
 from parqour.arrays import Floats
 from parqour.catalog import WorldLike, load
 from parqour.draw.course import CAMERAS, SIZE
+from parqour.entrants.entrant import AgentLike, entrant, loaded
 from parqour.episodes.course import observing
 from parqour.episodes.policy import Policy
 from parqour.errors import InputError, unknown
+from parqour.evaluation.grading import policy_of
 from parqour.exact.solver import Solution
 from parqour.kinds import kind_of
-from parqour.kinds.base import Shot
-from parqour.runs.run import STAGES, Run, is_run_folder, load_run
+from parqour.kinds.base import Shot, WorldKind
+from parqour.runs.run import STAGES, Run
 from parqour.videos import Video
 from parqour.videos.course import race_video
+from parqour.worlds.reading import World
 
 
 def video_of(
-    subject: Run | WorldLike,
+    subject: AgentLike | WorldLike,
     world: WorldLike | None = None,
     layout: int | None = None,
     start: tuple[int, int] | None = None,
@@ -23,10 +29,10 @@ def video_of(
     stages: bool = False,
     size: tuple[int, int] | None = None,
 ) -> Video:
-    """Show a run's policy beside the optimal one, or a world's optimal policy alone."""
+    """Show a run, or any agent on a `world`, beside the optimal policy; or a world's alone."""
     if camera not in CAMERAS:
         raise InputError(unknown("camera", camera, CAMERAS))
-    subject = load_run(str(subject)) if is_run_folder(subject) else subject
+    subject = loaded(subject)
     size = size or ((426, 360) if stages else SIZE)
     policies: dict[str, Policy | Floats] = {}
     if isinstance(subject, Run):
@@ -40,12 +46,25 @@ def video_of(
             entries = [("agent", observing(policy))]
             course = kind.as_course("race")
             return race_video(course, layout or 0, entries, options.runners, camera, size)
-    elif stages or world is not None:
-        raise InputError(f"{subject}: stages and another world are for a run, and this is a world.")
-    else:
+    elif stages:
+        raise InputError("stages are those of a run. Name a run folder, or leave them out.")
+    elif world is None:
+        if hasattr(subject, "predict") or (callable(subject) and _takes_arguments(subject)):
+            raise InputError("say which world this agent is for, with world=.")
         kind = kind_of(load(subject))
-    kind.check_layout(layout)
+    else:
+        kind, playing = policy_of(entrant(subject, load(world), layout), layout)
+        policies = {} if playing is None else {"Agent": playing}
+    return video_on(kind, policies, Shot(layout, start, camera, size))
+
+
+def _takes_arguments(function: Callable[..., object]) -> bool:
+    """A function that makes an env takes none."""
+    return any(p.default is p.empty for p in inspect.signature(function).parameters.values())
+
+
+def video_on(kind: WorldKind[World], policies: Mapping[str, Policy | Floats], shot: Shot) -> Video:
+    kind.check_layout(shot.layout)
     if not kind.has_map:
         raise InputError(f"{kind.world.name}: this world has no map, so there is no video of it.")
-    optimal = Solution(kind.mdp(layout)).best_stationary
-    return kind.frames(policies, optimal, Shot(layout, start, camera, size))
+    return kind.frames(policies, Solution(kind.mdp(shot.layout)).best_stationary, shot)

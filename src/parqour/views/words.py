@@ -1,5 +1,7 @@
 """A grade in plain words, for the terminal and the report."""
 
+from itertools import groupby
+
 from parqour.exact.metrics import Grade
 from parqour.formatting import counted, interval, number, percent
 from parqour.kinds import kind_of
@@ -8,7 +10,7 @@ from parqour.worlds.reading import World
 
 _MEANINGS = {
     "optimum": ("Optimum", "the best possible return{objective}"),
-    "value": ("Value", "the greedy policy's return, computed exactly"),
+    "value": ("Value", "the policy's expected return, computed exactly"),
     "regret": ("Regret", "optimum - value"),
     "score": ("Score", "the mean return of sampled episodes"),
     "optimal_rate": ("Optimal", "{unit} played with no regret"),
@@ -18,8 +20,10 @@ _MEANINGS = {
     "time_lost": ("Time lost", "steps beyond the solo optimum"),
     "steps": ("Steps", "per episode"),
     "collisions": ("Collisions", "per episode"),
+    "q_error": ("Q error", "the largest, against Q*, in the states that can be reached"),
     "truncation_rate": ("Cut off", "episodes that run into the time limit"),
 }
+STRETCHES = 60  # Of a route, that are spelt out.
 OFTEN = 0.01  # A policy that is cut off as often as this is never called perfect.
 
 
@@ -47,8 +51,8 @@ def grade_rows(grade: Grade, world: World) -> list[tuple[str, ...]]:
             key == "truncation_rate" and not grade.truncation_rate
         ):
             continue
-        if key == "score":
-            meaning += f"; 95% interval {interval(grade.score_interval)}"
+        if bounds := getattr(grade, f"{key}_interval", None):
+            meaning += f"; 95% interval {interval(bounds, shares=key.endswith('_rate'))}"
         rows.append((label, *figures, meaning.format(unit=unit_of(world), objective=objective)))
     return rows
 
@@ -61,7 +65,8 @@ def verdict(grade: Grade, world: World) -> str:
             f"{percent(grade.finish_rate)} of runners finish."
         )
     if grade.score is not None:
-        return f"It scores {number(grade.score)} on average over {grade.starts:,} episodes."
+        best = "" if grade.optimum is None else f" The best possible is {number(grade.optimum)}."
+        return f"It scores {number(grade.score)} on average over {grade.starts:,} episodes.{best}"
     finishes = (
         f" It finishes {percent(grade.finish_rate)} of the time."
         if grade.finish_rate is not None
@@ -76,6 +81,8 @@ def verdict(grade: Grade, world: World) -> str:
         )
         finishes *= percent(grade.finish_rate) != "100%"
         if (grade.truncation_rate or 0) < OFTEN:
+            if grade.diagnosis:
+                return f"It plays optimally{where}, but its values show a fault.{finishes}"
             return f"Perfect: it plays optimally{where}.{finishes}"
         unlimited = " if there is no time limit" if world.gamma < 1 else ""
         cut = f"the limit cuts off {percent(grade.truncation_rate)} of its episodes"
@@ -87,17 +94,27 @@ def verdict(grade: Grade, world: World) -> str:
     return f"It is optimal for {share}, and on average falls {short}.{finishes}"
 
 
+def route(actions: list[str]) -> str:
+    runs = [(action, len(list(group))) for action, group in groupby(actions)]
+    stretches = [action + (f" x{count}" if count > 1 else "") for action, count in runs[:STRETCHES]]
+    return ", ".join(stretches) + (", ..." if len(runs) > STRETCHES else "")
+
+
 def effort(run: Run) -> str:
     seconds = f"{run.seconds:.3g}" if run.seconds < 100 else f"{run.seconds:,.0f}"
     kept = run.record.policy_steps["final"]
     return (
-        f"{run.settings.agent} trained for {counted(run.steps, 'step')} "
+        f"{run.settings.own_code or run.settings.agent} trained for {counted(run.steps, 'step')} "
         f"({counted(run.episodes, 'episode')}) in {seconds} s, with seed {run.settings.seed}."
     ) + (f" It keeps its best policy, from step {kept:,}." if kept != run.steps else "")
 
 
+def symptoms(grade: Grade) -> list[str]:
+    return [f"{symptom.kind}: {symptom.message}" for symptom in grade.diagnosis or ()]
+
+
 def run_notes(run: Run) -> list[str]:
-    notes = list(run.grade.notes)
+    notes = [*run.grade.notes, *symptoms(run.grade)]
     if run.world.gamma == 1 and _is_from_format_1(run.grade):
         notes.append("This stored grade may ignore the time limit. `parqour grade` allows for it.")
     return notes

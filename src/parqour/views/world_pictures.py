@@ -1,14 +1,22 @@
-"""A picture or a video of a world itself."""
+"""A picture or a video of a world itself, or a picture of an agent in it."""
 
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
-from parqour.draw.course import SIZE
+from parqour.draw.course import CAMERAS, SIZE
+from parqour.entrants.entrant import AgentLike, entrant
+from parqour.errors import InputError, unknown
+from parqour.evaluation.grading import policy_of, table_for
+from parqour.evaluation.mistakes import compare
+from parqour.exact.solver import Solution
 from parqour.files import whole
 from parqour.kinds import kind_of
 from parqour.kinds.base import Shot
-from parqour.views.style import check_picture
+from parqour.views.q_map import write_q_map
+from parqour.views.routes import write_routes
+from parqour.views.style import Picture, check_picture, figure_at
 from parqour.views.top_down import write_top_down
 from parqour.views.video_output import VIDEOS, save
 from parqour.views.watching import video_of
@@ -28,3 +36,36 @@ def write_world_picture(world: World, layout: int | None, camera: str, path: Pat
         return
     with whole(path) as scratch:
         Image.fromarray(next(frames)).save(scratch)
+
+
+def write_agent_picture(
+    world: World, agent: AgentLike, path: Path | None, layout: int | None = None, title: str = ""
+) -> Picture:
+    """On a grid, draw an agent's Q-values or its choices; elsewhere, its route beside the best."""
+    entered = entrant(agent, world, layout)
+    if entered.kind.as_grid() is not None:
+        return write_q_map(entered.kind, table_for(entered), path, title=title)
+    kind, policy = policy_of(entered, layout)
+    kind.top_down(layout)  # Says so if there is no map.
+    if policy is None:
+        policy = np.eye(kind.mdp(layout).actions)[Solution(kind.mdp(layout)).best_stationary]
+    routes = compare(kind, policy, [layout or 0] if kind.has_layouts else None, (), {})
+    return write_routes(world, title or "route", routes, path)
+
+
+def world_figure(
+    world: World, layout: int | None = None, camera: str = "overview", path: Path | None = None
+) -> Picture:
+    """A course is drawn in 3-D, and any other world from above."""
+    kind = kind_of(world)
+    kind.check_layout(layout)
+    if camera not in CAMERAS:
+        raise InputError(unknown("camera", camera, CAMERAS))
+    if (frames := kind.idle_frames(Shot(layout, None, camera, (960, 540)))) is None:
+        return write_top_down((kind.as_grid() or [world])[0], path, layout)
+    with figure_at(path, 9.6, 5.4) as figure:
+        axes = figure.add_axes((0, 0, 1, 1))
+        axes.imshow(next(frames))
+        axes.set_axis_off()
+        figure.set_layout_engine("none")
+    return figure

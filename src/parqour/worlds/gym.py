@@ -18,6 +18,7 @@ from parqour.worlds.schema import WorldModel
 from parqour.worlds.spaces import Observations
 
 PREFIX = "gym:"
+OWN = "python/env-"  # How the id of an env begins that was handed over as an object.
 DEFAULT_TIME_LIMIT = 10_000  # For an env that is registered with none.
 Result = TypeVar("Result")
 _ENTROPY = RLock()
@@ -41,6 +42,7 @@ class Interface(NamedTuple):
     time_limit: int
     map_shape: tuple[int, ...]  # Rows and columns, if its states are the cells of a `desc`.
     reward_threshold: float | None  # The return at which it counts as solved.
+    lake: str  # Its map, if it is Gymnasium's FrozenLake.
 
 
 class GymWorld(WorldModel):
@@ -55,6 +57,11 @@ class GymWorld(WorldModel):
         """Return a new env, which the caller closes."""
         if "parqour/" in self.id:  # Its `world` option could name a file or a module.
             raise InputError("this is one of Parqour's own envs. Name its world instead.")
+        if self.id.startswith(OWN) and self.id not in gymnasium.registry:
+            raise InputError(
+                "this run's env was a Python object, and a run folder holds no code. Pass it "
+                "again, as in parqour.load_run(path, env=...)."
+            )
         try:
             with _seeded_entropy(self.seed):
                 env = gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
@@ -102,7 +109,9 @@ def _interface(world: GymWorld) -> Interface:
             Observations(env.observation_space),
             env.spec,
         )
-        map_shape = getattr(getattr(env.unwrapped, "desc", None), "shape", ())
+        marks: Any = getattr(env.unwrapped, "desc", None)
+        is_lake = any(kind.__name__ == "FrozenLakeEnv" for kind in type(env.unwrapped).__mro__)
+    map_shape = getattr(marks, "shape", ())
     if not isinstance(actions, spaces.Discrete):
         raise InputError(
             f"its actions are {actions}, and Q-learning needs a Discrete set. "
@@ -118,7 +127,9 @@ def _interface(world: GymWorld) -> Interface:
     is_map = len(map_shape) == 2 and np.prod(map_shape) == observations.count
     numbers = (int(actions.n), int(actions.start), limit)
     threshold = spec.reward_threshold if spec else None
-    return Interface(name, observations, *numbers, map_shape if is_map else (), threshold)
+    is_lake = is_lake and is_map and actions.n == 4 and set(marks.astype(str).flat) <= set("SFHG")
+    lake = "\n".join(map("".join, marks.astype(str))) if is_lake else ""
+    return Interface(name, observations, *numbers, map_shape if is_map else (), threshold, lake)
 
 
 @contextmanager

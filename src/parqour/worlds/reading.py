@@ -12,6 +12,7 @@ from parqour.errors import InputError, unknown
 from parqour.worlds.course import Course
 from parqour.worlds.grid import DEFAULT_LEGEND, Grid
 from parqour.worlds.gym import GymWorld
+from parqour.worlds.importing import drawn_from_rewards, read_moving_ai, read_rewards
 from parqour.worlds.listed import Listed
 from parqour.worlds.mission import Mission
 from parqour.worlds.schema import validate
@@ -25,20 +26,23 @@ KINDS: dict[str, type[World]] = {
     "gym": GymWorld,
     "mission": Mission,
 }
+SUFFIXES = (".toml", ".txt", ".csv", ".map", ".xml")
 MAX_FILE_BYTES = 20_000_000
 _MAP_MARKS = dict.fromkeys(map(ord, DEFAULT_LEGEND))
 
 
 def read_keys(path: Path) -> dict[str, Any]:
-    """Return the keys of a `.toml` world, a bare `.txt` map or a Malmo `.xml` mission."""
+    """Return the keys of a world in a file of any of the SUFFIXES."""
     suffix = path.suffix.lower()
-    if suffix not in (".toml", ".txt", ".xml"):
+    if suffix not in SUFFIXES:
         raise InputError(
-            "a world file ends in .toml, in .txt for a bare map, or in .xml for a Malmo mission. "
-            "Rename it."
+            "a world file ends in .toml, in .txt for a bare map, in .csv for rewards, in .map for "
+            "a MovingAI map, or in .xml for a Malmo mission. Rename it."
         )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    if suffix == ".csv":
+        return {"name": path.stem, "rewards": read_rewards(path)}
     try:
         encoding = _xml_encoding(path.read_bytes()) if suffix == ".xml" else "UTF-8"
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
@@ -50,6 +54,8 @@ def read_keys(path: Path) -> dict[str, Any]:
         raise InputError(f"this is not valid TOML: {error}. Fix that line.") from None
     except RecursionError:
         raise InputError("its lists or tables are nested too deeply.") from None
+    if suffix == ".map":
+        return {"name": path.stem, "rewards": read_moving_ai(text)}
     if suffix == ".xml":
         return {"name": path.stem, "kind": "mission", "xml": text}
     return {"name": path.stem, "map": _without_comments(text)}
@@ -96,6 +102,7 @@ def _is_wordy(line: str) -> bool:
 
 
 def build_world(keys: Mapping[str, Any]) -> World:
+    keys = drawn_from_rewards(keys) if "rewards" in keys and "map" not in keys else keys
     guess = "course" if "section" in keys else "table" if "states" in keys else "grid"
     kind = str(keys.get("kind", guess)).strip().lower()
     if kind not in KINDS:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from parqour.displayed import Displayed
 from parqour.errors import InputError, unknown
 
 # How a step ends an episode, as compiled code stores it.
@@ -39,7 +40,7 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class WorldModel(Model):
+class WorldModel(Model, Displayed):
     """The keys that every kind of world has."""
 
     name: Line = "world"

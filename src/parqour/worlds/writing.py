@@ -1,12 +1,16 @@
 """The text of a new world file."""
 
+import json
+from collections.abc import Mapping
+from typing import Any
+
 from parqour.errors import InputError
 from parqour.worlds.maps import MAX_CELLS
 
 _GRID = '''\
 # A grid world. Edit it, then try `parqour show`, `check`, `solve` and `train` on this file.
 kind = "grid"
-floor_reward = -1   # a step gets the reward of the cell that it ends in
+floor_reward = {floor:<4} # a step gets the reward of the cell that it ends in
 start = "anywhere"  # or remove this line and draw an S
 edges = "walls"     # or "torus", or "rows"
 slip = 0            # the chance of going to one side instead
@@ -14,12 +18,12 @@ gamma = 1           # the discount that the grade uses; 1 is plain total reward
 
 # One character a cell:  . floor   # wall   S start   G target   X pitfall
 map = """
-{map}"""
+{map}
+"""
 
 # Add characters of your own, such as  "+" = {{ reward = 0.5 }}  or  C = {{ sends_to = "S" }}
 [legend]
-G = {{ reward = {reward}, ends = "goal" }}
-X = {{ reward = -{reward}, ends = "fail" }}
+{legend}\
 '''
 
 
@@ -44,4 +48,20 @@ def new_map(size: int, target: tuple[int, int] | None, pitfall: tuple[int, int] 
 
 def grid_file(map_text: str, size: int) -> str:
     # On a large map the goal's reward must grow, or the nearest way out would be the pit.
-    return _GRID.format(map=map_text, reward=max(100, size + 1))
+    prize = max(100, size + 1)
+    legend = {"G": {"reward": prize, "ends": "goal"}, "X": {"reward": -prize, "ends": "fail"}}
+    return file_of({"map": map_text, "floor_reward": -1, "legend": legend})
+
+
+def file_of(keys: Mapping[str, Any]) -> str:
+    """`keys` are a grid's map, floor_reward and legend."""
+
+    def toml(value: object) -> str:
+        return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    legend = "".join(
+        f"{mark if mark.isascii() else repr(mark)} = "
+        f"{{ {', '.join(f'{key} = {toml(value)}' for key, value in cell.items())} }}\n"
+        for mark, cell in keys["legend"].items()
+    )
+    return _GRID.format(map=keys["map"].strip(), floor=toml(keys["floor_reward"]), legend=legend)

@@ -4,9 +4,10 @@ from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
+import torch
 from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from parqour.agents.dqn.network import build_network, q_values, set_weights
 from parqour.agents.dqn.settings import DqnSettings
@@ -22,6 +23,27 @@ AT_ONCE = 512  # Observations that a network is given together.
 CELLS_AT_ONCE = 10**6  # Of the pictures that it draws of a grid.
 
 
+class TrainedNetwork(nn.Module):
+    """Observations, with their values as the env gives them -> Q in its rewards' units."""
+
+    takes_bytes = True  # Floats from 0 to 255 will do, and not those from 0 to 1.
+
+    def __init__(self, network: nn.Module, kind: WorldKind[World], settings: DqnSettings) -> None:
+        super().__init__()
+        self.network, self.reward_scale = network, settings.reward_scale
+        self.bytes = kind.learner_spaces[0].dtype == np.uint8
+        self.mirrored = kind.as_course("mirror").mirrored_actions if settings.mirror else None
+
+    def forward(self, observations: Tensor) -> Tensor:
+        observations = observations.to(torch.uint8) if self.bytes else observations
+        q = self.network(observations)
+        if (
+            self.mirrored is not None
+        ):  # The rules are the same from the other side, and its errors are not.
+            q = (q + self.network(observations.flip(-1))[:, list(self.mirrored)]) / 2
+        return q / self.reward_scale
+
+
 class NetworkPolicy(TrainedPolicy):
     has_q_values = True
 
@@ -32,25 +54,24 @@ class NetworkPolicy(TrainedPolicy):
         self.settings, self.weights, self._own = settings, weights, own
 
     def act(self, batch: Batchable, mask: Bools | None) -> Ints:
-        return masked_argmax(self.q_values(self.kind.as_arrays(batch)), mask)
+        return masked_argmax(self.q_values(batch), mask)
 
-    def q_values(self, observations: NDArray[np.number]) -> Floats:
+    def q_values(self, batch: Batchable) -> Floats:
+        return self._of_arrays(self.kind.as_arrays(batch))
+
+    def _of_arrays(self, observations: NDArray[np.number]) -> Floats:
         parts = np.array_split(observations, -(-len(observations) // self._at_once))
-        return np.concatenate([*map(self._q_of_part, parts)])
+        return np.concatenate(
+            [q_values(self._network, np.ascontiguousarray(part)) for part in parts]
+        )
 
-    def _q_of_part(self, observations: NDArray[np.number]) -> Floats:
-        q = q_values(self._network, observations)
-        if not self.settings.mirror:
-            return q
-        # The rules are the same from the other side, and the network's errors are not.
-        image = q_values(self._network, observations[..., ::-1].copy())
-        return (q + image[:, self.kind.as_course("mirror").mirrored_actions]) / 2
+    def module(self) -> nn.Module:
+        return deepcopy(self._network)
 
     def q_table(self) -> Floats:
         if not isinstance(space := self.kind.learner_spaces[0], Discrete):
             raise InputError("a network on these observations has no Q-table. Use its policy.")
-        states = space.start + np.arange(space.n)
-        return self.q_values(states).astype(float) / self.settings.reward_scale
+        return self._of_arrays(space.start + np.arange(space.n)).astype(float)
 
     def _on(self, kind: WorldKind[World]) -> "NetworkPolicy":
         if kind.has_layouts:  # It brings its own view, and its network stays as it was built.
@@ -72,4 +93,4 @@ class NetworkPolicy(TrainedPolicy):
         own = None if self._own is None else deepcopy(self._own).cpu()
         network = build_network(self.kind, self.settings, own)
         set_weights(network, self.weights)
-        return network
+        return TrainedNetwork(network, self.kind, self.settings).eval()

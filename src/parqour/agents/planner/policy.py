@@ -21,7 +21,7 @@ from parqour.agents.planner.scene import (
 )
 from parqour.agents.planner.standard_view import StandardView
 from parqour.agents.policy import Beliefs, TrainedPolicy
-from parqour.arrays import Bools, Ints, Weights
+from parqour.arrays import Bools, Floats, Ints, Weights
 from parqour.kinds.base import WorldKind
 from parqour.kinds.course import CourseKind
 from parqour.sim.block_planes import ZONE
@@ -66,6 +66,22 @@ class PlannerPolicy(TrainedPolicy):
             return self._act_on_own_view(observations, np.ascontiguousarray(masks))
         self._standard.check(observations.shape)
         return np.array([*map(self._act_on_standard_view, observations, masks)])
+
+    def q_values(self, batch: Batchable) -> Floats:
+        """Q(s, a) = r + gamma V(s') in the model, with a plan for each observation."""
+        observations = np.ascontiguousarray(batch, np.uint8)
+        if observations.shape[1:] != self.kind.planes.shape:
+            raise ValueError(f"this has shape {observations.shape}")
+
+        def backed_up(observation: Bytes) -> Floats:
+            root = np.array([read_state(observation)])
+            graph, values, _ = plan(self.model, self._scene(observation), root, self.objective)
+            after = graph.next_state[0]
+            return graph.reward[0] + self.objective.gamma * np.where(
+                after < 0, 0, values[after.clip(0)]
+            )
+
+        return np.array([*in_threads(backed_up, observations)])
 
     def beliefs(self, observation: Bytes, states: Ints) -> Beliefs:
         scene, asked = self._scene(observation), slice(len(states))

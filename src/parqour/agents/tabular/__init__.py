@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, get_args
 
 from parqour.agents.family import Family
 from parqour.agents.settings import Values
+from parqour.agents.tabular.own_rule import Rule
 from parqour.agents.tabular.settings import CLASSIC, TabularAgent, TabularSettings
+from parqour.errors import InputError
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -28,10 +30,19 @@ class Tabular(Family[TabularSettings]):
     clock, curves = "episode", ("return", "steps")
 
     def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
+        if "update" in named:
+            return True
         if kind.has_mdp:
             return not (kind.generated or "network" in named or named.get("runners", 1) != 1)
         few = 0 < (kind.observations.count or 0) <= DEFAULT_STATES
         return few and all(key in TabularSettings.model_fields for key in named)
+
+    def understood(self, named: Values) -> Values:
+        if "update" not in named:
+            return named
+        if named["agent"] != "q":
+            raise InputError(f"update: it replaces {named['agent']}'s rule. Leave agent out.")
+        return {**named, "update": Rule.of(named["update"])}
 
     def defaults(self, kind: WorldKind[World], given: Values) -> Values:
         from parqour.agents.tabular.defaults import tabular_defaults
@@ -63,7 +74,7 @@ class Tabular(Family[TabularSettings]):
         return QTablePolicy(kind, weights["q"].astype(float, copy=False), settings.layout)
 
     def divergence_cause(self, settings: TabularSettings) -> str:
-        return "alpha or initial_q too large"
+        return "a fault in the update rule" if settings.update else "alpha or initial_q too large"
 
-    def is_compiled_on(self, kind: WorldKind[World]) -> bool:
-        return kind.has_mdp
+    def is_compiled_on(self, kind: WorldKind[World], settings: TabularSettings) -> bool:
+        return kind.has_mdp and settings.update is None

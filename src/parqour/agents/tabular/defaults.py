@@ -26,7 +26,14 @@ def tabular_defaults(kind: WorldKind[World], given: Values) -> Values:
             f"{kind.world.name} has a new layout every episode, and a Q-table can learn only one. "
             "Name it with --layout N, or use --agent dqn."
         )
-    return _for_mdp(kind.mdp(given.get("layout")), given) if kind.has_mdp else _for_env(kind, given)
+    rule = given.get("update")
+    given = {**given, "agent": "sarsa"} if rule is not None and rule.on_policy else given
+    if not kind.has_mdp:
+        return _for_env(kind, given)
+    chosen = dict(_for_mdp(mdp := kind.mdp(given.get("layout")), given))
+    if rule is not None and "steps" in chosen:  # Python is a hundred times slower.
+        chosen["steps"] = int(np.clip(1_000 * mdp.choices.sum(), 400_000, 10_000_000))
+    return chosen
 
 
 def _for_mdp(mdp: Mdp, given: Values) -> Values:

@@ -15,12 +15,15 @@ from parqour.agents.tabular.memory import (
     DOUBLE_Q,
     DYNA_Q,
     MODEL,
+    OWN,
+    OWN_ON_POLICY,
     Q_LAMBDA,
     TRAIL,
     Memory,
     Q,
     Recipe,
 )
+from parqour.agents.tabular.own_rule import Callback, Rule
 from parqour.agents.tabular.settings import TabularAgent, TabularSettings
 from parqour.arrays import Ints, Weights
 from parqour.mdps.mdp import Mdp
@@ -28,6 +31,7 @@ from parqour.sim.dice import seeded
 from parqour.states import Tree, fill
 
 ENDLESS = 2**62
+NO_ACTION = -1e300
 MAX_STRIDE = 5_000_000  # Steps between yields: a few hundredths of a second.
 
 
@@ -40,15 +44,21 @@ class TabularLearner(ABC):
     def __init__(self, choices: Ints, actions: int, starts: int, settings: TabularSettings) -> None:
         self.settings, self.history = settings, History()
         method = get_args(TabularAgent).index(settings.agent)
+        q = np.where(np.arange(actions) < choices[:, None], settings.initial_q, 0.0)
+        self._callback = None if settings.update is None else Callback(settings.update, q)
+        if isinstance(settings.update, Rule):
+            method = OWN_ON_POLICY if settings.update.on_policy else OWN
+            # The rule sees whole rows, so an action that a state lacks must never be the largest.
+            q[(np.arange(actions) >= choices[:, None]) & (choices[:, None] > 0)] = NO_ACTION
         chosen: dict[str, Any] = dict(
             settings, method=method, random_ties=settings.ties == "random"
         )
+        chosen["rule"] = self._callback.address if self._callback else 0
         self.recipe = Recipe(**{name: chosen[name] for name in Recipe._fields})
         cursor = np.zeros(1, CURSOR)
         cursor["state"], cursor["era"] = BETWEEN_EPISODES, 1
         for name in ("alpha", "gamma", "epsilon"):
             cursor[name] = chosen[name]
-        q = np.where(np.arange(actions) < choices[:, None], settings.initial_q, 0.0)
         modelled = len(q) * (method == DYNA_Q)
         self.memory = Memory(
             q=q,
@@ -92,6 +102,8 @@ class TabularLearner(ABC):
         ):
             stride = min(max(self.steps // 2, first_stride), self.stride)
             self.train_until(min(last_step, self.steps + stride), last_episode)
+            if self._callback is not None:
+                self._callback.check()
             yield
 
     def _settled(self) -> bool:
@@ -126,7 +138,8 @@ class CompiledLearner(TabularLearner):
         self.task = Task(outcomes, mdp.starts, np.cumsum(mdp.start_chances), mdp.max_steps)
         common = method == Q and mdp.actions == 4 and not (mdp.choices % 4).any()
         self._learn = learn_q_with_four_actions if common else learn
-        self.stride = MAX_STRIDE // {DYNA_Q: 1 + settings.planning, Q_LAMBDA: 20}.get(method, 1)
+        slowness = {DYNA_Q: 1 + settings.planning, Q_LAMBDA: 20, OWN: 500, OWN_ON_POLICY: 500}
+        self.stride = MAX_STRIDE // slowness.get(method, 1)
         self.train_until(0, 0)  # Compiles before any clock starts.
 
     def train_until(self, step: int, episode: int) -> None:

@@ -10,6 +10,8 @@ from parqour.agents.tabular.memory import (
     BETWEEN_EPISODES,
     DOUBLE_Q,
     EXPECTED_SARSA,
+    OWN,
+    OWN_ON_POLICY,
     Q_LAMBDA,
     SARSA,
     UNCHOSEN,
@@ -27,7 +29,7 @@ from parqour.agents.tabular.updates import (
     sarsa,
 )
 from parqour.arrays import Floats, Ints
-from parqour.compiled import Record, inlined, kernel
+from parqour.compiled import Record, call_back, inlined, kernel
 from parqour.mdps.mdp import Outcomes, sample, sample_reward, sample_start
 from parqour.worlds.schema import GOAL, RUNNING
 
@@ -115,7 +117,7 @@ def _learn(
 @inlined
 def choose_action(agent: Agent, recipe: Recipe, memory: Memory, state: int) -> tuple[int, bool]:
     """Return an epsilon-greedy action, and whether it may be a random one."""
-    if agent.method == SARSA and memory.cursor[0].next_action != UNCHOSEN:
+    if _is_on_policy(agent) and memory.cursor[0].next_action != UNCHOSEN:
         return memory.cursor[0].next_action, agent.epsilon > 0
     choices = agent.width or memory.choices[state]
     if recipe.random_ties:
@@ -123,6 +125,12 @@ def choose_action(agent: Agent, recipe: Recipe, memory: Memory, state: int) -> t
     else:
         best = _best_action(agent, memory, state)
     return epsilon_greedy(best, choices, agent.epsilon, memory.random)
+
+
+@inlined
+def _is_on_policy(agent: Agent) -> bool:
+    """Whether it chooses its next action before it learns from a step."""
+    return agent.method == SARSA or agent.method == OWN_ON_POLICY
 
 
 @inlined
@@ -157,12 +165,17 @@ def update(
         if agent.width:
             memory.leaders[state] = greedy(q, state, agent.width)[0]
         return changed
-    if agent.method == SARSA:
-        at = memory.cursor[0]
+    at = memory.cursor[0]
+    if _is_on_policy(agent):
         at.next_action = UNCHOSEN
         if not step.terminated:
             at.next_action = choose_action(agent, recipe, memory, next_state)[0]
+    if agent.method == SARSA:
         return sarsa(q, step, at.next_action, alpha, gamma)
+    if agent.method >= OWN:
+        told = (np.int64(state), np.int64(action), reward, np.int64(next_state))
+        rates = (np.int64(step.terminated), alpha, gamma, agent.epsilon, max(0, at.next_action))
+        return call_back(recipe.rule, told + rates) != 0
     if agent.method == EXPECTED_SARSA:
         return expected_sarsa(q, step, choices, agent.epsilon, alpha, gamma)
     if agent.method == DOUBLE_Q:

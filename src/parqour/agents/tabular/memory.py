@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from parqour.arrays import Floats, Ints, RandomState
 
 Q, SARSA, EXPECTED_SARSA, DOUBLE_Q, Q_LAMBDA, DYNA_Q = range(6)  # In TabularAgent's order.
+OWN, OWN_ON_POLICY = 6, 7  # A user's rule, which may need the next action.
 BETWEEN_EPISODES = UNCHOSEN = -1
 TRAIL = 512  # The most steps that a trace reaches back.
 
@@ -27,6 +28,7 @@ class Recipe(NamedTuple):
     """The settings that the loop reads, by their names in TabularSettings."""
 
     method: int
+    rule: int  # The address of a `Callback`, or 0.
     trace_decay: float
     planning: int
     alpha_end: float

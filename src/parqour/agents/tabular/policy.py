@@ -30,6 +30,10 @@ class QTablePolicy(TrainedPolicy):
             mask = self._available[states]
         return np.where(states < 0, 0, masked_argmax(self.q[states], mask))
 
+    def q_values(self, batch: Batchable) -> Floats:
+        states = self.kind.as_states(batch, self.layout)
+        return np.where(states[:, None] < 0, np.nan, self.q[states])
+
     def q_table(self) -> Floats:
         return self.q
 

@@ -2,14 +2,25 @@
 
 from typing import Annotated, Literal
 
+from pydantic import PlainValidator
+
 from parqour.agents.settings import Fraction, Settings, about, per_world
+from parqour.agents.tabular.own_rule import FORM, Rule
 from parqour.worlds.schema import ANY_CASE, Share
 
 TabularAgent = Literal["q", "sarsa", "expected-sarsa", "double-q", "q-lambda", "dyna-q"]
 
 
+def _keeping_rule(name: object) -> str:
+    """A stored name stays a name, and never leads to code."""
+    return name if isinstance(name, Rule) else str(name)
+
+
 class TabularSettings(Settings):
     agent: TabularAgent = about("q", "The learner.")
+    update: Annotated[str, PlainValidator(_keeping_rule)] | None = about(
+        None, f"Your own update rule, FILE.py:NAME, in place of q's: {FORM}."
+    )
     alpha: Fraction = about(1.0, "Learning rate. Constant if it is given alone.")
     alpha_end: Share = about(0.0, "Where alpha stops falling.")
     alpha_decay: Fraction = about(1.0, "Alpha's factor for each episode.")
@@ -41,6 +52,10 @@ class TabularSettings(Settings):
         "on for q and dyna-q with no chance and no budget",
         "Stop once an episode from every start changes nothing.",
     )
+
+    @property
+    def own_code(self) -> str | None:
+        return self.update
 
 
 CLASSIC = {

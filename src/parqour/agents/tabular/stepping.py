@@ -61,6 +61,8 @@ class SteppingLearner(TabularLearner):
 
     def _put_first(self, state: int, mask: Bools) -> None:
         memory, at = self.memory, self.memory.cursor[0]
+        if self.settings.update is not None and not mask.all():
+            raise InputError("update: a rule of your own cannot obey this env's action_mask.")
         self.permitted[state] |= mask
         memory.choices[state] = mask.sum()
         wanted = np.argsort(~mask, kind="stable")

@@ -1,0 +1,41 @@
+from typing import Annotated
+
+import typer
+
+import parqour
+from parqour.cli.options import (
+    AGENTS,
+    Changes,
+    Imports,
+    Json,
+    Layouts,
+    WorldName,
+    layout_range,
+    open_world,
+)
+from parqour.cli.printing import emit, print_sheet, say
+from parqour.cli.progress import bar
+
+
+def command(
+    name: WorldName,
+    agents: Annotated[
+        list[str], typer.Argument(metavar="AGENT...", help=f"{AGENTS} Q-tables too.")
+    ],
+    layouts: Layouts = None,
+    changes: Changes = None,
+    _modules: Imports = None,
+    as_json: Json = False,
+) -> None:
+    """Rank agents on the same layouts, with paired intervals."""
+    from parqour.views.tables import ranking_sheet
+
+    world = open_world(name, changes)
+    with bar("Grading"):
+        ranking = parqour.compare(world, agents, layouts=layout_range(layouts))
+    if as_json:
+        emit({"rows": ranking.rows, "pairs": ranking.pairs})
+        return
+    say(world.heading, "bold")
+    say()
+    print_sheet(ranking_sheet(ranking))

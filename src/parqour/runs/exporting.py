@@ -1,0 +1,76 @@
+"""A DQN's network as an ONNX file."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from parqour.errors import InputError, needing_extra
+from parqour.files import write_bytes
+from parqour.outputs import check_output
+from parqour.runs.run import Run
+
+CHECKED = 200  # Observations on which the file must agree with the network.
+WITHIN = 1e-3  # Of the largest Q-value.
+
+
+def export_onnx(run: Run, path: Path) -> float:
+    """Write `observations` -> `q_values`. Return how far onnxruntime is from the run."""
+    check_output(path, "an ONNX model", (".onnx",))
+    network = run.network
+    if getattr(run.settings, "network", None) == "lookahead":
+        raise InputError("the look-ahead layer has no form in ONNX. Train with --network plain.")
+    with needing_extra("onnx"):
+        import onnxruntime
+        import onnxscript  # noqa: F401
+    import torch
+
+    observations = _observations(run)
+    if run.kind.map_planes() is not None:  # It draws each distinct cell once, which ONNX cannot.
+        network = torch.nn.Embedding.from_pretrained(
+            torch.tensor(run.q, dtype=torch.float32)
+        ).eval()
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network,
+            (torch.as_tensor(observations[:2]),),
+            input_names=["observations"],
+            output_names=["q_values"],
+            dynamic_shapes=({0: "batch"},),
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    model.producer_name = "Parqour"
+    for node in model.graph.node:  # These hold the paths of this machine's source files.
+        del node.metadata_props[:]
+    data = model.SerializeToString()
+    session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+    with torch.no_grad():
+        expected = run.network(torch.as_tensor(observations)).numpy()
+    error = float(abs(session.run(None, {"observations": observations})[0] - expected).max())
+    if not error <= WITHIN * abs(expected).max():
+        raise InputError(f"onnxruntime's Q-values differ from the run's by {error:.3g}.")
+    write_bytes(path, data)
+    return error
+
+
+def _observations(run: Run) -> np.ndarray:
+    """Return what the network sees in random play."""
+    kind, seen = run.agent().kind, list[np.ndarray]()
+    random, actions = np.random.default_rng(0), len(kind.action_names())
+
+    def explore(batch: np.ndarray, action_mask: np.ndarray | None) -> np.ndarray:
+        seen.extend(kind.as_arrays(batch))
+        draws = random.random((len(batch), actions)) + (0 if action_mask is None else action_mask)
+        return kind.first_action + draws.argmax(axis=1)
+
+    with kind.player(explore) as player:
+        for _ in player.play(range(CHECKED)):
+            if len(seen) >= CHECKED:
+                break
+    array = np.array(seen[: 5 * CHECKED])
+    return array.astype(np.float32) if array.dtype == float else array

@@ -1,0 +1,107 @@
+"""Training Stable-Baselines3 on Parqour's compiled batch. `grade` takes its models as they are."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from parqour.catalog import WorldLike
+from parqour.errors import needing_extra
+
+with needing_extra("sb3"):
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.vec_env import VecEnv
+
+NEAR, FAR_FEATURES = 7, 64
+
+
+class SmallCnn(BaseFeaturesExtractor):
+    """Two convolutions over the cells round the runner, beside a dense layer over the whole view.
+
+    `CnnPolicy`'s own extractor is for Atari, and needs a picture of at least 36 x 36.
+    """
+
+    def __init__(self, space: gymnasium.spaces.Box, behind: int = 2) -> None:
+        planes, rows, columns = space.shape
+        top, left = max(0, behind - 2), max(0, (columns - NEAR) // 2)
+        near = slice(top, top + NEAR), slice(left, left + NEAR)
+        padding = 0 if min(rows, columns) >= NEAR else 1
+        close = nn.Sequential(
+            nn.Conv2d(planes, 16, 3, padding=padding),
+            nn.ReLU(),
+            nn.Conv2d(16, 32, 3, padding=padding),
+            nn.ReLU(),
+            nn.Flatten(),
+        )
+        features = close(torch.zeros(1, *space.shape)[:, :, near[0], near[1]]).numel()
+        super().__init__(space, features + FAR_FEATURES)
+        self.near, self.close = near, close
+        self.far = nn.Sequential(
+            nn.Flatten(), nn.Linear(planes * rows * columns, FAR_FEATURES), nn.ReLU()
+        )
+
+    def forward(self, planes: Tensor) -> Tensor:
+        close = self.close(planes[:, :, self.near[0], self.near[1]])
+        return torch.cat([close, self.far(planes)], dim=1)
+
+
+class ParqourVecEnv(VecEnv):
+    """`gymnasium.make_vec`'s batch, with its options, as Stable-Baselines3 wants it.
+
+    The learner gets `reward_scale` times the reward, and any `shaping`. Its logs get the true one.
+    """
+
+    def __init__(
+        self, world: WorldLike, n_envs: int = 64, reward_scale: float = 1.0, **options: Any
+    ) -> None:
+        self.envs = gymnasium.make_vec("parqour/World-v0", n_envs, world=world, **options)
+        self.reward_scale, self.render_mode = reward_scale, self.envs.render_mode
+        self._returns, self._lengths = np.zeros(n_envs), np.zeros(n_envs, int)
+        super().__init__(n_envs, self.envs.single_observation_space, self.envs.single_action_space)
+
+    def reset(self) -> np.ndarray:
+        observations, _ = self.envs.reset(seed=self._seeds[0], options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        done, infos = terminated | truncated, [dict[str, Any]() for _ in rewards]
+        self._returns += rewards
+        self._lengths += 1
+        for slot in np.flatnonzero(done):
+            infos[slot] = {
+                "terminal_observation": info["final_obs"][slot],
+                "TimeLimit.truncated": bool(truncated[slot]),
+                "is_success": bool(info["is_success"][slot]),
+                "episode": {"r": self._returns[slot], "l": self._lengths[slot]},
+            }
+        self._returns[done], self._lengths[done] = 0, 0
+        scaled = self.reward_scale * (rewards + info.get("shaping", 0))
+        return observations, scaled.astype(np.float32), done, infos
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Any:
+        return self.envs.render()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self.envs, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self.envs, attr_name, value)
+
+    def env_method(self, method_name: str, *_: Any, **__: Any) -> list[Any]:
+        raise NotImplementedError(f"the batch has no separate envs on which to call {method_name}")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        """It keeps the episodes' statistics as Monitor would."""
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
