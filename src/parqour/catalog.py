@@ -13,11 +13,19 @@ from parqour.errors import InputError, blame, unknown
 from parqour.kinds import kind_of
 from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.gym import PREFIX, import_envs
-from parqour.worlds.own_envs import EnvLike, env_keys
+from parqour.worlds.mission import Generator, generated_keys
+from parqour.worlds.own_envs import EnvLike, env_keys, takes_arguments
 from parqour.worlds.reading import World, build_world, override, read_keys
 
 WorldLike: TypeAlias = (
-    World | str | PathLike[str] | EnvLike | Mapping[str, Any] | Sequence[Any] | np.ndarray
+    World
+    | str
+    | PathLike[str]
+    | EnvLike
+    | Generator
+    | Mapping[str, Any]
+    | Sequence[Any]
+    | np.ndarray
 )
 
 
@@ -32,7 +40,7 @@ def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
             return world
         with blame(world.name):
             return from_keys(override(world.model_dump(mode="json"), changes))
-    if not isinstance(world, str | PathLike) or "\n" in str(world):
+    if not isinstance(world, str | PathLike) or re.search("\n|<Mission", str(world)):
         return from_keys(override(_keys_of(world), changes or {}))
     is_gym = str(world).startswith(PREFIX)
     path = None if is_gym else locate(world)
@@ -47,7 +55,9 @@ def _keys_of(given: Any) -> Mapping[str, Any]:
     if isinstance(given, Env) and (world := _our_world(given)) is not None:
         return world.model_dump(mode="json")
     if isinstance(given, str):
-        return {"map": given}
+        return {"kind": "mission", "xml": given} if "<Mission" in given else {"map": given}
+    if takes_arguments(given):
+        return generated_keys(given)
     if callable(given) or hasattr(given, "observation_space"):
         return env_keys(given)
     if not isinstance(given, Sequence) and not hasattr(given, "__array__"):

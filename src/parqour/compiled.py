@@ -13,6 +13,8 @@ from llvmlite.ir import FunctionType
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
+from parqour.linking import with_callee
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 # One element of a structured array, whose fields compiled code reads as attributes.
 Record: TypeAlias = Any
@@ -56,8 +58,9 @@ def _compile(function: Function, **options: Any) -> Function:
     # Numba reads this when a function is decorated; restoring it leaves other packages alone.
     numba.config.CACHE_DIR = place = str(cache_root() / folder)
     try:
-        compiler = numba.njit(cache=_is_writable(place), nogil=True, error_model="numpy", **options)
-        return cast(Function, compiler(function))
+        options |= {"nogil": True, "error_model": "numpy"}
+        entry = numba.njit(cache=_is_writable(place), no_cfunc_wrapper=True, **options)(function)
+        return cast(Function, entry if "inline" in options else with_callee(entry, function, **options))
     finally:
         numba.config.CACHE_DIR = chosen
 
@@ -78,6 +81,11 @@ def inlined(function: Function) -> Function:
     One that returns an array counts no reference to it, so only a kernel may call such a one.
     """
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def expanded(function: Function) -> Function:
+    """Paste a function into its callers before they are typed. It can return views and records."""
+    return _compile(function, _nrt=False, inline="always")
 
 
 @intrinsic

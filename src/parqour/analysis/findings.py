@@ -37,7 +37,7 @@ def check(
     kind = kind_of(world)
     kind.check_layout(layout)
     if not kind.has_mdp:
-        return Checked(notes=("This env has no MDP, so its rewards cannot be checked.",))
+        return Checked(notes=(*kind.notes(), "It has no MDP, so its rewards cannot be checked."))
     numbers: Sequence[int | None] = [layout]
     if layout is None and kind.generated:
         numbers = VALIDATION[:layouts]

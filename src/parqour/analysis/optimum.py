@@ -27,6 +27,10 @@ class Solved(Solution, Displayed):
     def __repr__(self) -> str:
         return f"Solved({self.world.name!r}, optimum={self.optimum}, states={self.states})"
 
+    @property
+    def notes(self) -> list[str]:
+        return self.kind.notes() + super().notes
+
     @cached_property
     def path(self) -> Route:
         """The best route from the first start, taking the likeliest way where there is chance."""

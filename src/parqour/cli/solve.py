@@ -24,6 +24,7 @@ def command(
 ) -> None:
     """Find the exact optimum and a best route."""
     from parqour.formatting import counted
+    from parqour.kinds import kind_of
     from parqour.mdps.course import TooManyStatesError
     from parqour.views import words
     from parqour.worlds.schema import GOAL
@@ -34,7 +35,13 @@ def command(
     except TooManyStatesError as error:
         if not as_json or out:
             raise
-        emit({"optimum": None, "states": None, "notes": [f"There is no exact optimum: {error}"]})
+        emit(
+            {
+                "optimum": None,
+                "states": None,
+                "notes": [*kind_of(world).notes(), f"There is no exact optimum: {error}"],
+            }
+        )
         return
     if out is not None:
         solved.export(out)

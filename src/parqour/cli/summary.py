@@ -11,6 +11,7 @@ from parqour.cli.progress import bar
 from parqour.views.progress import GETTING_READY, training_monitor
 
 if TYPE_CHECKING:
+    from parqour.analysis.findings import Checked
     from parqour.exact.metrics import Grade
     from parqour.runs.run import Run
     from parqour.training.monitors import Monitor
@@ -28,7 +29,10 @@ def print_grade(grade: "Grade", world: "World") -> None:
 
 
 def train_and_tell(
-    train: Callable[["Monitor"], "Run"], as_json: bool, world_name: str | None = None
+    train: Callable[["Monitor"], "Run"],
+    as_json: bool,
+    world_name: str | None = None,
+    checked: "Checked | None" = None,
 ) -> None:
     from parqour.runs.folder import REPORT
     from parqour.training.signals import Interrupted
@@ -46,14 +50,20 @@ def train_and_tell(
         raise typer.Exit(128 + stop.number) from None
     notes = words.run_notes(run) + advice(run, world_name)
     if as_json:
+        found = [*(one.message for one in checked.findings), *checked.notes] if checked else []
+        notes, unsaid = (
+            list(dict.fromkeys(found + notes)),
+            [note for note in notes if note not in found],
+        )
         figures = {"run": str(run.path), "steps": run.steps, "episodes": run.episodes}
         emit(figures | {"seconds": run.seconds, "grade": run.grade.model_dump(), "notes": notes})
-        for note in notes:
+        for note in unsaid:
             say(note, console=err)
         return
     print_grade(run.grade, run.world)
     for note in notes:
-        say(note, "yellow")
+        if not (checked and note in checked.notes):  # Those were printed before training.
+            say(note, "yellow")
     say(words.effort(run))
     report = run.path / REPORT
     say(f"Open {report} for the pictures." if report.is_file() else f"Saved in {run.path}.")

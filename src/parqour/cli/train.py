@@ -42,4 +42,5 @@ def command(
         ),
         as_json,
         shlex.join([name, *typed, *(["--actions", actions] if actions else [])]),
+        checked,
     )

@@ -35,7 +35,7 @@ FEWEST_EPISODES, EPISODES = 100, 1_000
 SAMPLED_STEPS = 200_000  # Past these, and FEWEST_EPISODES, no more episodes are begun.
 READ_AS_VALUES = "Its rows are not probabilities, so the action with the largest value was taken."
 READ_AS_CHANCES = "Each of its rows sums to 1, so it was read as a policy's probabilities."
-NO_MDP = "This env has no MDP, so there is no exact grade."
+NO_MDP = "It has no MDP, so there is no exact grade."
 
 
 def grade_agent(
@@ -70,7 +70,7 @@ def grade_trained(
     options, at_home = settings.course_options, world is None and layouts is None
     layouts = checked_layouts(layouts)
     kind, policy = trained.moved_to(world, layouts[0] if layouts else None)
-    if layouts is None and options.layout is not None and kind.generated:
+    if layouts is None and options.layout is not None and (kind.generated or kind.sampled_layouts):
         layouts = [options.layout]
 
     def on(layouts: Sequence[int] | None) -> Grade:
@@ -116,7 +116,8 @@ def _graded(
             return _exact_grade(kind, policy, layouts, fixed)
         policy = QTablePolicy(kind, policy)
     if policy is not None and not kind.has_mdp:
-        return _sampled_grade(kind, policy, (), NO_MDP, FEWEST_EPISODES if fixed else 1)
+        layouts = layouts or kind.sampled_layouts
+        return _sampled_grade(kind, policy, layouts, NO_MDP, FEWEST_EPISODES if fixed else 1)
     if kind.has_layouts and layouts is None:
         layouts = DEFAULT_GRADING if kind.generated else [0]
     if policy is None:

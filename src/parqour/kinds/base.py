@@ -98,8 +98,13 @@ class WorldKind(ABC, Generic[W_co]):
         """Whether its layouts differ from one another."""
         return False
 
+    @property
+    def sampled_layouts(self) -> Sequence[int]:
+        """The layouts of a sampled grade, where it has numbered ones and is no course."""
+        return ()
+
     def check_layout(self, layout: object) -> None:
-        if layout is not None and not self.has_layouts:
+        if layout is not None and not (self.has_layouts or self.sampled_layouts):
             raise InputError("only a course has numbered layouts. Leave the layout out.")
 
     # The MDP, and names for what is in it.
@@ -152,6 +157,11 @@ class WorldKind(ABC, Generic[W_co]):
     @property
     def reward_threshold(self) -> float | None:
         """The mean return at which the world itself says that it is solved."""
+        return None
+
+    @property
+    def largest_reward(self) -> float | None:
+        """The size of the largest reward that a world with no MDP states."""
         return None
 
     def slots(self, count: int, **options: Any) -> Slots:

@@ -1,18 +1,29 @@
-"""A Malmo mission. Its observation is the number of a state that the search found."""
+"""A Malmo mission. Its observation is the number of a state, where a table of them fits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from parqour.arrays import Floats, Ints
-from parqour.episodes.policy import Policy
-from parqour.kinds.base import Listing, Shot, StateLabels, WorldKind
+from parqour.envs.base import Slots
+from parqour.envs.mission import SEEDS, MissionSlots
+from parqour.episodes.policy import Adapter, Policy
+from parqour.errors import InputError
+from parqour.kinds.base import Listing, QAxes, Shot, StateLabels, WorldKind
 from parqour.mdps.mdp import Mdp
+from parqour.mdps.routes import Walker, follow
+from parqour.missions.actions import declares_goal, setup_of, time_limit
 from parqour.missions.pictures import describe_mission, mission_top_down
-from parqour.missions.tabulating.mdp import completed, mission_mdp, setup_of
+from parqour.missions.tabulating.mdp import completed, mission_mdp, reaches_goal
+from parqour.sim.layouts import VALIDATION
 from parqour.videos import Video
+from parqour.worlds.course import CourseOptions
 from parqour.worlds.mission import Mission
 from parqour.worlds.reading import World
+
+GRADED, VALIDATED = range(100), VALIDATION[:20]  # The seeds of a function's missions.
 
 
 class MissionKind(WorldKind[Mission]):
@@ -21,17 +32,28 @@ class MissionKind(WorldKind[Mission]):
     def completed(self) -> World:
         return completed(self.world)
 
+    @property
+    def sampled_layouts(self) -> Sequence[int]:
+        return GRADED if self.world.generator else ()
+
+    @cached_property
+    def has_mdp(self) -> bool:
+        world = self.world
+        if world.observation == "state":
+            return bool(mission_mdp(world))  # Or it says why not.
+        return not (world.generator or world.observation) and reaches_goal(world) is not None
+
     def _build_mdp(self, layout: int) -> Mdp:
-        return mission_mdp(self.world).mdp
+        return mission_mdp(self.world.in_layout(layout)).mdp
 
     def labels(self, layout: int | None = None) -> StateLabels:
-        mdp, (_, positions, corner) = self.mdp(layout), mission_mdp(self.world)
+        mdp, (_, positions, corner) = self.mdp(layout), mission_mdp(self.world.in_layout(layout))
         cells = positions[:, [2, 0]] - corner
         return StateLabels(mdp, lambda s: "(x={}, y={}, z={})".format(*positions[s]), cells)
 
     def coordinates(self, layout: int | None = None) -> dict[str, Ints]:
         """`visit` counts the states in one block, which differ in heading, time or rewards."""
-        positions = mission_mdp(self.world).positions
+        positions = mission_mdp(self.world.in_layout(layout)).positions
         blocks = np.unique(positions, axis=0, return_inverse=True)[1].ravel()
         order, visits = blocks.argsort(kind="stable"), np.zeros(len(blocks), int)
         visits[order] = np.arange(len(blocks)) - blocks[order].searchsorted(blocks[order])
@@ -41,22 +63,97 @@ class MissionKind(WorldKind[Mission]):
         return list(self.world.actions)
 
     def notes(self) -> list[str]:
-        return [note for note in setup_of(self.world).notes if "simulated" in note]
+        world, setup = self.world, setup_of(self.world)
+        notes, actions = list(setup.notes), ", ".join(world.actions)
+        if world.widened and "jump" in actions:
+            notes.append(f"Walking reaches no goal, so the actions also jump: {actions}.")
+        if declares_goal(setup) and reaches_goal(world) is False:
+            notes.append(f"No goal can be reached with the actions {actions}.")
+        return notes
 
     def advice(self, fault: str, states: Ints, fix: str) -> str:
         if fault != "unreachable-goal":
             return fix
+        stuck = [note for note in setup_of(self.world).notes if "cell's centre" in note]
         actions = ",".join(self.world.actions)
-        return f"{fix} Or name more commands with --actions, which are now: {actions}."
+        return (
+            stuck[0]
+            if stuck
+            else f"{fix} Or name more commands with --actions, which are now: {actions}."
+        )
+
+    @property
+    def time_limit(self) -> int:
+        return time_limit(self.world)[0]
+
+    @property
+    def largest_reward(self) -> float | None:
+        return float(abs(setup_of(self.world).packed().each["amount"]).max(initial=0))
+
+    def slots(self, count: int, **options: Any) -> Slots:
+        return (
+            super().slots(count, **options)
+            if self.has_mdp
+            else MissionSlots(self.world, count, **options)
+        )
+
+    def training_slots(self, count: int, options: CourseOptions) -> Slots:
+        if not self.world.generator:
+            return self.slots(count)
+        layouts = SEEDS if options.layout is None else [options.layout]
+        return self.slots(count, layouts=layouts, reuse=options.reuse)
+
+    def validation_scores(
+        self, policy: Policy, options: CourseOptions, most: int
+    ) -> list[float] | None:
+        if self.has_mdp:
+            return None
+        layouts = (
+            ()
+            if not self.world.generator
+            else VALIDATED
+            if options.layout is None
+            else [options.layout]
+        )
+        with self.player(policy, len(layouts) or 1) as player:
+            episodes = [*player.play(layouts or [0], layouts)]
+        return [*np.mean([(one.score, one.finished) for one in episodes], axis=0), np.nan, np.nan]
+
+    def q_axes(self, layout: int | None = None) -> QAxes:
+        if not self.has_mdp:
+            self.mdp()  # Says why, if no table fits.
+            raise InputError(
+                f"{self.world.name}: it is seen as a grid, which no Q-table fits. Use the DQN."
+            )
+        return super().q_axes(layout)
 
     def listing(self, layout: int | None = None) -> Listing:
-        return Listing(*describe_mission(self.world))
+        return Listing(*describe_mission(self.world.in_layout(layout)))
 
     def top_down(self, layout: int | None = None) -> Floats:
-        return mission_top_down(self.world)
+        return mission_top_down(self.world.in_layout(layout))
 
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Ints, shot: Shot) -> Video:
-        from parqour.videos.mission import mission_video
+        from parqour.videos.mission import LONGEST, Story, mission_video, story_of
 
-        actions = {name: self.walker(policy) for name, policy in policies.items()}
-        return mission_video(self.world, self.mdp(), actions, optimal, shot.camera, shot.size)
+        world = self.world.in_layout(shot.layout)
+
+        def walked(walker: Walker) -> Story:
+            actions = iter(follow(self.mdp(), walker, 0, longest=LONGEST).actions)
+            return story_of(world, lambda _: next(actions, None))
+
+        def played(policy: Any) -> Story:
+            if isinstance(policy, Adapter):
+                policy.reset()
+            return story_of(world, lambda seen: int(policy(seen)[0]))
+
+        if not self.has_mdp:
+            return mission_video(
+                world, {k: played(p) for k, p in policies.items()}, None, *shot[2:]
+            )
+        best, exact = walked(optimal), not self.mdp().slack
+        stories = {name: walked(self.walker(policy)) for name, policy in policies.items()}
+        ghost = best if stories and exact else None
+        return mission_video(
+            world, stories or {"Optimal" if exact else "Best known": best}, ghost, *shot[2:]
+        )

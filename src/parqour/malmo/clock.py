@@ -1,12 +1,14 @@
 """Virtual time: a script's sleeps move its mission on, and take no time themselves."""
 
+import signal
 import threading
 import time
+from _thread import interrupt_main
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 from unittest.mock import patch
 
 _real_time = time.time
@@ -21,11 +23,28 @@ class Clock:
     ticks: int = 0
     sleepers: list[Callable[[float], None]] = field(default_factory=list)  # The running missions.
     lock: Any = field(default_factory=threading.RLock)
+    unwritten: list[Callable[[None], None]] = field(default_factory=list)  # Their recordings.
+    refusal: BaseException | None = None
+
+    def refuse(self, refusal: BaseException) -> NoReturn:
+        """End the script, whichever of its threads this is."""
+        first, self.refusal = self.refusal is None, self.refusal or refusal
+        if first and threading.current_thread() is not threading.main_thread():
+            if hasattr(signal, "pthread_kill"):  # This also wakes a main thread that is waiting.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            else:
+                interrupt_main()
+        raise self.refusal
+
+    def raise_any_refusal(self) -> None:
+        if self.refusal is not None:
+            raise self.refusal
 
     def sleep(self, seconds: float) -> None:
         if seconds < 0:
             raise ValueError("sleep length must be non-negative")
         with self.lock:
+            self.raise_any_refusal()
             self.slept += seconds
             for sleeper in list(self.sleepers):
                 sleeper(seconds)

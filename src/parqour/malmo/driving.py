@@ -66,13 +66,14 @@ def drive(
         pilot = _course_pilot(
             scene, layout, exported, kind.driver(policy, layout), callable(policy)
         )
-    elif isinstance(scene, Mission):
+    elif isinstance(scene, Mission) and kind.has_mdp:
         kind.check_layout(layout)
         xml = _with_stats(scene)
         pilot = _mission_pilot(scene, kind.actions_of(policy))
     else:
         raise InputError(
-            f"{run.path}: Malmo can play only a mission, or a course that is seen as planes."
+            f"{run.path}: Malmo can play only a mission that is seen as states, or a course that "
+            "is seen as planes."
         )
     with _malmo(stand_in, 0) as malmo:
         return Outcome(
@@ -185,11 +186,24 @@ def _mission_pilot(mission: Mission, policy: np.ndarray) -> Pilot:
             mdp.choices > 0
         )
         state = state if here[state] else int(here.argmax())
-        action = policy[state]
+        action, before = policy[state], state
         state = int(mdp.outcomes.next_state[mdp.outcomes.first[state * mdp.actions + action]])
-        return [mission.actions[action]]
+        stays = (positions[before] == positions[state]).all()
+        return [_absolute(command, seen, stays) for command in mission.actions[action].split(";")]
 
     return pilot
+
+
+def _absolute(command: str, seen: dict[str, Any], stays: bool) -> str:
+    """Malmo knows no relative teleport. One that a block stops goes to where the agent is."""
+    verb, *words = command.split(" ")
+    if "~" not in command or not verb.startswith("tp"):
+        return command
+    places = (
+        seen[f"{axis}Pos"] + float(word[1:] or 0) * (not stays) if word.startswith("~") else word
+        for axis, word in zip(verb[2:].upper() or "XYZ", words, strict=True)
+    )
+    return " ".join(map(str, (verb, *places)))
 
 
 def _with_stats(mission: Mission) -> str:

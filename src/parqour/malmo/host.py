@@ -24,22 +24,25 @@ from parqour.malmo.messages import (
     VideoPolicy,
     WorldState,
 )
-from parqour.malmo.senses import MAY_BE_EMPTY, Moment, as_json, read_senses
+from parqour.malmo.recording import MissionRecordSpec, Recording
+from parqour.malmo.senses import MAY_BE_EMPTY, as_json, read_senses
 from parqour.malmo.spec import MissionSpec
-from parqour.malmo.video import Video
+from parqour.malmo.video import PRODUCERS, Video
 from parqour.missions.reading.document import NAMESPACE, add
+from parqour.missions.reading.handlers import DIED
 from parqour.missions.reading.setup import Setup, read_setup
 from parqour.missions.simulating.commands import Command, accept
-from parqour.missions.simulating.episode import DIED, Episode, Grant
+from parqour.missions.simulating.episode import Episode
 
 
 @contextmanager
 def _refusing() -> Iterator[None]:
     try:
         with CLOCK.lock:
+            CLOCK.raise_any_refusal()
             yield
     except InputError as error:
-        raise Refusal(error) from None
+        CLOCK.refuse(Refusal(error))
 
 
 @cache
@@ -99,14 +102,17 @@ class AgentHost(ArgumentParser):
         with _refusing():
             setup = read_setup(mission.root, self.seeds.getrandbits(48), AgentHost.last_setup)
             self._senses = read_senses(setup)
-            self._video = next((Video(n) for n in setup.senses if n.name == "VideoProducer"), None)
+            self._videos = [Video(node) for node in setup.senses if node.name in PRODUCERS]
+            self._recording = None
+            if isinstance(record, MissionRecordSpec) and record.destination:
+                self._recording = Recording(record, mission.getAsXML(True), self._videos)
+                CLOCK.unwritten.append(self._recording.write)
             AgentHost.last_setup, self._episode = setup, Episode(setup)
             self._state, self._waiting, self._owed, self._has_moved = WorldState(), [], 0.0, False
             CLOCK.missions += 1
             CLOCK.sleepers.append(self._sleep)
-        for note in setup.notes + ["recordings are not written."] * bool(
-            getattr(record, "destination", "")
-        ):
+        bitmaps = ["bitmaps are not recorded. Use recordMP4."] * getattr(record, "wants_bitmaps", 0)
+        for note in setup.notes + bitmaps:
             _note(note)
 
     def sendCommand(self, text: str, key: str = "") -> None:
@@ -117,7 +123,10 @@ class AgentHost(ArgumentParser):
                     "open. Is the mission running?"
                 )
                 self._state.errors.append(TimestampedString(CLOCK.now(), lambda: message))
-            elif command := accept(self._episode.setup.handlers, text):
+                return
+            if self._recording:
+                self._recording.log("commands", TimestampedString(CLOCK.now(), lambda: text))
+            if command := accept(self._episode.setup.handlers, text):
                 self._waiting.append(command)
                 CLOCK.commands += 1
 
@@ -147,10 +156,10 @@ class AgentHost(ArgumentParser):
         while ticks > 0 and (episode := self._episode):
             self._state.has_mission_begun = self._state.is_mission_running = True
             commands, self._waiting = self._waiting, []
-            keeps_all = self._all_observations or self._all_frames
-            if commands or keeps_all or not (passed := episode.skip(ticks)):
-                passed = 1
-                self._reward(episode.advance(commands))
+            recorded = self._recording is not None and self._recording.needs_every_tick
+            one_by_one = commands or self._all_observations or self._all_frames or recorded
+            passed, reward = episode.advance(commands, 1 if one_by_one else ticks)
+            self._reward(reward)
             ticks -= passed
             CLOCK.ticks += passed
             if episode.termination is None:
@@ -159,9 +168,7 @@ class AgentHost(ArgumentParser):
                 self._end(episode.termination)
 
     def _observe(self, episode: Episode, commands: list[Command], ticks: int) -> None:
-        recent = [f"{command.verb} {command.argument}".strip() for command in commands]
-        seen = (episode.terrain, copy(episode.body), episode.tick, episode.walked, episode.taken)
-        moment, state, now = Moment(episode.setup, *seen, recent), self._state, CLOCK.now()
+        moment, state, now = episode.moment(commands), self._state, CLOCK.now()
         # Malmo sends no empty observation. Only a few senses can come up empty, so ask those now.
         if any(s not in MAY_BE_EMPTY for s in self._senses) or any(s(moment) for s in self._senses):
             if not self._all_observations:
@@ -170,26 +177,29 @@ class AgentHost(ArgumentParser):
                 TimestampedString(now, partial(as_json, self._senses, moment))
             )
             state.number_of_observations_since_last_state += ticks
-        if self._video:
-            if not self._all_frames:
-                state.video_frames.clear()
-            state.video_frames.append(self._video.frame(now, moment))
-            state.number_of_video_frames_since_last_state += ticks
+            if self._recording:
+                self._recording.log("observations", state.observations[-1])
+        if self._videos:
+            state.video_frames += [video.frame(now, moment) for video in self._videos]
+            del state.video_frames[: 0 if self._all_frames else -1]
+            state.number_of_video_frames_since_last_state += ticks * len(self._videos)
+        if self._recording:
+            self._recording.film(moment)
 
-    def _reward(self, grants: list[Grant]) -> None:
-        if not grants:
+    def _reward(self, values: dict[int, float]) -> None:
+        if not values:
             return
-        rewards = self._state.rewards
-        values = (
-            dict(rewards[0].values)
-            if rewards and self._rewards == RewardsPolicy.SUM_REWARDS
-            else {}
-        )
-        for (amount, dimension), _, _ in grants:
-            values[dimension] = values.get(dimension, 0.0) + amount
+        rewards, given = self._state.rewards, TimestampedReward(CLOCK.now(), dict(values))
+        if self._recording:
+            self._recording.log("rewards", TimestampedString(given.timestamp, lambda: given.text))
+        if rewards and self._rewards == RewardsPolicy.SUM_REWARDS:
+            values = {
+                n: values.get(n, 0) + rewards[0].values.get(n, 0)
+                for n in values | rewards[0].values
+            }
         if self._rewards != RewardsPolicy.KEEP_ALL_REWARDS:
             rewards.clear()
-        rewards.append(TimestampedReward(CLOCK.now(), values))
+        rewards.append(TimestampedReward(given.timestamp, values))
         self._state.number_of_rewards_since_last_state += 1
 
     def _end(self, code: str) -> None:
@@ -200,3 +210,6 @@ class AgentHost(ArgumentParser):
         self._state.mission_control_messages.append(TimestampedString(CLOCK.now(), lambda: text))
         self._state.is_mission_running, self._episode = False, None
         CLOCK.sleepers.remove(self._sleep)
+        if self._recording:
+            CLOCK.unwritten.remove(self._recording.write)
+            self._recording.write(text)

@@ -10,7 +10,6 @@ from parqour.malmo.messages import (
     LoggingSeverityLevel,
     MissionErrorCode,
     MissionException,
-    MissionRecordSpec,
     ObservationsPolicy,
     RewardsPolicy,
     TimestampedReward,
@@ -19,6 +18,8 @@ from parqour.malmo.messages import (
     VideoPolicy,
     WorldState,
 )
+from parqour.malmo.parameters import ParameterSet
+from parqour.malmo.recording import MissionRecordSpec
 from parqour.malmo.spec import MissionSpec
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "MissionRecordSpec",
     "MissionSpec",
     "ObservationsPolicy",
+    "ParameterSet",
     "RewardsPolicy",
     "TimestampedReward",
     "TimestampedString",

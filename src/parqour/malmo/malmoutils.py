@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parqour.malmo.host import AgentHost
-from parqour.malmo.messages import MissionRecordSpec
+from parqour.malmo.recording import MissionRecordSpec
 
 
 def fix_print() -> None:
@@ -14,7 +14,7 @@ def fix_print() -> None:
 
 
 def parse_command_line(agent_host: AgentHost, argv: Sequence[str] | None = None) -> None:
-    agent_host.addOptionalStringArgument("recording_dir,r", "where recordings would go", "")
+    agent_host.addOptionalStringArgument("recording_dir,r", "where recordings go", "")
     agent_host.addOptionalFlag("record_video,v", "ask for video")
     try:
         agent_host.parse(sys.argv if argv is None else argv)
@@ -38,4 +38,8 @@ def get_recordings_directory(agent_host: AgentHost) -> str:
 
 def get_default_recording_object(agent_host: AgentHost, filename: str) -> MissionRecordSpec:
     folder = get_recordings_directory(agent_host)
-    return MissionRecordSpec(folder and str(Path(folder, f"{filename}.tgz")))
+    record = MissionRecordSpec(folder and str(Path(folder, f"{filename}.tgz")))
+    record.logs = {"observations", "rewards", "commands"}
+    if agent_host.receivedArgument("record_video"):
+        record.recordMP4(24, 2_000_000)
+    return record

@@ -74,6 +74,15 @@ class TimestampedReward:
             raise IndexError(f"this reward has no value on dimension {dimension}")
         return float(np.float32(self.values[dimension]))
 
+    def __str__(self) -> str:
+        return f"TimestampedReward: {self.timestamp}, {self.text}"
+
+    @property
+    def text(self) -> str:
+        return ",".join(
+            f"{dimension}:{value:g}" for dimension, value in sorted(self.values.items())
+        )
+
     def getValue(self) -> float:
         return self.getValueOnDimension(0)
 
@@ -127,18 +136,3 @@ class ClientPool:
 
     def add(self, client: ClientInfo) -> None:
         self.clients.append(client)
-
-
-@dataclass
-class MissionRecordSpec:
-    """Accepts what a script asks to be recorded. The stand-in writes no recording."""
-
-    destination: str = ""
-
-    def setDestination(self, destination: str) -> None:
-        self.destination = destination
-
-    def _accept(self, *details: object) -> None:
-        pass
-
-    recordMP4 = recordBitmaps = recordObservations = recordRewards = recordCommands = _accept

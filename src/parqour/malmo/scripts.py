@@ -3,17 +3,20 @@
 import os
 import re
 import runpy
+import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from unittest.mock import patch
 
 from parqour.errors import InputError
 from parqour.malmo import malmo_python, malmoutils
-from parqour.malmo.clock import Clock, virtual_time
+from parqour.malmo.clock import CLOCK, Clock, virtual_time
 from parqour.malmo.host import AgentHost
 from parqour.malmo.messages import Refusal
 
@@ -26,8 +29,36 @@ def standing_in(seed: int | None = None) -> Iterator[Clock]:
     try:
         with virtual_time() as clock:
             yield clock
+            clock.raise_any_refusal()  # The script may have caught it.
     except Refusal as refusal:
         raise InputError(re.sub("^line ", "its mission's XML, line ", str(refusal))) from None
+
+
+@contextmanager
+def _with_its_threads() -> Iterator[None]:
+    """Wait for the threads that a script starts, and let a refusal in any of them end it."""
+
+    def interrupted(*details: Any) -> None:
+        CLOCK.raise_any_refusal()
+        signal.default_int_handler(*details)
+
+    def report(failure: Any) -> None:
+        if not isinstance(failure.exc_value, Refusal):
+            usual(failure)
+
+    before, usual = set(threading.enumerate()), threading.excepthook
+    handler = signal.signal(signal.SIGINT, interrupted)
+    try:
+        with patch.object(threading, "excepthook", report):
+            try:
+                yield
+            finally:
+                for thread in set(threading.enumerate()) - before:
+                    if not thread.daemon and (CLOCK.refusal or sys.exception() is None):
+                        thread.join(1 if CLOCK.refusal else None)
+                CLOCK.raise_any_refusal()
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def run_script(script: Path, arguments: Sequence[str]) -> None:
@@ -45,7 +76,10 @@ def run_script(script: Path, arguments: Sequence[str]) -> None:
             modules["malmoutils"] = malmoutils
         sys.modules.update(modules)
         try:
-            runpy.run_path(str(script), run_name="__main__")
+            with _with_its_threads():
+                runpy.run_path(str(script), run_name="__main__")
         finally:
+            for write in CLOCK.unwritten:
+                write(None)
             for name in modules:
                 sys.modules.pop(name, None)

@@ -2,46 +2,30 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from parqour.missions.reading.document import Node
 from parqour.missions.reading.drawing import Item
 from parqour.missions.reading.materials import Material
 from parqour.missions.reading.setup import Setup
-from parqour.missions.simulating.body import EYE, FULL_HEALTH, Body
-from parqour.missions.simulating.terrain import Terrain
+from parqour.missions.simulating.episode import Moment
+from parqour.missions.simulating.hands import ARMS_REACH, sight
+from parqour.missions.simulating.state import EYE, FULL_HEALTH, SLOTS
 
 MAX_GRID_CELLS = 1_000_000
-SIGHT, ARMS_REACH = 50, 4.5
-
-
-@dataclass(frozen=True, slots=True)
-class Moment:
-    """All that an observation or a frame of one tick is made from."""
-
-    setup: Setup
-    terrain: Terrain
-    body: Body
-    tick: int
-    walked: float
-    taken: frozenset[int]
-    commands: list[str]
-
-    def items(self) -> Iterator[tuple[int, Item]]:
-        return (pair for pair in enumerate(self.setup.items) if pair[0] not in self.taken)
-
-
+SIGHT = 50.0
 Sense: TypeAlias = Callable[[Moment], dict[str, Any]]
 
 
 def read_senses(setup: Setup) -> list[Sense]:
-    senses: list[Sense] = []
+    senses: list[Sense] = [_subgoal] if setup.rules.subgoals else []
     for node in setup.senses:
         name = node.name.removeprefix("ObservationFrom")
         if name in _PLAIN:
             senses.append(_PLAIN[name])
+        elif name == "FullInventory":
+            senses.append(_flat_inventory if node.flag("flat", True) else _listed_inventory)
         elif name in _FOR_EACH:
             child, make = _FOR_EACH[name]
             node.allow(child)
@@ -55,58 +39,97 @@ def as_json(senses: list[Sense], moment: Moment) -> str:
 
 
 def _full_stats(moment: Moment) -> dict[str, Any]:
-    body = moment.body
+    body, health = moment.body, float(moment.body["health"])
     return {
         **dict.fromkeys(("MobsKilled", "PlayersKilled", "DamageDealt", "Score", "XP"), 0),
-        **dict.fromkeys(("TimeAlive", "WorldTime", "TotalTime"), moment.tick),
-        **dict(zip(("XPos", "YPos", "ZPos"), map(float, body.point), strict=True)),
-        "DistanceTravelled": round(100 * moment.walked),
-        "DamageTaken": round(10 * (FULL_HEALTH - body.health)),
-        "Life": body.health,
+        **dict.fromkeys(("TimeAlive", "WorldTime", "TotalTime"), int(body["tick"])),
+        **dict(zip(("XPos", "YPos", "ZPos"), moment.point, strict=True)),
+        "DistanceTravelled": round(100 * body["walked"]),
+        "DamageTaken": round(10 * (FULL_HEALTH - health)),
+        "Life": health,
         "Food": 20,
-        "IsAlive": body.health > 0,
+        "IsAlive": health > 0,
         "Air": 300,
         "Name": moment.setup.agent,
-        "Pitch": body.pitch,
-        "Yaw": body.yaw,
+        "Pitch": body["pitch"],
+        "Yaw": body["yaw"],
     }
 
 
 def _discrete_cell(moment: Moment) -> dict[str, Any]:
-    return {"cell": f"({math.floor(moment.body.x + 0.5)},{math.floor(moment.body.z + 0.5)})"}
+    return {"cell": "({},{})".format(*(math.floor(value + 0.5) for value in moment.point[::2]))}
 
 
 def _recent_commands(moment: Moment) -> dict[str, Any]:
-    return {"CommandsSinceLastObservation": moment.commands} if moment.commands else {}
+    recent = [command.text for command in moment.commands]
+    return {"CommandsSinceLastObservation": recent} if recent else {}
+
+
+def _chat(moment: Moment) -> dict[str, Any]:
+    said = [
+        one.argument for one in moment.commands if one.verb == "chat" and one.argument[:1] != "/"
+    ]
+    return {"Chat": [f"<{moment.setup.agent}> {text}" for text in said]} if said else {}
+
+
+def _subgoal(moment: Moment) -> dict[str, Any]:
+    """`yawDelta` is the turn to the right that faces the next point, in half turns."""
+    for point, _, name in moment.setup.rules.subgoals[moment.body["subgoal"] :][:1]:
+        east, south = point[0] - moment.body["x"], point[2] - moment.body["z"]
+        turn = math.remainder(math.degrees(math.atan2(-east, south)) - moment.body["yaw"], 360)
+        place = dict(zip(("XPos", "YPos", "ZPos"), point, strict=True))
+        return {"yawDelta": turn / 180, "nextSubgoal": place | {"description": name}}
+    return {}
+
+
+def _stacks(moment: Moment) -> list[tuple[Material, int]]:
+    return [
+        (moment.setup.stage.materials[kind], count) for kind, count in moment.inventory.tolist()
+    ]
+
+
+def _by_slot(moment: Moment, prefix: str, slots: int) -> dict[str, Any]:
+    return {
+        f"{prefix}_{slot}_{key}": value
+        for slot, (what, count) in enumerate(_stacks(moment)[:slots])
+        for key, value in ({"size": count} | _about(what, "item", "variant")).items()
+    }
+
+
+def _inventories(moment: Moment) -> dict[str, Any]:
+    available = [{"name": "inventory", "size": SLOTS}]
+    return {"inventoriesAvailable": available, "currentItemIndex": int(moment.body["in_hand"])}
+
+
+def _flat_inventory(moment: Moment) -> dict[str, Any]:
+    return _by_slot(moment, "InventorySlot", SLOTS) | _inventories(moment)
+
+
+def _listed_inventory(moment: Moment) -> dict[str, Any]:
+    listed = [
+        _about(what, "type", "variant")
+        | {"index": slot, "quantity": count, "inventory": "inventory"}
+        for slot, (what, count) in enumerate(_stacks(moment))
+        if count
+    ]
+    return {"inventory": listed} | _inventories(moment)
 
 
 def _ray(moment: Moment) -> dict[str, Any]:
-    body = moment.body
-    yaw, pitch, eye = (
-        math.radians(body.yaw),
-        math.radians(body.pitch),
-        (body.x, body.y + EYE, body.z),
-    )
+    body, terrain, (x, y, z) = moment.body, moment.terrain, moment.point
+    yaw, pitch, eye = math.radians(body["yaw"]), math.radians(body["pitch"]), (x, y + EYE, z)
     way = (-math.sin(yaw) * math.cos(pitch), -math.sin(pitch), math.cos(yaw) * math.cos(pitch))
+    distance, cell, _ = sight(terrain.ground, terrain.changes, body, body["pitch"], SIGHT)
     hit: dict[str, Any] = {}
-    distance, cell = 0.0, [math.floor(value) for value in eye]
-    while distance <= SIGHT and not hit:
-        if (what := moment.terrain.at(*cell)).key not in ("air", "water", "lava"):
-            point = (start + distance * step for start, step in zip(eye, way, strict=True))
-            hit = {
-                "hitType": "block",
-                **dict(zip("xyz", point, strict=True)),
-                **_about(what, "type", "variant"),
-            }
-            break
-        # How far along the ray it leaves this cell, by each axis.
-        exits = [
-            (c + (d > 0) - e) / d if abs(d) > 1e-9 else math.inf
-            for c, e, d in zip(cell, eye, way, strict=True)
-        ]
-        distance = min(exits)
-        axis = exits.index(distance)
-        cell[axis] += 1 if way[axis] > 0 else -1
+    if distance <= SIGHT:
+        what, point = terrain.at(*cell), (a + distance * b for a, b in zip(eye, way, strict=True))
+        hit = {"hitType": "block", **dict(zip("xyz", point, strict=True))} | _about(
+            what, "type", "variant"
+        )
+        hit |= {"facing": what.face.upper()} if what.face else {}
+        if cell in moment.setup.signs and what.type.endswith("sign") and _wants_tags(moment.setup):
+            lines = enumerate(moment.setup.signs[cell], start=1)
+            hit["NBTTagCompound"] = {f"Text{n}": json.dumps({"text": text}) for n, text in lines}
     for _, item in moment.items():
         offset = [middle - start for middle, start in zip(_middle(item), eye, strict=True)]
         offset[1] += 0.125
@@ -129,12 +152,20 @@ def _ray(moment: Moment) -> dict[str, Any]:
     )
 
 
+def _wants_tags(setup: Setup) -> bool:
+    return any(
+        node.name == "ObservationFromRay" and node.flag("includeNBT") for node in setup.senses
+    )
+
+
 def _middle(item: Item) -> tuple[float, float, float]:
     return item.cell[0] + 0.5, float(item.cell[1]), item.cell[2] + 0.5
 
 
-def _about(what: Material, name: str, variant: str) -> dict[str, str]:
-    return {key: value for key, value in zip((name, "colour", variant), what, strict=True) if value}
+def _about(what: Material, name: str, variant: str) -> dict[str, Any]:
+    return {
+        key: value for key, value in zip((name, "colour", variant), what, strict=False) if value
+    }
 
 
 def _grid(node: Node) -> Sense:
@@ -146,11 +177,11 @@ def _grid(node: Node) -> Sense:
 
     def sense(moment: Moment) -> dict[str, Any]:
         x, y, z = (
-            a if absolute else a + math.floor(at)
-            for a, at in zip(low, moment.body.point, strict=True)
+            a if absolute else a + math.floor(at) for a, at in zip(low, moment.point, strict=True)
         )
-        kinds = moment.terrain.voxels((x, y, z), (x + size[0], y + size[1], z + size[2]))
-        names = [one.type for one in moment.terrain.materials]
+        terrain = moment.terrain
+        kinds = terrain.voxels((x, y, z), (x + size[0], y + size[1], z + size[2]))
+        names = [one.type for one in terrain.materials]
         return {name: [names[kind] for kind in kinds.transpose(2, 0, 1).ravel().tolist()]}
 
     return sense
@@ -158,7 +189,7 @@ def _grid(node: Node) -> Sense:
 
 def _distance(node: Node) -> Sense:
     name, point = f"distanceFrom{node.word('name')}", node.point()
-    return lambda moment: {name: math.dist(point, moment.body.point)}
+    return lambda moment: {name: math.dist(point, moment.point)}
 
 
 def _nearby(node: Node) -> Sense:
@@ -175,16 +206,24 @@ def _nearby(node: Node) -> Sense:
         )
 
     def sense(moment: Moment) -> dict[str, Any]:
-        if (moment.tick - 1) % every:
+        if (moment.body["tick"] - 1) % every:
             return {}
         body = moment.body
-        me = {"name": moment.setup.agent, "yaw": body.yaw, "pitch": body.pitch, "life": body.health}
+        me = {
+            "name": moment.setup.agent,
+            "yaw": body["yaw"],
+            "pitch": body["pitch"],
+            "life": body["health"],
+        }
+        me |= {f"motion{axis.upper()}": body[f"v{axis}"] for axis in "xyz"}
         items = [
             entity(index + 1, _middle(item), quantity=1, **_about(item.what, "name", "variation"))
             for index, item in moment.items()
-            if all(abs(a - b) < r for a, b, r in zip(_middle(item), body.point, reach, strict=True))
+            if all(
+                abs(a - b) < r for a, b, r in zip(_middle(item), moment.point, reach, strict=True)
+            )
         ]
-        return {name: [entity(0, body.point, motionY=body.speed, **me), *items]}
+        return {name: [entity(0, moment.point, **me), *items]}
 
     return sense
 
@@ -193,6 +232,8 @@ _PLAIN = {
     "FullStats": _full_stats,
     "DiscreteCell": _discrete_cell,
     "Ray": _ray,
+    "Chat": _chat,
+    "HotBar": lambda moment: _by_slot(moment, "Hotbar", 9),
     "RecentCommands": _recent_commands,
 }
 _FOR_EACH = {
@@ -200,4 +241,4 @@ _FOR_EACH = {
     "Distance": ("Marker", _distance),
     "NearbyEntities": ("Range", _nearby),
 }
-MAY_BE_EMPTY = (_ray, _recent_commands)
+MAY_BE_EMPTY = (_ray, _recent_commands, _chat, _subgoal)

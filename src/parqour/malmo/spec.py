@@ -39,6 +39,14 @@ def _allows_one(kind: str) -> Callable[["MissionSpec", str], None]:
     return allow
 
 
+def _requests(producer: str) -> Callable[["MissionSpec", int, int], None]:
+    def request(self: "MissionSpec", width: int, height: int) -> None:
+        self._at(f"{_AGENT}/{producer}/Width", width)
+        self._at(f"{_AGENT}/{producer}/Height", height)
+
+    return request
+
+
 def _draws(shape: str, *keys: str) -> Callable[..., None]:
     def draw(self: "MissionSpec", *values: Any) -> None:
         add(
@@ -160,13 +168,15 @@ class MissionSpec:
     def setModeToSpectator(self) -> None:
         self._at("AgentSection", mode="Spectator")
 
-    def requestVideo(self, width: int, height: int) -> None:
-        self._at(f"{_AGENT}/VideoProducer/Width", width)
-        self._at(f"{_AGENT}/VideoProducer/Height", height)
+    requestVideo = _requests("VideoProducer")
 
     def requestVideoWithDepth(self, width: int, height: int) -> None:
         self.requestVideo(width, height)
         self._at(f"{_AGENT}/VideoProducer", want_depth="true")
+
+    requestLuminance = _requests("LuminanceProducer")
+    requestColourMap = _requests("ColourMapProducer")
+    request32bppDepth = _requests("DepthProducer")
 
     def setViewpoint(self, viewpoint: int) -> None:
         if self.isVideoRequested(0):

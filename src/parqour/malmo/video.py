@@ -1,4 +1,4 @@
-"""A VideoProducer's frames."""
+"""The frames of a mission's video, depth, luminance and colour-map producers."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -6,17 +6,28 @@ from functools import lru_cache
 import numpy as np
 
 from parqour.draw.camera import facing, orbiting
-from parqour.draw.faces import joined
+from parqour.draw.faces import joined, rgba
 from parqour.draw.renderer import Renderer
 from parqour.draw.runner import Pose, figure
-from parqour.malmo.messages import MissionErrorCode, MissionException, TimestampedVideoFrame
-from parqour.malmo.senses import Moment
+from parqour.malmo.messages import (
+    FrameType,
+    MissionErrorCode,
+    MissionException,
+    TimestampedVideoFrame,
+)
 from parqour.missions.pictures import REACH, faces_round
 from parqour.missions.reading.document import Node
-from parqour.missions.simulating.body import EYE
+from parqour.missions.simulating.episode import Moment
+from parqour.missions.simulating.state import EYE
 
 DEGREES, BEHIND = 70, 4  # Minecraft's field of view, and how far off its third-person camera is.
-_renderer = lru_cache(2)(Renderer)
+FARTHEST = 12 * 16 * 2**0.5  # The depth of the sky, at Minecraft's usual render distance.
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+PRODUCERS = {
+    f"{name}Producer": kind
+    for name, kind in zip(("Video", "Depth", "Luminance", "ColourMap"), FrameType, strict=True)
+}
+_renderer = lru_cache(4)(Renderer)
 
 
 class Video:
@@ -27,33 +38,40 @@ class Video:
         if self.width % 4 or self.height % 2:
             message = "Video width must be divisible by 4, and height by 2."
             raise MissionException(message, MissionErrorCode.MISSION_BAD_VIDEO_REQUEST)
-        self.depth, self.viewpoint = (
-            node.flag("want_depth"),
-            node.whole("viewpoint", 0, low=0, high=2),
-        )
+        self.kind, self.viewpoint = PRODUCERS[node.name], node.whole("viewpoint", 0, low=0, high=2)
+        self.channels = (3 + node.flag("want_depth"), 4, 1, 3)[self.kind]
+        try:
+            self._sky = rgba(f"#{node.word('skyColour', 'fbceb1')}").reshape(4)
+        except ValueError:
+            raise node.fault("skyColour should be six hexadecimal digits.") from None
 
     def frame(self, timestamp: datetime, moment: Moment) -> TimestampedVideoFrame:
-        body, shape = moment.body, (self.width, self.height, 3 + self.depth)
-        return TimestampedVideoFrame(
-            timestamp, *shape, *body.point, body.yaw, body.pitch, lambda: self._draw(moment)
-        )
+        (x, y, z), (yaw, pitch) = moment.point, moment.body[["yaw", "pitch"]].item()
+        about = self.width, self.height, self.channels, x, y, z, yaw, pitch
+        return TimestampedVideoFrame(timestamp, *about, lambda: self.draw(moment), self.kind)
 
-    def _draw(self, moment: Moment) -> np.ndarray:
-        body = moment.body
-        eye, faces = (
-            (body.x, body.y + EYE, body.z),
-            faces_round(moment.terrain, body.point, [item for _, item in moment.items()]),
+    def draw(self, moment: Moment) -> np.ndarray:
+        """Return bytes as [height, width, channels]; or for a depth map, float32 distances."""
+        (x, y, z), (yaw, pitch) = moment.point, moment.body[["yaw", "pitch"]].item()
+        eye, items = (x, y + EYE, z), [item for _, item in moment.items()]
+        faces = faces_round(
+            moment.terrain, (x, y, z), items, by_type=self.kind == FrameType.COLOUR_MAP
         )
-        camera = facing(eye, body.yaw, body.pitch, DEGREES)
+        camera = facing(eye, yaw, pitch, DEGREES)
         if self.viewpoint:
             front = self.viewpoint == 2
-            camera = orbiting(
-                eye, BEHIND, body.yaw + 180 * front, body.pitch * (1 - 2 * front), DEGREES
-            )
-            faces = joined([faces, figure(Pose(*body.point, body.yaw))])
+            camera = orbiting(eye, BEHIND, yaw + 180 * front, pitch * (1 - 2 * front), DEGREES)
+            faces = joined([faces, figure(Pose(x, y, z, yaw))])
         renderer = _renderer(self.width, self.height, samples=1)
         picture = renderer.draw(faces, camera, eye, haze=1.5 * REACH)
-        if not self.depth:
+        if self.kind == FrameType.DEPTH_MAP:
+            return np.minimum(renderer.depths(), np.float32(FARTHEST))
+        if self.kind == FrameType.LUMINANCE:
+            return (picture @ LUMINANCE).astype(np.uint8)
+        if self.kind == FrameType.COLOUR_MAP:  # The sky's owner is -1, and so the last colour.
+            colours = np.vstack([faces.colours, self._sky])[:, :3]
+            return (255 * colours).round().astype(np.uint8)[renderer.canvas.owner]
+        if self.channels == 3:
             return picture
         # A depth buffer is linear in 1 / distance. Malmo stretches it between the frame's extremes.
         far = -1 / renderer.depths()

@@ -6,16 +6,23 @@ from functools import lru_cache
 
 import numpy as np
 
+from parqour.compiled import kernel
+from parqour.draw.camera import orbiting
 from parqour.draw.faces import BLOCK, CUBE, GLOWING, Faces, boxes, exposed, faces, joined, rgba
+from parqour.draw.renderer import Renderer
+from parqour.draw.runner import Pose, figure
 from parqour.errors import InputError
+from parqour.missions.actions import setup_of
 from parqour.missions.reading.drawing import Item
 from parqour.missions.reading.handlers import Wanted
-from parqour.missions.simulating.terrain import Terrain
-from parqour.missions.tabulating.mdp import setup_of
+from parqour.missions.simulating.collision import add_boxes
+from parqour.missions.simulating.episode import Moment
+from parqour.missions.simulating.terrain import Ground, Terrain
 from parqour.missions.tabulating.search import arena
 from parqour.worlds.mission import Mission
 
 REACH, STRIDE = 28, 8  # Blocks drawn round the agent, and how far it goes before they are redone.
+MOST_SHAPED = 20_000  # Blocks in view that are no cubes.
 MAX_PLAN_CELLS = 1_000_000
 
 
@@ -24,30 +31,87 @@ def _colours(terrain: Terrain) -> np.ndarray:
 
 
 def faces_round(
-    terrain: Terrain, point: Sequence[float], items: Sequence[Item], top: int | None = None
+    terrain: Terrain,
+    point: Sequence[float],
+    items: Sequence[Item],
+    top: int | None = None,
+    by_type: bool = False,
 ) -> Faces:
-    """Return what lies round a point. With a `top`, all that is higher is cut away."""
+    """Return what lies round a point. With a `top`, all that is higher is cut away.
+
+    `by_type` gives each type of block or item a colour of its own.
+    """
     x, y, z = (math.floor(value / STRIDE) * STRIDE + STRIDE // 2 for value in point)
-    blocks = _block_faces(terrain, x, y, z, y + 20 if top is None else top)
+    blocks = _block_faces(terrain, x, y, z, y + 20 if top is None else top, by_type)
     if not items:
         return blocks
     low = np.array([item.cell for item in items]) + np.array((0.32, 0.2, 0.32))
     return joined(
-        [blocks, boxes(low, (0.36,) * 3, [rgba(item.what.look[0]) for item in items], GLOWING)]
+        [
+            blocks,
+            boxes(
+                low,
+                (0.36,) * 3,
+                [rgba(item.what.code if by_type else item.what.look[0]) for item in items],
+                GLOWING,
+            ),
+        ]
     )
 
 
 @lru_cache(8)
-def _block_faces(terrain: Terrain, x: int, y: int, z: int, top: int) -> Faces:
-    low = (x - REACH, min(y - 16, top - 2), z - REACH)
+def _block_faces(terrain: Terrain, x: int, y: int, z: int, top: int, by_type: bool) -> Faces:
+    low, traits = (x - REACH, min(y - 16, top - 2), z - REACH), terrain.ground.kinds
     blocks, colours = (
         terrain.voxels(low, (x + REACH, top, z + REACH)).transpose(1, 2, 0),
         _colours(terrain),
     )
-    cells, sides = exposed(blocks, colours[:, 3])
+    if by_type:
+        colours = np.array([rgba(one.code, one.look[1] > 0) for one in terrain.materials])
+    # Slabs, fences and the like are drawn box by box, and a plate or a flower as a low tile.
+    shaped = (traits["tangible"] & ~traits["full"])[blocks]
+    cells, sides = exposed(np.where(shaped, 0, blocks), colours[:, 3])
     kinds = blocks[tuple(cells.T)]
     styles = np.array([GLOWING if one.key == "lava" else BLOCK for one in terrain.materials])
-    return faces((cells + low)[:, None] + CUBE[sides], colours[kinds], styles[kinds])
+    cubes = faces((cells + low)[:, None] + CUBE[sides], colours[kinds], styles[kinds])
+    cells = np.argwhere(shaped)[:MOST_SHAPED]
+    parts, owners = np.empty((6 * len(cells), 6)), np.empty(6 * len(cells), np.int64)
+    count = _shapes(terrain.ground, terrain.changes, terrain.tick, cells + low, parts, owners)
+    kinds, parts = blocks[tuple(cells[owners[:count]].T)], parts[:count]
+    return joined([cubes, boxes(parts[:, :3], parts[:, 3:] - parts[:, :3], colours[kinds], BLOCK)])
+
+
+@kernel
+def _shapes(
+    ground: Ground,
+    changes: np.ndarray,
+    tick: int,
+    cells: np.ndarray,
+    out: np.ndarray,
+    owners: np.ndarray,
+) -> int:
+    """Write the boxes of some cells, and which cell each belongs to. Return how many there are."""
+    count = 0
+    for index in range(len(cells)):
+        x, y, z = cells[index, 0], cells[index, 1], cells[index, 2]
+        first, count = count, add_boxes(ground, changes, tick, x, y, z, out, count)
+        if count == first:
+            for axis, corner in enumerate((x + 0.1, y + 0.0, z + 0.1, x + 0.9, y + 0.07, z + 0.9)):
+                out[count, axis] = corner
+            count += 1
+        owners[first:count] = index
+    return count
+
+
+def chase_picture(moment: Moment, size: tuple[int, int] = (640, 360)) -> np.ndarray:
+    (x, y, z), yaw = moment.point, float(moment.body["yaw"])
+    scene = faces_round(
+        moment.terrain, (x, y, z), [item for _, item in moment.items()], math.floor(y + 0.5) + 2
+    )
+    camera = orbiting((x, y + 1, z), 9, yaw, 40, 50)
+    return Renderer(*size).draw(
+        joined([scene, figure(Pose(x, y, z, yaw))]), camera, (x, y, z), haze=90
+    )
 
 
 def _seen_from_above(mission: Mission) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +123,7 @@ def _seen_from_above(mission: Mission) -> tuple[np.ndarray, np.ndarray]:
             f"{mission.name}: its drawing is spread over more than "
             f"{MAX_PLAN_CELLS:,} cells, too many to show."
         )
-    feet, terrain = math.floor(setup.start.y), setup.stage.at(0)
+    feet, terrain = math.floor(setup.start.point[1]), setup.stage.at(0)
     column = terrain.voxels((west, feet - 12, north), (east + 1, feet + 2, south + 1))[..., ::-1]
     depth = np.argmax(column != 0, axis=2)
     tops = np.take_along_axis(column, depth[..., None], axis=2)[..., 0]
@@ -68,7 +132,7 @@ def _seen_from_above(mission: Mission) -> tuple[np.ndarray, np.ndarray]:
 
 def mission_top_down(mission: Mission) -> np.ndarray:
     tops, walls = _seen_from_above(mission)
-    colours = _colours(setup_of(mission).stage.still)[:, :3]
+    colours = _colours(setup_of(mission).stage.at(0))[:, :3]
     colours[0] = 0.2
     return colours[tops] * np.where(walls, 0.6, 1.0)[..., None]
 
@@ -78,7 +142,7 @@ def describe_mission(
 ) -> tuple[str, list[tuple[str, str, str]], np.ndarray, np.ndarray]:
     """Return a summary, a key, and the characters and colours of the top-down picture."""
     setup, (tops, walls) = setup_of(mission), _seen_from_above(mission)
-    rules, materials, (west, north) = setup.rules, setup.stage.still.materials, arena(setup)[0]
+    rules, materials, (west, north) = setup.rules, setup.stage.materials, arena(setup)[0]
     signs, key, spare = ["_"] * len(materials), [], iter("abcdefghijklmnopqrstuvwxyz" * 10)
     for kind in np.unique(tops).tolist():
         one = materials[kind]
@@ -103,7 +167,7 @@ def describe_mission(
         if 0 <= z - north < len(marks) and 0 <= x - west < marks.shape[1]:
             marks[z - north, x - west] = "*"
     key += [("*", "", "an item")] * bool(setup.items)
-    marks[math.floor(setup.start.z) - north, math.floor(setup.start.x) - west] = "S"
+    marks[math.floor(setup.start.point[2]) - north, math.floor(setup.start.point[0]) - west] = "S"
     key += [
         (
             "command",

@@ -18,7 +18,8 @@ def migrated(keys: dict[str, Any]) -> dict[str, Any]:
 
 def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
     """In format 1 every space in a map was dropped, walls had no reward, wind blew past them, and
-    a fall took none of a mission's time. A course's time limit went by its length alone, its
+    a fall took none of a mission's time. A mission's blocks had no shapes, and an action's second
+    command was dropped. A course's time limit went by its length alone, its
     checkpoints were passed by being south of them, and its blocks had no parts. The network that
     was called plain read a course as a picture.
     """
@@ -41,7 +42,8 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
         lines = factory.rules.checkpoints.each["row"]
         world["checkpoints_run_south"] = bool((lines <= factory.rules.start_z).any())
     if world["kind"] == "mission":
-        world["falls_take_time"] = False
+        world |= {"falls_take_time": False, "plain_blocks": True}
+        world["actions"] = [action.partition(";")[0] for action in world["actions"]]
     if world["kind"] == "grid":
         world["walls_stop_wind"] = not world["wind"]
         for cell in world["legend"].values():

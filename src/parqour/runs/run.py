@@ -173,7 +173,7 @@ def load_run(
     with blame(path / folder.MANIFEST):
         run = Run(path, validate(Record, migrated(keys)), network)
     if env is not None:
-        stand_in(run.record.world.get("id", ""), env)
+        stand_in(run.record.world, env)
     if folder.POLICY in run.record.files:
         folder.read_file(run.path, folder.POLICY, run.record.files)
     return run

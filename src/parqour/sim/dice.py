@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,12 @@ def _scramble(bits: np.uint64) -> np.uint64:
     bits = (bits ^ bits >> np.uint64(30)) * _FIRST
     bits = (bits ^ bits >> np.uint64(27)) * _SECOND
     return bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def mixed(hashed: int, number: int) -> Any:
+    """Return a 64-bit hash of the numbers so far and one more."""
+    return np.int64(_scramble((_scramble(np.uint64(hashed)) ^ np.uint64(number)) + _STRIDE))
 
 
 @inlined

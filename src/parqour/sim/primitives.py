@@ -20,7 +20,7 @@ def obstacles(rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int, 
     for level in range(y, y + height):
         block = block_at(rules, layout, phase, x, level, z)
         if rules.blocks[block].solid:
-            found |= 1 << min(block, 62)  # A mission can have more kinds than bits.
+            found |= 1 << block
     return found
 
 

@@ -14,6 +14,7 @@ from parqour.agents.tabular.own_rule import Rule
 from parqour.catalog import load
 from parqour.errors import InputError, blame
 from parqour.kinds import kind_of
+from parqour.worlds.mission import GENERATORS
 from parqour.worlds.reading import World
 from parqour.worlds.schema import Model
 
@@ -43,6 +44,7 @@ class Job(Model):
     case: Case
     seeds: tuple[int, ...]
     env_spec: Any = None  # A worker has not imported whatever registered the user's env.
+    generator: Any = None  # Nor has it the function that makes the user's missions.
 
 
 class Design(Model):
@@ -66,6 +68,7 @@ class Design(Model):
                 world=self.world,
                 case=case,
                 env_spec=gymnasium.registry.get(case.changes.get("id", self.world.get("id", ""))),
+                generator=GENERATORS.get(self.world.get("generator") or ""),
                 seeds=tuple(seeds[first : first + size]),
             )
             for first in range(0, self.seeds, size)

@@ -21,6 +21,7 @@ from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.sweeps.cases import Job
 from parqour.training.snapshots import new_learner
+from parqour.worlds.mission import GENERATORS
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.schema import Model
 
@@ -48,6 +49,8 @@ JobResult: TypeAlias = tuple[str, list[dict[str, object]]]  # Its name, and its 
 def run_job(job: Job) -> JobResult:
     if job.env_spec is not None:
         gymnasium.registry[job.env_spec.id] = job.env_spec
+    if job.generator is not None:
+        GENERATORS[job.world["generator"]] = job.generator
     unvaried, case = build_world(job.world), job.case
     kind, settings = kind_of(load(unvaried, case.changes)), stored_settings(case.settings)
     # Varied dynamics are graded as they were learned, and varied rewards by the unvaried ones.

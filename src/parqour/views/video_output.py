@@ -45,13 +45,13 @@ def save(video: Video, path: Path) -> None:
             _save_gif(islice(chain([first], video), 0, None, 2), scratch)
         else:
             with blame(path):
-                _save_mp4(chain([first], video), first.shape, scratch)
+                save_mp4(chain([first], video), first.shape, scratch)
 
 
-def _save_mp4(video: Video, shape: tuple[int, ...], path: Path) -> None:
+def save_mp4(video: Video, shape: tuple[int, ...], path: Path, rate: int = FPS) -> None:
     """imageio's own writer ignores ffmpeg's exit status, so this runs the program itself."""
     options = (
-        f"-v error -y -f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {FPS} -i - "
+        f"-v error -y -f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {rate} -i - "
         "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white "  # H.264 needs even sides.
         "-c:v libx264 -pix_fmt yuv420p -crf 24 -preset veryfast -movflags +faststart"
     )

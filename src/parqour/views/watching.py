@@ -1,7 +1,8 @@
 """Choosing what a video shows."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+
+import numpy as np
 
 from parqour.arrays import Floats
 from parqour.catalog import WorldLike, load
@@ -17,6 +18,7 @@ from parqour.kinds.base import Shot, WorldKind
 from parqour.runs.run import STAGES, Run
 from parqour.videos import Video
 from parqour.videos.course import race_video
+from parqour.worlds.own_envs import takes_arguments
 from parqour.worlds.reading import World
 
 
@@ -49,7 +51,7 @@ def video_of(
     elif stages:
         raise InputError("stages are those of a run. Name a run folder, or leave them out.")
     elif world is None:
-        if hasattr(subject, "predict") or (callable(subject) and _takes_arguments(subject)):
+        if hasattr(subject, "predict") or takes_arguments(subject):
             raise InputError("say which world this agent is for, with world=.")
         kind = kind_of(load(subject))
     else:
@@ -58,13 +60,13 @@ def video_of(
     return video_on(kind, policies, Shot(layout, start, camera, size))
 
 
-def _takes_arguments(function: Callable[..., object]) -> bool:
-    """A function that makes an env takes none."""
-    return any(p.default is p.empty for p in inspect.signature(function).parameters.values())
-
-
 def video_on(kind: WorldKind[World], policies: Mapping[str, Policy | Floats], shot: Shot) -> Video:
     kind.check_layout(shot.layout)
     if not kind.has_map:
         raise InputError(f"{kind.world.name}: this world has no map, so there is no video of it.")
-    return kind.frames(policies, Solution(kind.mdp(shot.layout)).best_stationary, shot)
+    if not (kind.has_mdp or policies):
+        raise InputError(
+            f"{kind.world.name}: it has no exact optimum to show. Train an agent, and watch that."
+        )
+    optimal = Solution(kind.mdp(shot.layout)).best_stationary if kind.has_mdp else np.zeros(0, int)
+    return kind.frames(policies, optimal, shot)

@@ -114,7 +114,7 @@ def symptoms(grade: Grade) -> list[str]:
 
 
 def run_notes(run: Run) -> list[str]:
-    notes = [*run.grade.notes, *symptoms(run.grade)]
+    notes = [*run.kind.notes(), *run.grade.notes, *symptoms(run.grade)]
     if run.world.gamma == 1 and _is_from_format_1(run.grade):
         notes.append("This stored grade may ignore the time limit. `parqour grade` allows for it.")
     return notes

@@ -63,7 +63,7 @@ class GymWorld(WorldModel):
                 "again, as in parqour.load_run(path, env=...)."
             )
         try:
-            with _seeded_entropy(self.seed):
+            with seeded_entropy(self.seed):
                 env = gymnasium.make(self.id, max_episode_steps=self.max_steps, **self.options)  # type: ignore[arg-type]
         except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound) as error:
             raise InputError(
@@ -74,7 +74,7 @@ class GymWorld(WorldModel):
             raise InputError(str(error)) from None
         except (TypeError, KeyError, ValueError) as error:
             raise InputError(f"options: the env refuses them: {error!s:.200}") from None
-        with _seeded_entropy(self.seed):
+        with seeded_entropy(self.seed):
             env.reset(seed=self.seed)  # Some envs draw their map at the first reset, and keep it.
         return env
 
@@ -133,7 +133,7 @@ def _interface(world: GymWorld) -> Interface:
 
 
 @contextmanager
-def _seeded_entropy(seed: int) -> Iterator[None]:
+def seeded_entropy(seed: int) -> Iterator[None]:
     """Seed the global generators, and any new ones that are given no seed. Then put all back."""
     source: Any = np.random.bit_generator
     with _ENTROPY:

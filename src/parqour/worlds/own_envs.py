@@ -1,5 +1,6 @@
 """A Gymnasium env that is handed over as an object, or as a function that makes one."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from numpy import ndarray
 
 from parqour.errors import InputError
 from parqour.worlds.gym import OWN, GymWorld
+from parqour.worlds.mission import GENERATORS
 from parqour.worlds.schema import validate
 
 EnvLike: TypeAlias = Env | Callable[[], Env]
@@ -31,9 +33,18 @@ def env_keys(given: EnvLike) -> dict[str, Any]:
     return {"kind": "gym", "id": env_id, "name": name}
 
 
-def stand_in(env_id: str, given: EnvLike) -> None:
-    """Let an env stand for the one that a stored run was trained in."""
-    if env_id.startswith(OWN):
+def takes_arguments(given: object) -> bool:
+    """A function that makes an env takes none. One of a seed, or of an observation, does."""
+    parameters = inspect.signature(given).parameters.values() if callable(given) else ()
+    needed = (p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+    return any(p.default is p.empty for p in needed)
+
+
+def stand_in(world: dict[str, Any], given: Any) -> None:
+    """Let an env, or a function of missions, stand for the one that a stored run was trained in."""
+    if world.get("generator"):
+        GENERATORS[world["generator"]] = given
+    elif (env_id := world.get("id", "")).startswith(OWN):
         gymnasium.registry.pop(env_id, None)
         _register(env_id, *_maker(given))
 

@@ -26,6 +26,8 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
         defaults = _COMMON | _for_course(kind.as_course("train"), given)
     elif kind.has_mdp:
         defaults = _COMMON | _for_mdp(kind.mdp())
+    elif kind.has_map:
+        defaults = _COMMON | _FOR_A_MISSION | _for_mission(kind)
     else:
         stop_at = None if BUDGETS & given.keys() else kind.reward_threshold
         defaults = (
@@ -156,6 +158,20 @@ _FOR_ANY_ENV = _QUICK | {
     "gap_widening": 0.5,
     "averaging": 0.05,
 }
+_FOR_A_MISSION = _FOR_ANY_ENV | {
+    "steps": 2_000_000,
+    "envs": 256,
+    "update_every": 512,
+    "batch": 512,
+    "hidden": 128,
+    "replay": None,
+    "learning_rate": 1e-3,
+    "gamma": 0.98,
+    "epsilon": 0.6,
+    "epsilon_end": 0.1,
+    "persistence": 0.7,
+    "n_step": 16,
+}
 _PLAIN = _QUICK | {
     "envs": 1_024,
     "batch": 512,
@@ -174,6 +190,16 @@ _LOOKING_AHEAD = {
 }
 # Gaps and stairs take several jumps in a row, which single random actions seldom find.
 _EXPLORING = {"epsilon": 0.6, "persistence": 0.5}
+
+
+def _for_mission(kind: WorldKind[World]) -> dict[str, Any]:
+    recipe: dict[str, Any] = {"reward_scale": 2 / (kind.largest_reward or 2)}
+    # Each env then has a layout of its own, which takes Python to make and to step.
+    return recipe | (
+        {"steps": 600_000, "envs": 64, "update_every": 256, "layout_reuse": 16}
+        if kind.sampled_layouts
+        else {}
+    )
 
 
 def _for_mdp(mdp: Mdp) -> dict[str, object]:

@@ -34,7 +34,7 @@ class Tabular(Family[TabularSettings]):
             return True
         if kind.has_mdp:
             return not (kind.generated or "network" in named or named.get("runners", 1) != 1)
-        few = 0 < (kind.observations.count or 0) <= DEFAULT_STATES
+        few = not kind.has_map and 0 < (kind.observations.count or 0) <= DEFAULT_STATES
         return few and all(key in TabularSettings.model_fields for key in named)
 
     def understood(self, named: Values) -> Values:

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import count
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,11 +11,20 @@ from parqour.missions.reading.document import FAR, Node
 from parqour.missions.reading.drawing import Sketch
 from parqour.missions.reading.expressions import read_formula
 from parqour.missions.reading.java_random import JavaRandom, read_seed
-from parqour.missions.simulating.terrain import Cell, Kinds, Terrain
+from parqour.missions.simulating.kinds import Kinds
+from parqour.missions.simulating.terrain import (
+    CHANGE,
+    Box,
+    Cell,
+    Ground,
+    Moving,
+    Terrain,
+    new_ground,
+)
 
-# For each animation: which of its origins it is at, and how many it has been to.
-Frame: TypeAlias = tuple[tuple[int, int], ...]
 LONGEST_CYCLE = 2_000  # Ticks.
+FIRST_TICKS = 256  # That are worked out before any are asked for.
+NO_CHANGES = np.zeros(0, CHANGE)
 
 
 class Animation:
@@ -32,24 +39,15 @@ class Animation:
         self.every = node.whole("ticksPerUpdate", 1, low=0) // 2 + 1
         linear = node.find("Linear")
         self._way = self._bounce(linear) if linear else _trace(node.one("Parametric"), clock)
-        self._origins: dict[Cell, int] = {}
-        self._updates: list[tuple[int, int]] = []
-        self.frame(0)
+        self._updates: list[Cell] = []
+        self.origins(1)
 
-    def frame(self, tick: int) -> tuple[int, int]:
-        while len(self._updates) <= tick // self.every:
+    def origins(self, ticks: int) -> np.ndarray:
+        """Return int64 [ticks, 3]: where it is at each tick."""
+        while len(self._updates) * self.every < ticks:
             x, y, z = (math.floor(min(max(value, -FAR), FAR)) for value in next(self._way))
-            index = self._origins.setdefault((x, y, z), len(self._origins))
-            self._updates.append((index, len(self._origins)))
-        return self._updates[tick // self.every]
-
-    def edits(self, index: int, visited: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the air that it has left behind, and its shape as it is now."""
-        origins = np.array(list(self._origins)[:visited])
-        placed = self.shape + np.pad(np.tile(origins, 2), ((0, 0), (0, 1)))[:, None]
-        trail = np.delete(placed, index, axis=0).reshape(-1, 7)
-        trail[:, 6] = 0
-        return trail, placed[index]
+            self._updates.append((x, y, z))
+        return np.array(self._updates)[np.arange(ticks) // self.every]
 
     def _bounce(self, node: Node) -> Iterator[Sequence[float]]:
         bounds = node.one("CanvasBounds")
@@ -90,30 +88,62 @@ def _trace(node: Node, clock: int) -> Iterator[Sequence[float]]:
 
 
 class Stage:
-    """A terrain with its animations."""
+    """A world's layers, edits and animations."""
 
-    def __init__(self, still: Terrain, animations: Sequence[Animation]) -> None:
-        self.still, self.animations = still, animations
-        self._terrain = lru_cache(64)(self._make_terrain)
+    def __init__(
+        self,
+        kinds: Kinds,
+        layers: Sequence[int],
+        edits: Sequence[Box],
+        animations: Sequence[Animation],
+    ) -> None:
+        self.kinds, self.layers, self.animations = kinds, layers, animations
+        self.materials, self.traits = list(kinds.materials), kinds.traits()
+        self.edits = np.array(edits, np.int64).reshape(-1, 7)
+        self._shared = self.ground(FIRST_TICKS)
 
-    def frame(self, tick: int) -> Frame:
-        return tuple(animation.frame(tick) for animation in self.animations)
-
-    def at(self, tick: int) -> Terrain:
-        return self._terrain(self.frame(tick)) if self.animations else self.still
-
-    def _make_terrain(self, frame: Frame) -> Terrain:
-        trails, shapes = zip(
-            *(a.edits(*at) for a, at in zip(self.animations, frame, strict=True)), strict=True
+    def _origins(self, ticks: int) -> np.ndarray:
+        return np.array([one.origins(ticks) for one in self.animations], np.int64).reshape(
+            -1, ticks, 3
         )
-        return self.still.edited(np.concatenate([*trails, *shapes]))
+
+    def ground(self, ticks: int, period: int = 0) -> Ground:
+        """Return a new view that holds for so many ticks, and then repeats with any `period`."""
+        shapes = [np.insert(one.shape, 7, n, axis=1) for n, one in enumerate(self.animations)]
+        origins = self._origins(ticks if shapes else 1)
+        moving = Moving(np.concatenate([np.zeros((0, 8), np.int64), *shapes]), origins, period)
+        return new_ground(self.traits, self.layers, self.edits, moving)
+
+    def ground_until(self, tick: int) -> Ground:
+        """Return the view that scripts and pictures share."""
+        if self.animations and tick >= self._shared.moving.origins.shape[1]:
+            self._shared = self.ground(2 * tick)
+        return self._shared
+
+    def at(self, tick: int, changes: np.ndarray = NO_CHANGES) -> Terrain:
+        ground = self.ground_until(tick)
+        updates = tuple(tick // one.every for one in self.animations)
+        key = self, updates, tuple(change[:4] for change in changes.tolist())
+        return Terrain(key, self.materials, ground, changes, tick)
+
+    def swept(self, ticks: int) -> np.ndarray:
+        """Return the edits, and a box round all that each animation covers in so many ticks."""
+        boxes = [
+            np.hstack([one.shape[:, :3] + at.min(axis=0), one.shape[:, 3:6] + at.max(axis=0)])
+            for one, at in zip(self.animations, self._origins(ticks + 1), strict=True)
+        ]
+        return np.concatenate([self.edits[:, :6], *boxes])
 
     def cycle(self, ticks: int) -> tuple[int, int] | None:
-        """Return the tick from which frames repeat over the next `ticks`, and their period."""
-        numbers: dict[Frame, int] = {}
-        frames = np.array(
-            [numbers.setdefault(self.frame(t), len(numbers)) for t in range(ticks + 1)]
-        )
+        """Return the tick from which all repeats over the next `ticks`, and the period.
+
+        It has not begun while any animation is still reaching places that are new to it.
+        """
+        columns = []
+        for origins in self._origins(ticks + 1):
+            _, firsts, which = np.unique(origins, axis=0, return_index=True, return_inverse=True)
+            columns += [which.ravel(), np.maximum.accumulate(firsts[which.ravel()])]
+        frames = np.unique(np.transpose(columns), axis=0, return_inverse=True)[1].ravel()
         for period in range(1, min(LONGEST_CYCLE, ticks // 3) + 1):
             differ = np.flatnonzero(frames[period:] != frames[:-period])
             if (first := int(differ[-1]) + 1 if len(differ) else 0) <= ticks // 3:

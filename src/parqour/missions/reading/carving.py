@@ -111,12 +111,12 @@ class Field:
             listed[index], listed[slot] = listed[slot], listed[index]
         return set(listed[:count])
 
-    def corners(self, clearance: float) -> set[int]:
-        """Return the cells that are left of the route once it is pulled straight."""
-        corners, anchor = set(), self.start
+    def corners(self, clearance: float) -> list[int]:
+        """Return the cells between the route's ends that are left once it is pulled straight."""
+        corners, anchor = [], self.start
         for middle, ahead in zip(self.route[1:], self.route[2:], strict=False):
             if not self._in_sight(anchor, ahead, clearance):
-                corners.add(anchor := middle)
+                corners.append(anchor := middle)
         return corners
 
     def _in_sight(self, source: int, target: int, clearance: float) -> bool:

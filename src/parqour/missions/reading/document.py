@@ -21,6 +21,11 @@ class UnsupportedError(InputError):
 def parse(xml: str) -> Any:
     """Return the root element. Blank lines before the declaration are forgiven."""
     text = xml.lstrip("\ufeff")
+    if "<" not in text and text.strip().lower().endswith(".xml"):
+        raise InputError(
+            f"{text.strip()!r:.80} is a file's path, and a mission's XML is wanted. Read the file, "
+            "and pass its text."
+        )
     # The text is decoded already, so the declaration has nothing to say. Lines keep their numbers.
     text = re.sub(r"^(\s*)<\?xml[^>]*\?>", r"\1", text)
     options = {"resolve_entities": False, "no_network": True, "load_dtd": False}
@@ -64,6 +69,9 @@ class Node:
 
     def all(self, name: str) -> list["Node"]:
         return [Node(element) for element in self._element.iterchildren(f"{{*}}{name}")]
+
+    def descendants(self, name: str) -> list["Node"]:
+        return [Node(element) for element in self._element.iter(f"{{*}}{name}")]
 
     def find(self, name: str) -> "Node | None":
         return next(iter(self.all(name)), None)

@@ -12,11 +12,12 @@ from parqour.missions.reading.materials import (
     DYES,
     Material,
     block_name,
-    dye,
+    item_of,
     material,
     material_of,
 )
-from parqour.missions.simulating.terrain import HEIGHT, Box, Cell, Kinds
+from parqour.missions.simulating.kinds import Kinds
+from parqour.missions.simulating.terrain import HEIGHT, Box, Cell
 
 DEFAULT_LAYERS = "7,2*3,2"
 MAX_BLOCKS = 100_000_000  # In one shape.
@@ -52,6 +53,7 @@ class Sketch:
     def __init__(self, kinds: Kinds) -> None:
         self.kinds = kinds
         self.edits: list[Box] = []
+        self.signs: dict[Cell, list[str]] = {}
         self._items: list[tuple[Item, int]] = []  # Each with how many edits came before it.
 
     def fill(self, low: Cell, high: Cell, what: Material) -> None:
@@ -76,6 +78,8 @@ class Sketch:
             match node.name:
                 case "DrawBlock" | "DrawSign" | "DrawContainer":
                     self.fill(cell := node.cell(), cell, material_of(node))
+                    if node.name == "DrawSign":
+                        self.signs[cell] = [node.word(f"line{n}", "") for n in (1, 2, 3, 4)]
                 case "DrawCuboid":
                     (x1, x2), (y1, y2), (z1, z2) = map(
                         sorted, zip(node.cell("1"), node.cell("2"), strict=True)
@@ -87,13 +91,7 @@ class Sketch:
                 case "DrawLine":
                     self._line(node)
                 case "DrawItem":
-                    colour = dye(node, node.word("colour", ""))
-                    self.drop(
-                        Material(
-                            node.word("type").lower(), colour, node.word("variant", "").lower()
-                        ),
-                        node.cell(),
-                    )
+                    self.drop(item_of(node), node.cell())
                 case "DrawEntity":
                     raise node.refusal(f"mobs, such as this {node.word('type', 'one')}")
                 case _:

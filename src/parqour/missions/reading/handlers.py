@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from parqour.missions.reading.document import Node
@@ -10,6 +11,8 @@ from parqour.missions.reading.materials import Material, block_name, dye
 
 Point: TypeAlias = tuple[float, float, float]
 TICK_MS = 50
+DIED = "MALMO_AGENT_DIED"
+MAX_QUOTAS = 60
 BEHAVIOURS = ("oncePerBlock", "onceOnly", "oncePerTimeSpan", "constant")
 DENSITIES = ("PER_TICK", "PER_TICK_ACCUMULATED", "MISSION_END")
 
@@ -74,6 +77,29 @@ class MissionRules:
     place_quits: list[Marker] = field(default_factory=list)
     deadlines: list[tuple[int, str]] = field(default_factory=list)  # A tick, and its code.
     quotas: list[Quota] = field(default_factory=list)
+    discards: list[tuple[Wanted, RewardTerm]] = field(default_factory=list)
+    chats: list[tuple[re.Pattern[str], RewardTerm]] = field(default_factory=list)
+    subgoals: list[Marker] = field(default_factory=list)
+    quit_codes: list[str] = field(default_factory=list)  # Of the `quit` command.
+    other_dimensions: set[int] = field(default_factory=set)
+
+    @cached_property
+    def dimensions(self) -> list[int]:
+        return sorted({0, *self.other_dimensions})
+
+    @cached_property
+    def codes(self) -> list[str]:
+        """Every quit code that there can be, death's first. Ask once all handlers are read."""
+        codes = [code for _, code in (*self.touch_quits, *self.item_quits, *self.deadlines)]
+        codes += [marker.code for marker in self.place_quits] + [
+            quota.code for quota in self.quotas
+        ]
+        return list(dict.fromkeys([DIED, *self.quit_codes, *codes]))
+
+    @property
+    def for_meeting(self) -> list[tuple[Wanted, RewardTerm]]:
+        """The rewards for touching a block or picking an item up."""
+        return [(rule.wanted, rule.term) for rule in self.touches] + self.pickups
 
     def terms_at_end(self, code: str) -> list[RewardTerm]:
         parts = code.lower().split(";") if code else []
@@ -82,6 +108,7 @@ class MissionRules:
     def read(self, node: Node, agent: str) -> bool:
         """Take in a handler, and return whether it is a reward or a quit that is known."""
         dimension = node.whole("dimension", 0, low=0) if node.name.startswith("Reward") else 0
+        self.other_dimensions.add(dimension)
 
         def term(entry: Node, key: str = "reward", *default: float) -> RewardTerm:
             return RewardTerm(entry.number(key, *default) * _share(entry, agent), dimension)
@@ -111,6 +138,16 @@ class MissionRules:
                     self.places.append((_marker(entry), term(entry), entry.flag("oneshot", True)))
             case "RewardForCollectingItem":
                 self.pickups += [(_wanted(entry), term(entry)) for entry in entries("Item", *looks)]
+            case "RewardForDiscardingItem":
+                self.discards += [
+                    (_wanted(entry), term(entry)) for entry in entries("Item", *looks)
+                ]
+            case "RewardForSendingMatchingChatMessage":
+                self.chats += [
+                    (_pattern(entry), term(entry)) for entry in entries("ChatMatch", "regex")
+                ]
+            case "ObservationFromSubgoalPositionList":
+                self.subgoals = [*map(_marker, entries("Point", *place))]
             case "RewardForTimeTaken":
                 self.times.append(
                     TimeReward(
@@ -144,6 +181,8 @@ class MissionRules:
                     self.quotas.append(Quota(verbs, entry.whole("quota", low=0), _code(entry)))
                 if node.word("total", ""):
                     self.quotas.append(Quota(None, node.whole("total", low=0), _code(node)))
+                if len(self.quotas) > MAX_QUOTAS:
+                    raise node.fault(f"the limit is {MAX_QUOTAS} quotas.")
             case _:
                 return False
         return True
@@ -156,6 +195,13 @@ def _share(node: Node, agent: str) -> float:
     if not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", share) for share in shares.values()):
         raise node.fault('a distribution is written as "Name:0.5 Other:1".')
     return float(shares.get(agent, 0)) if shares else 1.0
+
+
+def _pattern(node: Node) -> re.Pattern[str]:
+    try:
+        return re.compile(node.word("regex"), re.IGNORECASE)
+    except re.error as error:
+        raise node.fault(f"its regex cannot be read: {error}.") from None
 
 
 def _code(node: Node) -> str:

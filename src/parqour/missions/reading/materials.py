@@ -19,16 +19,14 @@ DYES = {
     "BROWN": "#724728", "GREEN": "#546d1b", "RED": "#a12722", "BLACK": "#1d1d21",
 }  # fmt: skip
 _DYED = re.compile("wool|carpet|stained_.*")
-_PASSABLE = re.compile(
-    "air|.*water|.*lava|fire|sapling|.*rail|web|tallgrass|deadbush|.*_flower|.*_mushroom|.*torch"
-    "|redstone_wire|wheat|.*_sign|ladder|lever|.*_plate|.*_button|snow_layer|reeds|.*portal|.*_stem"
-    "|vine|nether_wart|tripwire.*|carrots|potatoes|carpet|double_plant|.*_banner|beetroots"
-    "|structure_void|waterlily"
+_INTANGIBLE = re.compile("air|.*water|.*lava")
+_FACED = re.compile(".*_stairs|.*door|ladder|.*fence_gate|.*_sign")
+_SLIGHT = re.compile(
+    "fire|sapling|.*rail|web|tallgrass|deadbush|.*_flower|.*_mushroom|.*torch|redstone_wire|wheat"
+    "|.*_sign|lever|.*_plate|.*_button|snow_layer|reeds|.*portal|.*_stem|vine|nether_wart"
+    "|tripwire.*|carrots|potatoes|double_plant|.*_banner|beetroots|structure_void"
 )
-_TALL = re.compile("(.*_)?fence(_gate)?|cobblestone_wall")  # One and a half blocks high.
-_ODD = re.compile(
-    "(?!.*double).*_slab2?|.*_stairs|.*door|ladder|vine|web|cactus|magma|slime|soul_sand|bed|.*piston"
-)
+FACES = ("down", "up", "north", "south", "west", "east", "up_x", "down_x", "up_z", "down_z")
 # The first pattern that fits gives the colour.
 _LOOKS = {
     "water": "#2f9bea",
@@ -56,6 +54,8 @@ class Material(NamedTuple):
     type: str
     colour: str = ""
     variant: str = ""
+    face: str = ""
+    open: bool = False  # Of a door, a trapdoor or a gate.
 
     @property
     def key(self) -> str:
@@ -63,17 +63,18 @@ class Material(NamedTuple):
         return self.type.removeprefix("flowing_")
 
     @property
+    def tangible(self) -> bool:
+        """Whether a line of sight stops at it."""
+        return not _INTANGIBLE.fullmatch(self.type)
+
+    @property
     def solid(self) -> bool:
-        return not _PASSABLE.fullmatch(self.type)
+        return self.tangible and not _SLIGHT.fullmatch(self.type)
 
     @property
-    def tall(self) -> bool:
-        return bool(_TALL.fullmatch(self.type))
-
-    @property
-    def odd(self) -> bool:
-        """Whether Minecraft gives it a shape or an effect that is not simulated."""
-        return bool(_ODD.fullmatch(self.type))
+    def code(self) -> str:
+        """A colour that stands for its type."""
+        return f"#{zlib.crc32(self.key.encode()) & 0xFFFFFF:06x}"
 
     @property
     def look(self) -> tuple[str, float]:
@@ -90,16 +91,20 @@ class Material(NamedTuple):
             return colour, 0.5 if self.colour else 0.2
         return (
             colour,
-            1.0 if self.solid or self.key == "lava" else 0.7 if self.key == "water" else 0.4,
+            1.0
+            if self.solid or "_plate" in self.type or self.key == "lava"
+            else 0.7
+            if self.key == "water"
+            else 0.4,
         )
 
 
 @cache
-def material(name: str, colour: str = "", variant: str = "") -> Material:
+def material(name: str, colour: str = "", variant: str = "", face: str = "") -> Material:
     """A colour is dropped if the block takes none, and is white if it needs one."""
-    return Material(
-        name, (colour.upper() or "WHITE") if _DYED.fullmatch(name) else "", variant.lower()
-    )
+    colour = (colour.upper() or "WHITE") if _DYED.fullmatch(name) else ""
+    face = (face if face in FACES[2:6] else "north") if _FACED.fullmatch(name) else ""
+    return Material(name, colour, variant.lower(), face)
 
 
 def block_name(node: Node, text: str) -> str:
@@ -117,4 +122,12 @@ def dye(node: Node, text: str) -> str:
 
 def material_of(node: Node, key: str = "type") -> Material:
     name, colour = block_name(node, node.word(key)), dye(node, node.word("colour", ""))
-    return material(name, colour, node.word("variant", ""))
+    face = node.choice("face", FACES) if node.word("face", "") else ""
+    return material(name, colour, node.word("variant", ""), face)
+
+
+def item_of(node: Node) -> Material:
+    """An item's name is not checked. One that is a block's can be placed."""
+    name, colour = node.word("type").lower(), dye(node, node.word("colour", ""))
+    make = material if name in NAMES else Material
+    return make(name, colour, node.word("variant", "").lower())

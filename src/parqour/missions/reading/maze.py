@@ -19,6 +19,7 @@ _EXTRAS = ("Waypoints", "AddQuitProducer", "AddNavigationObservations", "Descrip
 class Maze(NamedTuple):
     start: tuple[float, float, float]
     exits: list[Marker]
+    subgoals: list[Marker]
 
 
 def draw_maze(node: Node, sketch: Sketch, clock: int) -> Maze:
@@ -50,9 +51,8 @@ def draw_maze(node: Node, sketch: Sketch, clock: int) -> Maze:
         field.carve(gaps.number(None), gaps.number("variance", 0), *at_edge)
     marked = field.waypoints(waypoints.whole("quantity", low=0)) if waypoints else set()
     walled = heights["Gap"] > heights["OptimalPath"] and blocks["Gap"].type != "air"
-    parts = dict.fromkeys(field.route, "OptimalPath") | dict.fromkeys(
-        field.corners(0.2 * walled), "Subgoal"
-    )
+    corners = field.corners(0.2 * walled)
+    parts = dict.fromkeys(field.route, "OptimalPath") | dict.fromkeys(corners, "Subgoal")
     parts |= {field.start: "Start"} | {field.end: "End"}
 
     def column(x: int, z: int, side: int, low: int, high: int, what: Material) -> None:
@@ -80,7 +80,12 @@ def draw_maze(node: Node, sketch: Sketch, clock: int) -> Maze:
         Marker(middle(field.end, "OptimalPath"), 0.5 + scale / 2, quitter.word("description", ""))
         for quitter in node.all("AddQuitProducer")
     ]
-    return Maze(middle(field.start, "Start"), exits)
+    way = [field.start, *corners, field.end] if node.find("AddNavigationObservations") else []
+    subgoals = [
+        Marker(middle(cell, "OptimalPath"), 1.0, f"MazeSubpoint_{number}")
+        for number, cell in enumerate(way, start=1)
+    ]
+    return Maze(middle(field.start, "Start"), exits, subgoals)
 
 
 def _read_parts(

@@ -1,20 +1,28 @@
 """From a mission's XML to all that the engine needs. What it cannot simulate is refused."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import product
+from typing import NamedTuple
+
+import numpy as np
 
 from parqour.errors import InputError, unknown
 from parqour.missions.reading.animation import Animation, Stage
 from parqour.missions.reading.document import Node
 from parqour.missions.reading.drawing import Item, Sketch, read_layers
-from parqour.missions.reading.handlers import TICK_MS, MissionRules
+from parqour.missions.reading.handlers import TICK_MS, MissionRules, Point
+from parqour.missions.reading.materials import item_of
 from parqour.missions.reading.maze import draw_maze
-from parqour.missions.simulating.body import Body, resting_level
-from parqour.missions.simulating.commands import VERBS, Handler
-from parqour.missions.simulating.terrain import Kinds, Terrain
+from parqour.missions.reading.remarks import remarks
+from parqour.missions.simulating.commands import VERBS, Command, Handler
+from parqour.missions.simulating.kinds import Kinds
+from parqour.missions.simulating.orders import ORDER, Op
+from parqour.missions.simulating.physics import RESTING
+from parqour.missions.simulating.rules import ITEM, Rules, packed
+from parqour.missions.simulating.state import BODY, CLAIM, FULL_HEALTH, SLOTS, STACK, State
+from parqour.missions.simulating.terrain import CHANGE, HEIGHT, Cell, Terrain
 
+ROOM = 1_024  # For an episode's changes and claims, at first.
 _REFUSED = {
     **dict.fromkeys(("DefaultWorldGenerator", "BiomeGenerator"), "generated terrain"),
     "FileWorldGenerator": "a saved Minecraft world",
@@ -40,12 +48,10 @@ _NEVER_TRIGGERED = (
         for kind in ("RewardFor", "AgentQuitFrom")
         for what in ("CraftingItem", "SmeltingItem", "CatchingMob")
     ),
-    "RewardForDiscardingItem",
     "RewardForDamagingEntity",
-    "ServerQuitWhenAnyAgentFinishes",
 )
 SENSES = (
-    "VideoProducer",
+    *(f"{name}Producer" for name in ("Video", "Depth", "Luminance", "ColourMap")),
     *(
         f"ObservationFrom{name}"
         for name in (
@@ -56,24 +62,14 @@ SENSES = (
             "NearbyEntities",
             "Ray",
             "RecentCommands",
-        )
-    ),
-)
-_UNSENSED = (
-    *(f"{name}Producer" for name in ("Depth", "Luminance", "ColourMap")),
-    *(
-        f"ObservationFrom{name}"
-        for name in (
             "HotBar",
             "FullInventory",
             "Chat",
-            "Compass",
-            "Human",
-            "System",
-            "SubgoalPositionList",
-            "TurnScheduler",
         )
     ),
+)
+_UNSENSED = tuple(
+    f"ObservationFrom{name}" for name in ("Compass", "Human", "System", "TurnScheduler")
 )
 _RULES = (
     *(
@@ -85,6 +81,8 @@ _RULES = (
             "CollectingItem",
             "TimeTaken",
             "MissionEnd",
+            "DiscardingItem",
+            "SendingMatchingChatMessage",
         )
     ),
     *(
@@ -98,6 +96,8 @@ _RULES = (
         )
     ),
     "ServerQuitFromTimeUp",
+    "ServerQuitWhenAnyAgentFinishes",
+    "ObservationFromSubgoalPositionList",
     "FlatWorldGenerator",
     "DrawingDecorator",
     "MazeDecorator",
@@ -105,7 +105,13 @@ _RULES = (
 )
 
 
-@dataclass
+class Start(NamedTuple):
+    point: Point
+    yaw: float = 0.0
+    pitch: float = 0.0
+
+
+@dataclass(eq=False)
 class Setup:
     summary: str
     agent: str
@@ -113,28 +119,62 @@ class Setup:
     ms_per_tick: float  # Of the wall clock. In mission time a tick is always TICK_MS.
     generator: str
     stage: Stage
-    start: Body
+    start: Start
+    inventory: np.ndarray  # As in a State.
     items: list[Item]  # Where each has come to rest.
+    signs: dict[Cell, list[str]]
     rules: MissionRules
     handlers: list[Handler] = field(default_factory=list)
     senses: list[Node] = field(default_factory=list)
-    chat_reward: Node | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Of all that is ignored or made simpler.
 
-    @cached_property
-    def _items_by_column(self) -> dict[tuple[int, int], list[int]]:
-        columns: dict[tuple[int, int], list[int]] = {}
-        for index, (_, (x, _, z)) in enumerate(self.items):
-            for near in product(range(x - 1, x + 2), range(z - 1, z + 2)):
-                columns.setdefault(near, []).append(index)
-        return columns
+    def packed(self) -> Rules:
+        kinds = self.stage.kinds
+        items = np.array([(*cell, kinds.number(what)) for what, cell in self.items], ITEM)
+        about = self.stage.materials, items, self.ms_per_tick, self.mortal, kinds.plain
+        return packed(self.rules, *about)
 
-    def items_near(self, x: float, z: float) -> list[int]:
-        return self._items_by_column.get((math.floor(x), math.floor(z)), [])
+    def new_state(self, count: int, room: int = ROOM) -> State:
+        """Return `count` episodes at their start."""
+        bodies = np.zeros(count, BODY)
+        bodies["x"], bodies["y"], bodies["z"] = self.start.point
+        bodies["yaw"], bodies["pitch"] = self.start[1:]
+        bodies["health"], bodies["vy"] = FULL_HEALTH, 0 if self.stage.kinds.plain else RESTING
+        return State(
+            bodies,
+            np.zeros((count, room), CHANGE),
+            np.zeros((count, room), CLAIM),
+            np.zeros((count, len(self.items)), bool),
+            np.zeros((count, len(self.rules.quotas)), np.int32),
+            np.zeros((count, len(self.rules.touches)), np.int32),
+            np.tile(self.inventory, (count, 1, 1)),
+            np.zeros((count, len(self.rules.dimensions))),
+        )
+
+    def orders(self, commands: Sequence[Command]) -> np.ndarray:
+        orders, rules = np.zeros(len(commands), ORDER), self.rules
+        for order, (handler, verb, argument, op, values, flags) in zip(
+            orders, commands, strict=True
+        ):
+            if op == Op.QUIT:
+                values = (rules.codes.index(handler.node.word("quitDescription", "")),)
+            order["op"], order["values"][: len(values)], order["column"] = op, values, -1
+            counted = (quota.verbs is None or verb in quota.verbs for quota in rules.quotas)
+            order["quotas"] = sum(counts << index for index, counts in enumerate(counted))
+            for pattern, term in rules.chats if verb == "chat" else ():
+                if pattern.fullmatch(argument):
+                    order["reward"] += term.amount
+                    order["column"] = rules.dimensions.index(term.dimension)
+            for name, value in flags.items():
+                order[name] = value
+        return orders
 
 
-def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
-    """`clock` stands in for random seeds. As in Malmo, what the `last` mission drew may remain."""
+def read_setup(root: Node, clock: int = 0, last: Setup | None = None, plain: bool = False) -> Setup:
+    """`clock` stands in for random seeds. As in Malmo, what the `last` mission drew may remain.
+
+    With `plain`, blocks are as they were in format 1.
+    """
     if root.name != "Mission":
         raise root.fault("a Malmo mission's outermost element is <Mission>.")
     root.allow("About", "ModSettings", "ServerSection", "AgentSection")
@@ -142,34 +182,34 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
     server.allow("ServerInitialConditions", "ServerHandlers")
     agent.allow("Name", "AgentStart", "AgentHandlers")
     handlers = [*server.one("ServerHandlers"), *(agent.find("AgentHandlers") or ())]
-    _refuse_the_unsupported(root, server, handlers)
+    _refuse_the_unsupported(root, handlers)
 
     name = named.text if (named := agent.find("Name")) else "Agent"
     flat = server.one("ServerHandlers").one("FlatWorldGenerator")
     generator = flat.word("generatorString", "")
-    reused = (
-        last.stage.still
-        if last and last.generator == generator and not flat.flag("forceReset")
-        else None
-    )
-    kinds = reused.kinds if reused and len(reused.materials) < 128 else Kinds()
+    keeps = last and last.generator == generator and not flat.flag("forceReset")
+    reused = last.stage if last and keeps and len(last.stage.materials) < 1_000 else None
+    kinds = reused.kinds if reused else Kinds(plain)
     layers, sketch, rules = read_layers(flat, kinds), Sketch(kinds), MissionRules()
     start, animations, others = _placement(agent, len(layers)), [], []
     for node in handlers:
         if node.name == "DrawingDecorator":
             sketch.draw(node)
         elif node.name == "MazeDecorator":
-            (start.x, start.y, start.z), exits = draw_maze(node, sketch, clock)
-            rules.place_quits += exits
+            maze = draw_maze(node, sketch, clock)
+            start, rules.subgoals = start._replace(point=maze.start), maze.subgoals
+            rules.place_quits += maze.exits
         elif node.name == "AnimationDecorator":
             animations.append(Animation(node, kinds, clock))
         elif node.name != flat.name and not rules.read(node, name):
             others.append(node)
 
-    edits = sketch.edits
-    if reused and kinds is reused.kinds:
+    edits, items, inventory = sketch.edits, sketch.items(), _inventory(agent, kinds)
+    if reused:
         edits = _without_repeats([*map(tuple, reused.edits.tolist()), *edits])
-    stage = Stage(Terrain(kinds, layers, edits), animations)
+    for item in items:
+        kinds.number(item.what)
+    stage = Stage(kinds, layers, edits, animations)
     about, speed = root.find("About"), (root.find("ModSettings") or root).find("MsPerTick")
     setup = Setup(
         summary=summary.text if about and (summary := about.find("Summary")) else "",
@@ -179,13 +219,14 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None) -> Setup:
         generator=generator,
         stage=stage,
         start=start,
-        items=_landed(stage.at(0), sketch.items()),
+        inventory=inventory,
+        items=_landed(stage.at(0), items),
+        signs=sketch.signs,
         rules=rules,
     )
     for node in others:
-        _add_handler(setup, node, agent)
-    if odd := sorted({one.type for one in kinds.materials if one.odd}):
-        setup.notes.append(f"{', '.join(odd)}: simulated as a plain full block, or as none.")
+        _add_handler(setup, node)
+    setup.notes += remarks(root, stage, sketch.edits, start.point, setup.handlers)
     return setup
 
 
@@ -195,48 +236,58 @@ def _without_repeats(edits: list) -> list:
     return [edits[index] for index in sorted(latest.values())]
 
 
-def _refuse_the_unsupported(root: Node, server: Node, handlers: list[Node]) -> None:
+def _refuse_the_unsupported(root: Node, handlers: list[Node]) -> None:
     for node in handlers:
         if node.name in _REFUSED:
             fix = "Use a FlatWorldGenerator." if node.name.endswith("Generator") else "Remove it."
             raise node.refusal(_REFUSED[node.name], fix)
     for extra in root.all("AgentSection")[1:]:
         raise extra.refusal("a second agent")
-    spawning = (server.find("ServerInitialConditions") or server).find("AllowSpawning")
-    if spawning and spawning.flag(None):
-        raise spawning.refusal("mobs", "Set it to false.")
 
 
-def _placement(agent: Node, surface: int) -> Body:
+def _placement(agent: Node, surface: int) -> Start:
     begin = agent.find("AgentStart")
     if begin:
         begin.allow("Placement", "Inventory", "EnderBoxInventory")
     if not (begin and (place := begin.find("Placement"))):
-        return Body(0.5, float(surface), 0.5)
-    return Body(
-        *place.point(), place.number("yaw", 0, limit=1e6), place.number("pitch", 0, limit=1e6)
-    )
+        return Start((0.5, float(surface), 0.5))
+    return Start(place.point(), *(place.number(key, 0, limit=1e6) for key in ("yaw", "pitch")))
+
+
+def _inventory(agent: Node, kinds: Kinds) -> np.ndarray:
+    slots = np.zeros((SLOTS, 2), np.int16)
+    for entry in (agent.find("AgentStart") or agent).find("Inventory") or ():
+        if count := min(entry.whole("quantity", 1, low=0), STACK):
+            slots[entry.whole("slot", low=0, high=SLOTS - 1)] = kinds.number(item_of(entry)), count
+    return slots
 
 
 def _landed(terrain: Terrain, items: list[Item]) -> list[Item]:
     """Items fall, and are lost in lava or the void."""
-    landed = [Item(what, (x, resting_level(terrain, x, y, z), z)) for what, (x, y, z) in items]
-    return [item for item in landed if item.cell[1] > 0 and terrain.at(*item.cell).key != "lava"]
+    landed, shaped = [], terrain.ground.kinds["boxes"] > 0
+    for what, (x, y, z) in items:
+        column = terrain.voxels((x, 0, z), (x + 1, min(max(y, 0), HEIGHT), z + 1)).ravel()
+        level = int(np.flatnonzero(shaped[column]).max(initial=-1)) + 1
+        if level and terrain.at(x, level, z).key != "lava":
+            landed.append(Item(what, (x, level, z)))
+    return landed
 
 
-def _add_handler(setup: Setup, node: Node, agent: Node) -> None:
+def _add_handler(setup: Setup, node: Node) -> None:
     if node.name.endswith("Commands") and node.name.removesuffix("Commands") in VERBS:
-        setup.handlers.append(Handler(node))
+        setup.handlers.append(Handler(node, setup.agent))
+        setup.rules.quit_codes += [node.word("quitDescription", "")]
     elif node.name in SENSES:
         setup.senses.append(node)
     elif node.name in _UNSENSED:
         setup.notes.append(f"line {node.line}: {node.name} produces nothing here.")
-    elif node.name == "RewardForSendingMatchingChatMessage":
-        setup.chat_reward = node
+    elif node.name in _NEVER_TRIGGERED:
+        setup.notes.append(f"line {node.line}: {node.name} never fires here.")
     elif node.name in _ABOUT_HOLDINGS:
-        if setup.items or (agent.find("AgentStart") or agent).find("Inventory"):
-            raise node.refusal("an inventory", "Use RewardForCollectingItem.")
-    elif node.name not in _NEVER_TRIGGERED:
+        if setup.items or setup.inventory.any():
+            raise node.refusal("rules on what is held", "Use RewardForCollectingItem.")
+        setup.notes.append(f"line {node.line}: {node.name} never fires here.")
+    elif node.name != "ServerQuitWhenAnyAgentFinishes":
         known = [
             *_RULES,
             *SENSES,

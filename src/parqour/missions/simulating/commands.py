@@ -1,10 +1,16 @@
-"""Which handler accepts a command, and whether the engine can carry it out."""
+"""Which handler accepts a command, and what the engine is to do for it."""
 
 import math
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from parqour.errors import InputError
 from parqour.missions.reading.document import Node
+from parqour.missions.reading.handlers import TICK_MS
+from parqour.missions.simulating.orders import Op
+from parqour.missions.simulating.state import CONTROLS, SLOTS
 
 COMPASS = {"north": (0, -1), "south": (0, 1), "west": (-1, 0), "east": (1, 0)}
 _SIGNED = ("move", "strafe", "jumpmove", "jumpstrafe", "turn", "look")
@@ -40,6 +46,7 @@ VERBS = {
         "use",
         "attack",
         "moveMouse",
+        *(f"hotbar.{slot}" for slot in range(1, 10)),
     ),
 }
 _HARMLESS_CHAT = ("/say", "/me", "/time", "/weather", "/difficulty", "/gamerule", "/title")
@@ -51,13 +58,20 @@ class Command(NamedTuple):
     handler: "Handler"
     verb: str
     argument: str
-    numbers: tuple[float, ...] = ()
+    op: Op = Op.NOTHING
+    values: tuple[float, ...] = ()
+    flags: dict[str, Any] = {}  # The other fields of its ORDER.
+
+    @property
+    def text(self) -> str:
+        return f"{self.verb} {self.argument}".strip()
 
 
 class Handler:
-    def __init__(self, node: Node) -> None:
-        self.node, self.kind = node, node.name.removesuffix("Commands")
-        self.auto_jump, self.auto_fall = node.flag("autoJump"), node.flag("autoFall")
+    def __init__(self, node: Node, agent: str = "") -> None:
+        self.node, self.kind, self.agent = node, node.name.removesuffix("Commands"), agent
+        self._walking = {"auto_jump": node.flag("autoJump"), "auto_fall": node.flag("autoFall")}
+        self.turn_speed = node.number("turnSpeedDegs", 180) * TICK_MS / 1000  # Degrees a tick.
         self.allowed = list(VERBS[self.kind])
         self._verbs = set(map(str.lower, self.allowed))
         node.allow("ModifierList")
@@ -73,49 +87,124 @@ class Handler:
         """Return the command if this handler takes it. Raise if it cannot be simulated."""
         if verb not in self._verbs:
             return None
-        numbers: tuple[float, ...] = ()
+        command = Command(self, verb, argument)
+        if verb.startswith("hotbar."):
+            slot = (int(verb[-1]) - 1,)
+            return command if argument == "0" else command._replace(op=Op.SELECT, values=slot)
         match self.kind:
-            case "DiscreteMovement" if verb in ("attack", "use", "jumpuse"):
-                raise self.node.refusal(
-                    f"breaking or placing blocks, as `{verb}` does", "Leave it out."
-                )
-            case "DiscreteMovement" if verb in _SIGNED:
-                numbers = _numbers(verb, argument or "0", 1)
-                if verb in ("move", "strafe") and not numbers[0]:
-                    return None
+            case "DiscreteMovement":
+                return self._discrete(command)
             case "AbsoluteMovement":
-                if len(argument.split(" ")) != (3 if verb == "tp" else 1):
-                    return None
-                numbers = _numbers(verb, argument, 3 if verb == "tp" else 1)
-            case "ContinuousMovement" if verb in ("turn", "pitch"):
-                numbers = _numbers(verb, argument, 1)
-            case "ContinuousMovement" | "HumanLevel" if argument not in ("0", "0.0", "-0.0"):
-                fix = "Use DiscreteMovementCommands, and list it first."
-                raise self.node.refusal(f"continuous movement, such as `{verb} {argument}`", fix)
-            case "SimpleCraft" | "NearbyCraft" | "NearbySmelt" | "Place":
-                raise self.node.refusal(f"crafting or placing, as `{verb}` does", "Leave it out.")
-            case "Inventory" if verb == "discardcurrentitem":
-                raise self.node.refusal("discarding items", "Leave that command out.")
-            case "Chat" if argument.startswith("/"):
-                name, *words = argument.split()
-                known = name in ("/kill", "/tp", *_HARMLESS_CHAT) or "night_vision" in words
-                if not known:
-                    raise self.node.refusal(
-                        f"the chat command {name:.40}", "Only /kill and /tp act."
-                    )
-        return Command(self, verb, argument, numbers)
+                return _absolute(command)
+            case "ContinuousMovement" | "HumanLevel":
+                return self._held(command)
+            case "Inventory":
+                return self._inventory(command)
+            case "Chat":
+                return self._chat(command)
+            case "MissionQuit":
+                return command._replace(op=Op.QUIT)
+        raise self.node.refusal(f"crafting or placing, as `{verb}` does", "Leave it out.")
+
+    def _discrete(self, command: Command) -> Command | None:
+        verb, flags = command.verb, self._walking | {"jumps": command.verb.startswith("jump")}
+        if verb in ("attack", "use", "jumpuse"):
+            return command._replace(op=Op.ATTACK if verb == "attack" else Op.USE, flags=flags)
+        if verb not in _SIGNED:
+            return command._replace(op=Op.WALK, values=COMPASS.get(verb[4:], (0, 0)), flags=flags)
+        sign = float(np.sign(_number(verb, command.argument or "0")))
+        if verb in ("turn", "look"):
+            return command._replace(op=Op[verb.upper()], values=(sign,))
+        if not (sign or flags["jumps"]):
+            return None
+        return command._replace(op=Op.STEP, values=(sign, verb.endswith("strafe")), flags=flags)
+
+    def _held(self, command: Command) -> Command | None:
+        verb, argument = {"sneak": "crouch"}.get(command.verb, command.verb), command.argument
+        if verb == "movemouse":
+            if not (match := re.fullmatch(r"([-+]?\d{1,9}) ([-+]?\d{1,9})( [-+]?\d+)?", argument)):
+                return None
+            return command._replace(op=Op.MOUSE, values=(int(match[1]), int(match[2])))
+        value = float(argument == "1")
+        if verb in ("move", "strafe", "turn", "pitch"):
+            value = min(max(_number(verb, argument), -1), 1)
+            value *= self.turn_speed if verb in ("turn", "pitch") else 1
+        return command._replace(op=Op.HOLD, values=(CONTROLS.index(verb), value))
+
+    def _inventory(self, command: Command) -> Command | None:
+        if command.verb == "discardcurrentitem":
+            return command._replace(op=Op.DISCARD)
+        slots = [word.lower().removeprefix("inventory:") for word in command.argument.split()]
+        if any(":" in slot for slot in slots):
+            raise self.node.refusal("containers", "Use only the agent's own slots.")
+        if len(slots) != 2 or not all(
+            s.isdecimal() and len(s) < 3 and int(s) < SLOTS for s in slots
+        ):
+            return None
+        op = Op.SWAP if command.verb.startswith("swap") else Op.COMBINE
+        return command._replace(op=op, values=tuple(map(int, slots)))
+
+    def _chat(self, command: Command) -> Command:
+        name, *words = command.argument.split() or [""]
+        if not name.startswith("/") or name in _HARMLESS_CHAT or "night_vision" in words:
+            return command
+        if words[:1] in (["@p"], ["@a"], ["@r"], ["@e"], [self.agent]):
+            words = words[1:]
+        if name == "/kill":
+            return command if words else command._replace(op=Op.KILL)
+        if name != "/tp":
+            raise self.node.refusal(f"the chat command {name:.40}", "Only /kill and /tp act.")
+        if len(words) not in (3, 5):
+            raise InputError(
+                "the chat command /tp takes x, y and z, and then perhaps a yaw and a pitch."
+            )
+        # Minecraft reads a whole x or z as the middle of that block.
+        centres = [0.5 * (n in (0, 2) and w.lstrip("-").isdecimal()) for n, w in enumerate(words)]
+        command = _teleport(command, dict(enumerate(words)))
+        return command._replace(values=tuple(np.add(command.values[: len(words)], centres)))
 
 
-def _numbers(verb: str, argument: str, count: int) -> tuple[float, ...]:
+def _absolute(command: Command) -> Command | None:
+    """A coordinate that begins with ~ is Parqour's own, for actions that move by teleport."""
+    axes = {
+        "tp": (0, 1, 2),
+        "tpx": (0,),
+        "tpy": (1,),
+        "tpz": (2,),
+        "setyaw": (3,),
+        "setpitch": (4,),
+    }
+    words = command.argument.split(" ")
+    if len(words) != len(axes[command.verb]):
+        return None
+    command = _teleport(command, dict(zip(axes[command.verb], words, strict=True)))
+    values = (
+        tuple(np.array(command.values, np.float32).tolist())
+        if command.flags["moves"]
+        else command.values
+    )
+    return command._replace(
+        values=values, flags=command.flags | {"careful": "~" in command.argument}
+    )
+
+
+def _teleport(command: Command, words: dict[int, str]) -> Command:
+    """`words` are some of x, y, z, yaw and pitch, by their places. The rest stay as they are."""
+    every = [words.get(axis, "~") for axis in range(5)]
+    values = tuple(_number(command.verb, word.removeprefix("~") or "0") for word in every)
+    relative = sum(word.startswith("~") << axis for axis, word in enumerate(every))
+    flags = {"relative": relative, "moves": min(words) < 3}
+    return command._replace(op=Op.TELEPORT, values=values, flags=flags)
+
+
+def _number(verb: str, argument: str) -> float:
     try:
-        numbers = tuple(map(float, argument.split()))
+        number = float(argument)
     except ValueError:
-        numbers = ()
-    if len(numbers) != count or not all(math.isfinite(n) and abs(n) < 3e7 for n in numbers):
-        raise InputError(
-            f"the command `{verb} {argument:.40}` needs {count} number(s) after its verb."
-        )
-    return numbers
+        number = math.nan
+    if not abs(number) < 3e7:
+        raise InputError(f"the command `{verb}` needs a number where it has {argument!r:.40}.")
+    return number
 
 
 def accept(handlers: list[Handler], text: str) -> Command | None:

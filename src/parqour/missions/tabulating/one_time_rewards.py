@@ -1,12 +1,12 @@
 """One-time rewards: each doubles the states, so as many are tracked as will fit."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
+from parqour.arrays import Bools, Floats, Ints
 from parqour.compiled import compiled
-from parqour.missions.tabulating.search import Move
+from parqour.missions.tabulating.search import Explored
 
 MAX_STATES = 300_000
 TRIED = (62, 14, 10, 6, 3, 0)  # How many claims to track, until the states fit.
@@ -24,64 +24,58 @@ class Tracked(NamedTuple):
     forgets: bool  # Exact, but for a route that comes back to a place.
 
 
-def track(moves: list[list[Move]], actions: int) -> Tracked:
-    amounts = {
-        claim: amount
-        for row in moves
-        for move in row
-        if not move.ends
-        for claim, amount in move.claims
-    }
-    ranked = sorted(amounts, key=lambda claim: (amounts[claim] < 0, -abs(amounts[claim])))
+def track(explored: Explored) -> Tracked:
+    moves, claims = explored.moves, explored.claims
+    pair = np.repeat(np.arange(moves.size), np.diff(moves["claims"].ravel(), prepend=0))
+    # What is claimed only as the episode ends need not be remembered.
+    lasting = ~moves["ends"].ravel()[pair]
+    ids, first = np.unique(claims["id"][lasting], return_index=True)
+    amounts = claims["amount"][lasting][first]
+    ranked = np.lexsort((first, -abs(amounts), amounts < 0))
+    place = ids.searchsorted(claims["id"])
+    known = np.append(ids, 0)[place] == claims["id"]
+    rank = np.append(ranked.argsort(), 0)[place]
+
+    def summed(values: Floats, chosen: Bools) -> Floats:
+        return (
+            np.bincount(pair[chosen], values[chosen], moves.size).astype(float).reshape(moves.shape)
+        )
+
     # Where claims only cost, a best route enters no place twice, so none need be remembered.
-    forgetful = max(amounts.values(), default=0) <= 0 and _each_has_one_place(moves)
-    for count in sorted({min(count, len(ranked)) for count in TRIED}, reverse=True):
-        count *= not (forgetful and count < len(ranked))
-        bits = {claim: bit for bit, claim in enumerate(ranked[:count])}
-        after, masks = np.full((len(moves), actions), -1), np.zeros((len(moves), actions), np.int64)
-        sure, charged = np.zeros((2, len(moves), actions))
-        ends = np.zeros((len(moves), actions), bool)
-        for state, row in enumerate(moves):
-            for action, move in enumerate(row):
-                pair = state, action
-                after[pair], ends[pair] = move.after, move.ends
-                masks[pair] = sum(1 << bits[claim] for claim, _ in move.claims if claim in bits)
-                sure[pair] = move.reward + sum(
-                    amount for claim, amount in move.claims if claim not in amounts
-                )
-                charged[pair] = sum(
-                    min(amount, 0)
-                    for claim, amount in move.claims
-                    if claim in amounts and claim not in bits
-                )
-        values = np.array([amounts[claim] for claim in bits], float)
-        places, successors, granted = _unfold(after, ends, masks, values, MAX_STATES)
+    forgetful = amounts.max(initial=0) <= 0 and _each_has_one_place(
+        moves, pair[lasting], place[lasting]
+    )
+    after, ends = moves["after"].astype(np.int64), np.ascontiguousarray(moves["ends"])
+    sure = moves["reward"] + summed(claims["amount"], ~known)
+    for count in sorted({min(count, len(ids)) for count in TRIED}, reverse=True):
+        count *= not (forgetful and count < len(ids))
+        tracked, masks = known & (rank < count), np.zeros(moves.shape, np.int64)
+        np.bitwise_or.at(masks.reshape(-1), pair[tracked], 1 << rank[tracked])
+        places, successors, granted = (
+            np.arange(len(moves)),
+            after.clip(0).astype(np.int32),
+            np.zeros(moves.shape),
+        )
+        if count:
+            limit = max(MAX_STATES, len(moves))
+            places, successors, granted = _unfold(
+                after, ends, masks, amounts[ranked[:count]], limit
+            )
         if len(places):
             break
-    generous, bonus = (
-        sure[places] + granted,
-        sum(max(amounts[claim], 0) for claim in ranked[count:]),
-    )
-    exact = forgetful or count == len(ranked)
+    generous, exact = sure[places] + granted, forgetful or count == len(ids)
+    charged = summed(claims["amount"].clip(max=0), known & ~tracked)[places]
+    bonus = float(amounts[ranked[count:]].clip(0).sum())
     return Tracked(
-        places,
-        successors,
-        generous + charged[places],
-        generous,
-        bonus,
-        exact,
-        exact and count < len(ranked),
+        places, successors, generous + charged, generous, bonus, exact, exact and count < len(ids)
     )
 
 
-def _each_has_one_place(moves: list[list[Move]]) -> bool:
-    places: dict[Hashable, int] = {}
-    return all(
-        places.setdefault(claim, move.after) == move.after
-        for state, row in enumerate(moves)
-        for move in row
-        if move.after != state and not move.ends
-        for claim, _ in move.claims
+def _each_has_one_place(moves: np.ndarray, pairs: Ints, claims: Ints) -> bool:
+    after = moves["after"].ravel()[pairs]
+    leaves = after != pairs // moves.shape[1]
+    return len(np.unique(claims[leaves] * len(moves) + after[leaves])) == len(
+        np.unique(claims[leaves])
     )
 
 

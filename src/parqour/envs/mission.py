@@ -1,0 +1,229 @@
+"""Episodes of a mission, played tick by tick. The observation is a View's numbers."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from numpy.typing import ArrayLike, NDArray
+
+from parqour.arrays import Floats, Image, Info, Ints
+from parqour.compiled import kernel
+from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
+from parqour.errors import InputError
+from parqour.missions.actions import Actions, actions_of, setup_of, time_limit
+from parqour.missions.observing import View, observe, view_of
+from parqour.missions.pictures import chase_picture
+from parqour.missions.reading.setup import Setup
+from parqour.missions.simulating.episode import Moment, moment_of
+from parqour.missions.simulating.orders import Op
+from parqour.missions.simulating.rules import Rules
+from parqour.missions.simulating.scoring import begin_step
+from parqour.missions.simulating.state import State, player_in, room_for_boxes, with_room
+from parqour.missions.simulating.terrain import Ground
+from parqour.missions.simulating.ticking import act, is_harmed, obey
+from parqour.missions.tabulating.search import HORIZON
+from parqour.sim.batch import check_actions
+from parqour.sim.layouts import TRAINING
+from parqour.states import Tree, generator_state, set_generator
+from parqour.worlds.mission import Mission
+from parqour.worlds.schema import FAIL, GOAL, RUNNING
+
+SEEDS = range(TRAINING.start, 2**31)  # Any generator of random numbers takes these.
+
+
+class Stage(NamedTuple):
+    """One layout, as compiled code takes it."""
+
+    ground: Ground
+    rules: Rules
+    actions: Actions
+    view: View
+    rewards_goal: bool  # If not, an ending that costs nothing is a goal.
+
+
+class Group:
+    """Neighbouring slots that play one layout."""
+
+    def __init__(self, mission: Mission, layout: int, count: int, ticks: int) -> None:
+        mission = mission.in_layout(layout)
+        self.layout, self.setup, self.episodes = layout, (setup := setup_of(mission)), 0
+        cycle = setup.stage.cycle(HORIZON) if setup.stage.animations and ticks > HORIZON else None
+        ground = setup.stage.ground(
+            *(sum(cycle), cycle[1]) if cycle else (min(ticks, 20 * HORIZON), 0)
+        )
+        view = view_of(setup)
+        self.stage = Stage(ground, setup.packed(), actions_of(mission), view, _rewards_goal(setup))
+        self.state, self._first = setup.new_state(count, 64), setup.new_state(1, 0)
+
+    def restart(self, slots: Ints) -> None:
+        self.episodes += len(slots)
+        for mine, first in zip(self.state, self._first, strict=True):
+            if first.size:
+                mine[slots] = first
+
+
+def _rewards_goal(setup: Setup) -> bool:
+    rules, quits = setup.rules, setup.rules.touch_quits + setup.rules.item_quits
+    codes = [code for _, code in quits] + [marker.code for marker in rules.place_quits]
+    terms = [term for code in codes for term in rules.terms_at_end(code)]
+    types = {name for wanted, _ in quits for name in wanted.types}
+    terms += [term for wanted, term in rules.for_meeting if wanted.types & types]
+    return any(term.amount > 0 and not term.dimension for term in terms)
+
+
+class MissionSlots(Slots):
+    """Where a function makes the missions, `reset(options={"layout": 7})` chooses its seed.
+
+    With `reuse`, each layout that is drawn serves so many episodes.
+    """
+
+    def __init__(
+        self, mission: Mission, count: int, layouts: Sequence[int] = SEEDS, reuse: int = 1
+    ) -> None:
+        self.mission, self.count, self.layouts, self.reuse = mission, count, layouts, reuse
+        self.time_limit = time_limit(mission)[0]
+        self.reset_options = ("layout",) if mission.generator else ()
+        self._size = 1 if mission.generator else count  # Of a group.
+        self._boxes, self.random = room_for_boxes(), np.random.default_rng(0)
+        self._groups: dict[int, Group] = {}
+        self._groups[0] = first = self._group(0)
+        self.observation_space = Box(-2, 2, (first.stage.view.length,), np.float32)
+        self.action_space = Discrete(len(mission.actions))
+
+    def _group(self, layout: int) -> Group:
+        group = Group(
+            self.mission, layout, self._size, self.time_limit * max(self.mission.ticks, 10)
+        )
+        if self._groups and group.stage.view.length != self.observation_space.shape[0]:  # type: ignore[index]
+            raise InputError(
+                f"layout {layout}: its grid observation is not the size of layout 0's."
+            )
+        return group
+
+    def _parts(self) -> Iterator[tuple[Group, slice]]:
+        return ((g, slice(n * self._size, (n + 1) * self._size)) for n, g in self._groups.items())
+
+    def seed(self, random: np.random.Generator) -> None:
+        self.random = random
+        for group in self._groups.values():
+            group.episodes = 0
+
+    def seed_slot(self, slot: int, random: np.random.Generator) -> None:
+        if self.mission.generator:
+            super().seed_slot(slot, random)
+
+    def start(self, slots: Ints, options: dict[str, object]) -> None:
+        if not self.mission.generator:
+            self._groups[0].restart(slots)
+            return
+        named = per_slot(options, "layout", slots, self.count) if "layout" in options else None
+        for index, slot in enumerate(slots.tolist()):
+            if named is not None:
+                self._groups[slot] = self._group(int(named[index]))
+            elif slot not in self._groups or not 0 < self._groups[slot].episodes < self.reuse:
+                self._groups[slot] = self._group(
+                    self.layouts[int(self.random.integers(len(self.layouts)))]
+                )
+            self._groups[slot].restart(np.arange(1))
+
+    def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
+        chosen = check_actions(actions, self.count, len(self.mission.actions))
+        chosen[idle] = -1
+        rewards, terminations = np.zeros(self.count), np.full(self.count, CUT_SHORT, np.int8)
+        collisions = np.zeros(self.count, np.int32)
+        for group, part in self._parts():
+            results = rewards[part], terminations[part], collisions[part]
+            if _step(group.stage, group.state, self._boxes, chosen[part], *results):
+                group.state = with_room(group.state)
+        return rewards, terminations, {"collisions": collisions}
+
+    def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
+        slots = np.arange(self.count) if slots is None else slots
+        out = np.empty((len(slots), self.observation_space.shape[0]), np.float32)  # type: ignore[index]
+        for group, part in self._parts():
+            _observe(group.stage, group.state, self._boxes, slots - part.start, out)
+        return out
+
+    def describe(self) -> Info:
+        position, layouts = np.empty((self.count, 3)), np.zeros(self.count, np.int64)
+        for group, part in self._parts():
+            position[part].T[:], layouts[part] = (
+                [group.state.bodies[axis] for axis in "xyz"],
+                group.layout,
+            )
+        return {"position": position} | ({"layout": layouts} if self.mission.generator else {})
+
+    def moment(self, slot: int) -> Moment:
+        group = self._groups[slot // self._size]
+        return moment_of(group.setup, group.state, slot % self._size)
+
+    def render(self, slot: int) -> Image:
+        return chase_picture(self.moment(slot))
+
+    def snapshot(self) -> Tree:
+        groups = {
+            str(number): group.state._asdict()
+            | {"layout": group.layout, "episodes": group.episodes}
+            for number, group in self._groups.items()
+        }
+        return {"groups": groups, "random": generator_state(self.random)}
+
+    def restore(self, snapshot: Tree) -> None:
+        for number, stored in snapshot["groups"].items():
+            group = self._groups[int(number)] = self._group(int(stored["layout"]))
+            mine = group.state._asdict().items()
+            group.state = State(
+                **{name: np.array(stored[name], array.dtype) for name, array in mine}
+            )
+            group.episodes = int(stored["episodes"])
+        set_generator(self.random, snapshot["random"])
+
+
+@kernel
+def _step(
+    stage: Stage,
+    state: State,
+    boxes: Floats,
+    chosen: Ints,
+    rewards: Floats,
+    terminations: Ints,
+    collisions: Ints,
+) -> bool:
+    """Return whether any episode is short of room for its changes or claims."""
+    actions, short = stage.actions, False
+    for slot, action in enumerate(chosen):
+        player = player_in(state, slot, boxes)
+        body, bumps = player.body, player.body.bumps
+        if action < 0 or body.ended:
+            continue
+        begin_step(player)
+        if not body.tick:
+            act(stage.ground, stage.rules, player, actions.orders[:0], 0)
+        mine = actions.orders[actions.first[action] : actions.first[action + 1]]
+        for index in range(len(actions.releases)):  # Let go of what this action does not hold.
+            control, kept = actions.releases[index].values[0], False
+            for order in mine:
+                kept |= order.op == Op.HOLD and order.values[0] == control
+            if body.held[int(control)] and not kept:
+                obey(stage.ground, stage.rules, player, actions.releases[index])
+        act(stage.ground, stage.rules, player, mine, actions.ticks)
+        rewards[slot] = 0.0 if np.isnan(player.rewards[0]) else player.rewards[0]
+        wins = not is_harmed(stage.ground, player) and (
+            body.worth > 0 if stage.rewards_goal else body.worth >= 0
+        )
+        terminations[slot] = RUNNING if not body.ended else GOAL if wins else FAIL
+        collisions[slot] = body.bumps - bumps + (actions.ticks > 0 and body.blocked)
+        short |= 2 * body.claim_count > len(player.claims) or 2 * body.change_count > len(
+            player.changes
+        )
+    return short
+
+
+@kernel
+def _observe(stage: Stage, state: State, boxes: Floats, slots: Ints, out: Floats) -> None:
+    for index, slot in enumerate(slots):
+        if 0 <= slot < len(state.bodies):
+            observe(
+                stage.ground, stage.rules, stage.view, player_in(state, slot, boxes), out[index]
+            )
