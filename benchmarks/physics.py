@@ -21,11 +21,12 @@ from parqour.missions.simulating.commands import accept
 from parqour.missions.simulating.episode import Episode
 from parqour.missions.simulating.physics import RESTING
 
-TICKS, WORLDS, SIDE, WITHIN = 200, 1000, 7, 0.01
+TICKS, WORLDS, SIDE, WITHIN = 200, 500, 7, 0.01
 KEYS = {"forward": 0.75, "back": 0.1, "left": 0.2, "right": 0.2, "jump": 0.3, "sprint": 0.3}
 FLOORS = ["stone"] * 4 + ["ice", "soul_sand", "water"]
 THINGS = ["stone", "stone_slab", "oak_stairs", "fence", "carpet", "ladder", "web", "wooden_door"]
-MISSION = """<Mission><ServerSection><ServerHandlers><FlatWorldGenerator generatorString="3;4*1;1;"/>
+MISSION = """<Mission><ServerSection><ServerHandlers>
+<FlatWorldGenerator generatorString="3;4*1;1;"/>
 <DrawingDecorator>{}</DrawingDecorator></ServerHandlers></ServerSection>
 <AgentSection mode="Creative"><AgentStart><Placement x="0.5" y="4" z="0.5" yaw="{}"/></AgentStart>
 <AgentHandlers><HumanLevelCommands/></AgentHandlers></AgentSection></Mission>"""
@@ -59,7 +60,9 @@ def ours(blocks, yaw, keys):
     episode, path, controls = Episode(setup), [], []
     for held in keys:
         texts = [f"{key} {down:d}" for key, down in held.items() if key != "mouse"]
-        episode.advance([accept(setup.handlers, t) for t in (*texts, f"moveMouse {held['mouse']} 0")])
+        episode.advance(
+            [accept(setup.handlers, t) for t in (*texts, f"moveMouse {held['mouse']} 0")]
+        )
         body = episode.moment().body
         path.append([body["x"], body["y"], body["z"]])
         # The other model is told whether the player sprints, and does not work that out.
@@ -67,7 +70,9 @@ def ours(blocks, yaw, keys):
     # Its block data for this version has one shape for each type, so it is given ours.
     terrain, room, shaped = setup.stage.at(0), np.empty((6, 6)), []
     for name, x, y, z, _ in blocks:
-        boxes = room[: add_boxes(terrain.ground, terrain.changes, 0, x, y, z, room, 0)] - (x, y, z) * 2
+        boxes = (
+            room[: add_boxes(terrain.ground, terrain.changes, 0, x, y, z, room, 0)] - (x, y, z) * 2
+        )
         shaped.append([str(name), x, y, z, boxes.tolist()])
     return path, {"blocks": shaped, "controls": controls, "speed": RESTING}
 

@@ -81,3 +81,14 @@ def wait_until(condition, process=None, seconds=180, pause=0.005):
         assert time.monotonic() < deadline
         assert process is None or process.poll() is None, process.communicate()
         time.sleep(pause)
+
+
+def bridge(turn=0):
+    """Continuous movement along a bridge over lava: 6 blocks south, and then `turn` east."""
+    drawing = cuboid("lava", -6, 2, -4, 9, 2, 12) + cuboid("air", -6, 3, -4, 9, 3, 12)
+    drawing += cuboid("stone", 0, 3, 0, 0, 3, 6) + cuboid("stone", 0, 3, 6, turn, 3, 6)
+    pays = touch(
+        ("lava", -100, "onceOnly"), ("gold_block", 100, "onceOnly"), quit_on=("lava", "gold_block")
+    )
+    limit, moves = '<ServerQuitFromTimeUp timeLimitMs="10000"/>', "<ContinuousMovementCommands/>"
+    return mission(drawing + block("gold_block", turn, 3, 6), pays, server=limit, moves=moves)

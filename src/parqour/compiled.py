@@ -60,7 +60,9 @@ def _compile(function: Function, **options: Any) -> Function:
     try:
         options |= {"nogil": True, "error_model": "numpy"}
         entry = numba.njit(cache=_is_writable(place), no_cfunc_wrapper=True, **options)(function)
-        return cast(Function, entry if "inline" in options else with_callee(entry, function, **options))
+        return cast(
+            Function, entry if "inline" in options else with_callee(entry, function, **options)
+        )
     finally:
         numba.config.CACHE_DIR = chosen
 

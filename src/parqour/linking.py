@@ -1,4 +1,4 @@
-"""Compiling a function that other compiled code calls, with none of the work that only Python needs.
+"""Compiling a function that other compiled code calls, without the work that only Python needs.
 
 Numba optimises each function, wraps it and turns it into machine code, and then does all that again
 inside each of its callers. Here a callee is only lowered, and the outermost function does the rest
@@ -41,7 +41,7 @@ class _PartCompiler(Compiler):
 class _Callee(types.Dispatcher):
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
         """Numba would compile it anew for each constant that it is passed."""
-        return super().get_call_type(context, tuple(map(types.unliteral, args)), kws)
+        return super().get_call_type(context, tuple(map(types.unliteral, args)), kws)  # type: ignore[attr-defined]
 
 
 register_model(_Callee)(models.OpaqueModel)

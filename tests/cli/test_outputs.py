@@ -86,9 +86,8 @@ def test_the_grade_comes_out_when_a_file_cannot_be_written(cli, run, name):
 
 def test_with_no_writable_cache_folder_it_compiles_uncached():
     Path("file").touch()
-    script = (
-        "from parqour.sim import dice; print(dice.seeded(0).size, dice._absorb.func.stats.cache_path)"
-    )
+    script = "from parqour.sim import dice\n"
+    script += "print(dice.seeded(0).size, dice._absorb.func.stats.cache_path)"
     env = os.environ | {"NUMBA_CACHE_DIR": str(Path("file/cache").absolute())}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     assert done.stdout.split() == ["1", "None"], done.stderr

@@ -1,18 +1,19 @@
 """Scripts against the stand-in. Expected outcomes follow Malmo's source and its own tests."""
 
 import json
+import math
+import tarfile
 import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import block, course, cuboid, mission, touch
+from helpers import INPUTS, block, course, cuboid, mission, touch
 
 import parqour
 from parqour.malmo import malmo_python as malmo
 from parqour.malmo.driving import drive
-from parqour.malmo.messages import Refusal
 from parqour.malmo.scripts import standing_in
 from parqour.missions.exporting import course as export
 from parqour.missions.reading.document import Node, parse
@@ -302,8 +303,6 @@ def test_errors_are_malmos(start):
     assert caught.value.details.errorCode == malmo.MissionErrorCode.MISSION_ALREADY_RUNNING
     with pytest.raises(RuntimeError, match="namespace"):
         malmo.MissionSpec("<Mission/>", True)
-    with pytest.raises(Refusal, match="breaking or placing"):
-        host.sendCommand("attack 1")
 
 
 SCRIPT = """
@@ -315,6 +314,7 @@ malmoutils.parse_command_line(host)
 spec = MalmoPython.MissionSpec()
 spec.timeLimitInSeconds(3600)
 spec.allowAllDiscreteMovementCommands()
+spec.allowAllChatCommands()
 host.startMission(spec, MalmoPython.MissionRecordSpec())
 began = time.time()
 for _ in range(host.getIntArgument("moves")):
@@ -339,9 +339,11 @@ def test_a_script_runs_unchanged_on_virtual_time(cli, imports):
 
 
 def test_a_script_cannot_swallow_a_refusal(cli):
-    Path("script.py").write_text(SCRIPT.format(imports="import MalmoPython", command="move 1"))
+    Path("script.py").write_text(
+        SCRIPT.format(imports="import MalmoPython", command="chat /summon Pig")
+    )
     printed = cli("malmo", "run", "script.py")
-    assert (printed.status, "continuous movement" in printed.err) == (2, True)
+    assert (printed.status, "/summon" in printed.err) == (2, True)
 
 
 @pytest.mark.parametrize("name", ["river-run", "gauntlet"])
@@ -401,3 +403,99 @@ def test_a_table_drives_its_mission(cli):
     Path("m.xml").write_text(mission(block("gold_block", 2, 3, -3), pays))
     assert cli("train", "m.xml", "--out", "run").status == 0
     assert cli("malmo", "drive", "run", "--stand-in", "--json").json["reward"] == 95
+
+
+def with_inventory(xml, *objects):
+    listed = "".join(f'<InventoryObject slot="{n}" {keys}/>' for n, keys in enumerate(objects))
+    return xml.replace("</AgentStart>", f"<Inventory>{listed}</Inventory></AgentStart>")
+
+
+def test_blocks_are_placed_from_the_hotbar_and_broken(start):
+    grid = '<min x="0" y="4" z="1"/><max x="0" y="4" z="1"/>'
+    handlers = f'<ObservationFromGrid><Grid name="g" absoluteCoords="true">{grid}</Grid>'
+    handlers += "</ObservationFromGrid><ObservationFromHotBar/><InventoryCommands/>"
+    xml = mission(block("stone", 0, 4, 2), handlers)
+    host = start(with_inventory(xml, 'type="dirt"', 'type="glass" quantity="2"'))
+    placed = seen(act(host, "look 1", "hotbar.2 1", "hotbar.2 0", "use 1"))
+    assert (placed["g"], placed["Hotbar_1_size"]) == (["glass"], 1)
+    assert seen(act(host, "attack 1"))["g"] == ["air"]
+
+
+def test_jumpuse_builds_a_pillar(start):
+    host = start(with_inventory(mission(), 'type="dirt" quantity="2"'))
+    act(host, "look 1", "look 1")
+    heights = [position(act(host, "jumpuse 1", seconds=1))[1] for _ in range(3)]
+    assert heights == [5, 6, 6]
+
+
+def test_chat_is_rewarded_by_its_pattern(start):
+    pays = '<ChatMatch description="a" reward="3" regex="hel+o"/>'
+    pays = f"<ChatCommands/><RewardForSendingMatchingChatMessage>{pays}"
+    host = start(mission("", pays + "</RewardForSendingMatchingChatMessage>"))
+    assert (paid(act(host, "chat hello")), paid(act(host, "chat goodbye"))) == (3, 0)
+
+
+def test_following_a_mazes_navigation_reaches_its_end(start):
+    xml = (INPUTS / "missions" / "maze_navigation.xml").read_text()
+    host = start(xml.replace("<AgentHandlers>", "<AgentHandlers><ContinuousMovementCommands/>"))
+    state = act(host)
+    while (turn := seen(state).get("yawDelta")) is not None:
+        goal = seen(state)["nextSubgoal"]
+        state = act(host, f"turn {turn}", f"move {1 - abs(turn)}", seconds=0.05)
+    assert math.dist(position(state)[::2], (goal["XPos"], goal["ZPos"])) < 1.01
+    x, y, z = (math.floor(goal[f"{axis}Pos"]) for axis in "XYZ")
+    assert malmo.AgentHost.last_setup.stage.at(0).at(x, y - 1, z).type == "gold_block"
+
+
+def test_depth_luminance_and_colour_map_frames(start):
+    def frame(producer):
+        size = "<Width>8</Width><Height>6</Height>"
+        wall = cuboid("wool", -9, 0, 3, 9, 15, 3)
+        return act(start(mission(wall, f"<{producer}>{size}</{producer}>"))).video_frames[-1]
+
+    depths = np.frombuffer(frame("DepthProducer").pixels, np.float32).reshape(6, 8)
+    assert depths[2, 4] == pytest.approx(2.5, abs=0.1)
+    assert len(frame("LuminanceProducer").pixels) == 6 * 8
+    colours = np.frombuffer(frame("ColourMapProducer").pixels, np.uint8).reshape(-1, 3)
+    assert len(np.unique(colours[:40], axis=0)) == 1
+
+
+def test_a_recording_is_malmos_archive():
+    record = malmo.MissionRecordSpec("record.tgz")
+    record.recordCommands(), record.recordRewards(), record.recordObservations()
+    record.recordMP4(20, 400_000)
+    limit = '<ServerQuitFromTimeUp timeLimitMs="500"/>'
+    xml = mission("", VIDEO + '<RewardForSendingCommand reward="-2"/>', server=limit)
+    with standing_in(0):
+        host = malmo.AgentHost()
+        host.startMission(malmo.MissionSpec(xml, True), record)
+        act(host, "movesouth 1", seconds=1)
+    with tarfile.open("record.tgz") as archive:
+        files = {
+            Path(one.name).name: archive.extractfile(one).read() for one in archive if one.isfile()
+        }
+    assert files["commands.txt"].split()[1:] == [b"movesouth", b"1"]
+    assert files["rewards.txt"].split()[1:] == [b"0:-2"]
+    assert json.loads(files["observations.txt"].splitlines()[-1].split(b" ", 1)[1])["ZPos"] == 1.5
+    assert b"ftyp" in files["video.mp4"][:12]
+
+
+def test_a_parameter_set_survives_json():
+    values = malmo.ParameterSet()
+    values.setInt("a", 3), values.setBool("b", True)
+    again = malmo.ParameterSet(values.toJson())
+    assert (again.getInt("a"), again.getBool("b")) == (3, True)
+
+
+def test_a_refusal_in_a_thread_ends_the_script(spawn):
+    script = SCRIPT.format(imports="import MalmoPython, threading", command="")
+    script += 'threading.Thread(target=host.sendCommand, args=["chat /summon Pig"]).start()\n'
+    Path("script.py").write_text(script + "while True: time.sleep(0)\n")
+    process = spawn("malmo", "run", "script.py")
+    said = process.communicate(timeout=200)[1]
+    assert (process.returncode, said.count("/summon"), "Traceback" in said) == (2, 1, False)
+
+
+def test_a_path_given_as_mission_text_is_named_as_such():
+    with pytest.raises(RuntimeError, match="path"):
+        malmo.MissionSpec("missions/cliff.xml", True)

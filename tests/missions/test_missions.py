@@ -130,7 +130,7 @@ def test_many_costs_that_are_given_once_stay_exact():
 def test_a_long_fall_kills_and_a_short_one_does_not():
     ends = """<RewardForMissionEnd rewardForDeath="-50"><Reward description="there" reward="9"/>
     </RewardForMissionEnd><AgentQuitFromReachingPosition>
-    <Marker x="2.5" y="4" z="0.5" description="there"/></AgentQuitFromReachingPosition>"""
+    <Marker x="5.5" y="4" z="0.5" description="there"/></AgentQuitFromReachingPosition>"""
     for height, optimum in ((22, 9), (23, -50)):  # A fall costs its length less 3, out of 20.
         tower = mission(block("stone", 0, 3 + height, 0), ends, start=(0.5, 4 + height, 0.5))
         assert parqour.solve(load(tower)).optimum == optimum
@@ -221,10 +221,7 @@ def test_shapes_are_drawn_as_malmo_draws_them():
 @pytest.mark.parametrize(
     ("xml", "message"),
     [
-        (
-            mission(moves="<ContinuousMovementCommands/>"),
-            "line 9: ContinuousMovementCommands.*continuous movement",
-        ),
+        (mission(moves=""), "no command that moves the agent"),
         (mission('<DrawEntity x="1" y="4" z="1" type="Zombie"/>'), "line 5: DrawEntity.*mobs"),
         (mission().replace("FlatWorld", "DefaultWorld"), "line 4: DefaultWorldGenerator.*terrain"),
         (mission(server="<ClassroomDecorator/>"), "line 5: ClassroomDecorator"),

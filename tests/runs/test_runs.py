@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from helpers import INPUTS, course, play, wait_until
+from helpers import INPUTS, bridge, course, play, wait_until
 
 import parqour
 from parqour.catalog import from_keys
@@ -85,11 +85,13 @@ def test_two_processes_cannot_write_one_folder(run, spawn):
         ("first-course", SMALL_DQN | {"runners": 2}),
         ("frozen-lake", SMALL_DQN),
         ("gym:CartPole-v1", SMALL_DQN),
+        ("bridge.xml", SMALL_DQN),
     ],
 )
 def test_a_run_that_is_stopped_and_resumed_is_the_unbroken_run(world, settings, monkeypatch):
     monkeypatch.setattr("parqour.training.session.MONITOR_SECONDS", 0)
     monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(3))
+    Path("bridge.xml").write_text(bridge())
 
     def interrupt(_, learner):
         if 1200 < learner.steps < 2000 and not stopped:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from parqour.arrays import Floats, Image, Info, Ints
 from parqour.compiled import kernel
 from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
+from parqour.envs.places import NOWHERE, Places, copied, visit
 from parqour.errors import InputError
 from parqour.missions.actions import Actions, actions_of, setup_of, time_limit
 from parqour.missions.observing import View, observe, view_of
@@ -38,14 +39,14 @@ class Stage(NamedTuple):
     ground: Ground
     rules: Rules
     actions: Actions
-    view: View
+    sight: View  # Numba keeps the name `view` for NumPy.
     rewards_goal: bool  # If not, an ending that costs nothing is a goal.
 
 
 class Group:
     """Neighbouring slots that play one layout."""
 
-    def __init__(self, mission: Mission, layout: int, count: int, ticks: int) -> None:
+    def __init__(self, mission: Mission, layout: int, count: int, ticks: int, places: int) -> None:
         mission = mission.in_layout(layout)
         self.layout, self.setup, self.episodes = layout, (setup := setup_of(mission)), 0
         cycle = setup.stage.cycle(HORIZON) if setup.stage.animations and ticks > HORIZON else None
@@ -55,12 +56,13 @@ class Group:
         view = view_of(setup)
         self.stage = Stage(ground, setup.packed(), actions_of(mission), view, _rewards_goal(setup))
         self.state, self._first = setup.new_state(count, 64), setup.new_state(1, 0)
+        self.places = Places(setup.new_state(places, 0))
 
-    def restart(self, slots: Ints) -> None:
+    def restart(self, slots: Ints, explorers: Ints, random: np.random.Generator) -> None:
         self.episodes += len(slots)
-        for mine, first in zip(self.state, self._first, strict=True):
-            if first.size:
-                mine[slots] = first
+        self.state = copied(self._first, 0, self.state, slots)
+        if len(explorers) and len(rows := self.places.draw(len(explorers), random)):
+            self.state = copied(self.places.states, rows, self.state, explorers)
 
 
 def _rewards_goal(setup: Setup) -> bool:
@@ -75,27 +77,34 @@ def _rewards_goal(setup: Setup) -> bool:
 class MissionSlots(Slots):
     """Where a function makes the missions, `reset(options={"layout": 7})` chooses its seed.
 
-    With `reuse`, each layout that is drawn serves so many episodes.
+    With `reuse`, each layout that is drawn serves so many episodes. The share of the slots that
+    have `exploring_starts` say so in `info["exploring"]`.
     """
 
     def __init__(
-        self, mission: Mission, count: int, layouts: Sequence[int] = SEEDS, reuse: int = 1
+        self,
+        mission: Mission,
+        count: int,
+        layouts: Sequence[int] = SEEDS,
+        reuse: int = 1,
+        exploring_starts: float = 0,
     ) -> None:
         self.mission, self.count, self.layouts, self.reuse = mission, count, layouts, reuse
         self.time_limit = time_limit(mission)[0]
         self.reset_options = ("layout",) if mission.generator else ()
         self._size = 1 if mission.generator else count  # Of a group.
+        self._exploring = np.arange(count) < int(exploring_starts * count)
         self._boxes, self.random = room_for_boxes(), np.random.default_rng(0)
         self._groups: dict[int, Group] = {}
         self._groups[0] = first = self._group(0)
-        self.observation_space = Box(-2, 2, (first.stage.view.length,), np.float32)
+        self.observation_space = Box(-2, 2, (first.stage.sight.length,), np.float32)
         self.action_space = Discrete(len(mission.actions))
 
     def _group(self, layout: int) -> Group:
-        group = Group(
-            self.mission, layout, self._size, self.time_limit * max(self.mission.ticks, 10)
-        )
-        if self._groups and group.stage.view.length != self.observation_space.shape[0]:  # type: ignore[index]
+        ticks = self.time_limit * max(self.mission.ticks, 10)
+        places = (509 if self.mission.generator else 8_191) * int(self._exploring.any())
+        group = Group(self.mission, layout, self._size, ticks, places)
+        if self._groups and group.stage.sight.length != self.observation_space.shape[0]:  # type: ignore[index]
             raise InputError(
                 f"layout {layout}: its grid observation is not the size of layout 0's."
             )
@@ -115,7 +124,7 @@ class MissionSlots(Slots):
 
     def start(self, slots: Ints, options: dict[str, object]) -> None:
         if not self.mission.generator:
-            self._groups[0].restart(slots)
+            self._groups[0].restart(slots, slots[self._exploring[slots]], self.random)
             return
         named = per_slot(options, "layout", slots, self.count) if "layout" in options else None
         for index, slot in enumerate(slots.tolist()):
@@ -125,18 +134,24 @@ class MissionSlots(Slots):
                 self._groups[slot] = self._group(
                     self.layouts[int(self.random.integers(len(self.layouts)))]
                 )
-            self._groups[slot].restart(np.arange(1))
+            only = np.arange(1)
+            self._groups[slot].restart(only, only[: int(self._exploring[slot])], self.random)
 
     def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
         chosen = check_actions(actions, self.count, len(self.mission.actions))
         chosen[idle] = -1
         rewards, terminations = np.zeros(self.count), np.full(self.count, CUT_SHORT, np.int8)
-        collisions = np.zeros(self.count, np.int32)
+        collisions, places = np.zeros(self.count, np.int32), np.full(self.count, NOWHERE)
         for group, part in self._parts():
-            results = rewards[part], terminations[part], collisions[part]
-            if _step(group.stage, group.state, self._boxes, chosen[part], *results):
+            results = rewards[part], terminations[part], collisions[part], places[part]
+            if _step(
+                group.stage, group.state, self._boxes, group.places.visits, chosen[part], *results
+            ):
                 group.state = with_room(group.state)
-        return rewards, terminations, {"collisions": collisions}
+            if len(group.places.visits):
+                group.places.keep(places[part], group.state)
+        exploring: Info = {"exploring": self._exploring.copy()} if self._exploring.any() else {}
+        return rewards, terminations, {"collisions": collisions} | exploring
 
     def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         slots = np.arange(self.count) if slots is None else slots
@@ -164,7 +179,11 @@ class MissionSlots(Slots):
     def snapshot(self) -> Tree:
         groups = {
             str(number): group.state._asdict()
-            | {"layout": group.layout, "episodes": group.episodes}
+            | {
+                "layout": group.layout,
+                "episodes": group.episodes,
+                "places": group.places.snapshot(),
+            }
             for number, group in self._groups.items()
         }
         return {"groups": groups, "random": generator_state(self.random)}
@@ -172,10 +191,11 @@ class MissionSlots(Slots):
     def restore(self, snapshot: Tree) -> None:
         for number, stored in snapshot["groups"].items():
             group = self._groups[int(number)] = self._group(int(stored["layout"]))
-            mine = group.state._asdict().items()
-            group.state = State(
-                **{name: np.array(stored[name], array.dtype) for name, array in mine}
+            group.state, group.places.states = (
+                State(*(np.array(tree[name]) for name in State._fields))
+                for tree in (stored, stored["places"]["states"])
             )
+            group.places.visits[:] = stored["places"]["visits"]
             group.episodes = int(stored["episodes"])
         set_generator(self.random, snapshot["random"])
 
@@ -185,10 +205,12 @@ def _step(
     stage: Stage,
     state: State,
     boxes: Floats,
+    visits: np.ndarray,
     chosen: Ints,
     rewards: Floats,
     terminations: Ints,
     collisions: Ints,
+    places: Ints,
 ) -> bool:
     """Return whether any episode is short of room for its changes or claims."""
     actions, short = stage.actions, False
@@ -214,6 +236,8 @@ def _step(
         )
         terminations[slot] = RUNNING if not body.ended else GOAL if wins else FAIL
         collisions[slot] = body.bumps - bumps + (actions.ticks > 0 and body.blocked)
+        if len(visits):
+            places[slot] = visit(visits, stage.sight, player)
         short |= 2 * body.claim_count > len(player.claims) or 2 * body.change_count > len(
             player.changes
         )
@@ -225,5 +249,5 @@ def _observe(stage: Stage, state: State, boxes: Floats, slots: Ints, out: Floats
     for index, slot in enumerate(slots):
         if 0 <= slot < len(state.bodies):
             observe(
-                stage.ground, stage.rules, stage.view, player_in(state, slot, boxes), out[index]
+                stage.ground, stage.rules, stage.sight, player_in(state, slot, boxes), out[index]
             )

@@ -98,10 +98,12 @@ class MissionKind(WorldKind[Mission]):
         )
 
     def training_slots(self, count: int, options: CourseOptions) -> Slots:
-        if not self.world.generator:
+        if self.has_mdp:
             return self.slots(count)
         layouts = SEEDS if options.layout is None else [options.layout]
-        return self.slots(count, layouts=layouts, reuse=options.reuse)
+        return self.slots(
+            count, layouts=layouts, reuse=options.reuse, exploring_starts=options.exploring_starts
+        )
 
     def validation_scores(
         self, policy: Policy, options: CourseOptions, most: int

@@ -37,7 +37,7 @@ DEFAULT_ACTIONS = {
 
 
 class CourseOptions(NamedTuple):
-    """Which episodes a learner plays. Only a course has any choice."""
+    """Which episodes a learner plays. Only courses and missions have any choice."""
 
     layout: int | None = None
     train_layouts: int | None = None
@@ -45,6 +45,7 @@ class CourseOptions(NamedTuple):
     shaping: bool = False
     reuse: int = 1
     trails: bool = False
+    exploring_starts: float = 0.0
 
 
 class Action(Model):

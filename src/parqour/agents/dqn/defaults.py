@@ -104,6 +104,8 @@ def _check_fit(kind: WorldKind[World], given: Values) -> None:
         raise InputError("mirror would not turn this course's belts round. Leave it out.")
     if not kind.has_layouts and (given.get("shaping") or given.get("runners", 1) > 1):
         raise InputError("shaping and runners are for courses. Leave them out.")
+    if given.get("exploring_starts") and (kind.has_layouts or kind.has_mdp or not kind.has_map):
+        raise InputError("exploring_starts is for missions that have no MDP. Leave it out.")
     if (planes := kind.map_planes()) is not None and planes[..., 0].size > MAX_PICTURE_CELLS:
         raise InputError(
             f"the DQN draws the whole map for each state, so its limit is {MAX_PICTURE_CELLS:,} "
@@ -171,6 +173,7 @@ _FOR_A_MISSION = _FOR_ANY_ENV | {
     "epsilon_end": 0.1,
     "persistence": 0.7,
     "n_step": 16,
+    "exploring_starts": 0.5,
 }
 _PLAIN = _QUICK | {
     "envs": 1_024,

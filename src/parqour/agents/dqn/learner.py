@@ -53,8 +53,8 @@ class Batch(NamedTuple):
 class DqnLearner:
     """Learns from a vector env with same-step autoreset.
 
-    It uses `snapshot`, and `shaping`, `progress`, `active` and `action_mask` in `info`, where the
-    env offers them.
+    It uses `snapshot`, and `shaping`, `progress`, `active`, `exploring` and `action_mask` in
+    `info`, where the env offers them.
     """
 
     def __init__(
@@ -166,7 +166,7 @@ class DqnLearner:
         self.episodes_so_far[1] += active
         self.episodes_so_far[2] += info.get("collisions", 0)
         history, epsilon = self.history, self.epsilon
-        for env in np.flatnonzero(ended & active):
+        for env in np.flatnonzero(ended & active & ~info.get("exploring", np.False_)):
             if not self._episodes_spent():
                 total, length, collisions = self.episodes_so_far[:, env].tolist()
                 finished = "is_success" in info and bool(info["is_success"][env])

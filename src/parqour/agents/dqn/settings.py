@@ -127,6 +127,12 @@ class DqnSettings(Settings):
         "Training episodes for each layout that is drawn.",
         ge=1,
     )
+    exploring_starts: float = per_world(
+        "0.5 in a mission with no MDP, else 0",
+        "There, the share of envs that start from places which the agent has seldom reached.",
+        ge=0,
+        lt=1,
+    )
     runners: int = about(1, "Race this many runners, who share one network.", ge=1, le=MAX_RUNNERS)
     keep_best: bool = about(True, "Keep the policy that scored best in validation, not the last.")
     stop_at: float | None = per_world(
@@ -144,7 +150,12 @@ class DqnSettings(Settings):
     @property
     def course_options(self) -> CourseOptions:
         return CourseOptions(
-            self.layout, self.train_layouts, self.runners, self.shaping, self.layout_reuse
+            self.layout,
+            self.train_layouts,
+            self.runners,
+            self.shaping,
+            self.layout_reuse,
+            exploring_starts=self.exploring_starts,
         )
 
 
@@ -161,6 +172,7 @@ SIMPLE = {
     "row_discount_end": 1.0,
     "progress_bonus": 0.0,
     "layout_reuse": 1,
+    "exploring_starts": 0.0,
     "stop_at": None,
     "overlap": False,
 }

@@ -1,0 +1,63 @@
+"""Continuous missions: ticks a second, and what the DQN learns on its defaults."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import gymnasium
+import numpy as np
+from measuring import one_core, report, seconds
+
+import parqour
+
+MISSION = """<Mission xmlns="http://ProjectMalmo.microsoft.com"><About><Summary/></About>
+<ServerSection><ServerHandlers><FlatWorldGenerator generatorString="3;7,1,11;1;"/>
+<DrawingDecorator>{}</DrawingDecorator><ServerQuitFromTimeUp timeLimitMs="30000"/></ServerHandlers>
+</ServerSection><AgentSection><Name>Runner</Name>
+<AgentStart><Placement x="0.5" y="4" z="0.5" yaw="{}"/></AgentStart><AgentHandlers><{}Commands/>
+<RewardForTouchingBlockType><Block type="lava" reward="-100"/>
+<Block type="gold_block" reward="100"/></RewardForTouchingBlockType>
+<AgentQuitFromTouchingBlockType><Block type="lava gold_block"/></AgentQuitFromTouchingBlockType>
+</AgentHandlers></AgentSection></Mission>"""
+SLAB = '<DrawCuboid x1="{}" z1="{}" x2="{}" z2="{}" y1="3" y2="3" type="{type}"/>'
+
+
+def over_lava(*slabs, yaw=0, commands="ContinuousMovement"):
+    """The last slab is the goal."""
+    types = ["stone"] * (len(slabs) - 1) + ["gold_block"]
+    drawing = "".join(SLAB.format(*s, type=name) for s, name in zip(slabs, types, strict=True))
+    return MISSION.format(drawing, yaw, commands)
+
+
+BRIDGES = {
+    "straight": over_lava((0, 0, 0, 12), (0, 13, 0, 13)),
+    "corner": over_lava((0, 0, 1, 8), (0, 7, 8, 8), (9, 7, 9, 8)),
+    "zigzag": over_lava((0, 0, 0, 5), (-4, 5, 0, 5), (-4, 5, -4, 12), (-4, 13, -4, 13), yaw=90),
+    "gap": over_lava((-1, 0, 1, 5), (-1, 8, 1, 14), (-1, 15, 1, 15)),
+    "sprint": over_lava((-1, 0, 1, 5), (-1, 9, 1, 16), (-1, 17, 1, 17), commands="HumanLevel"),
+}
+
+
+def tick_rate(world, seed, count=1024, rounds=300):
+    """Random actions, with observations. An action that ends its episode counts as one tick."""
+    envs = gymnasium.make_vec("parqour/World-v0", count, world=world)
+    envs.reset(seed=seed)
+    actions = np.random.default_rng(seed).integers(7, size=(rounds, count))
+    envs.step(actions[0])
+    ends = []
+    taken = seconds(lambda: ends.extend(envs.step(row)[2].sum() for row in actions))
+    return (world.ticks * (actions.size - sum(ends)) + sum(ends)) / taken
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        for name, xml in BRIDGES.items():
+            (path := Path(scratch, f"{name}.xml")).write_text(xml)
+            world = parqour.load(path)
+            with one_core():
+                report(name, [tick_rate(world, seed) for seed in range(3)], "ticks/s", ",.0f")
+            for share in (0.5, 0):
+                out = Path(scratch, f"{name}-{share}")
+                run = parqour.train(world, exploring_starts=share, out=out, pictures=False)
+                print(
+                    f"  exploring starts {share}: {run.grade.finish_rate:.0%}, {run.seconds:.0f} s"
+                )
