@@ -34,7 +34,16 @@ BRIDGES = {
     "zigzag": over_lava((0, 0, 0, 5), (-4, 5, 0, 5), (-4, 5, -4, 12), (-4, 13, -4, 13), yaw=90),
     "gap": over_lava((-1, 0, 1, 5), (-1, 8, 1, 14), (-1, 15, 1, 15)),
     "sprint": over_lava((-1, 0, 1, 5), (-1, 9, 1, 16), (-1, 17, 1, 17), commands="HumanLevel"),
+    "long": over_lava(
+        (0, 0, 1, 15),
+        (0, 14, 15, 15),
+        (14, 14, 15, 30),
+        (14, 32, 15, 40),
+        (2, 39, 15, 40),
+        (1, 39, 1, 40),
+    ),
 }
+RECIPES = {"defaults": {}, "without its aids": {"exploring_starts": 0, "worst_reward": -1e9}}
 
 
 def tick_rate(world, seed, count=1024, rounds=300):
@@ -55,9 +64,7 @@ if __name__ == "__main__":
             world = parqour.load(path)
             with one_core():
                 report(name, [tick_rate(world, seed) for seed in range(3)], "ticks/s", ",.0f")
-            for share in (0.5, 0):
-                out = Path(scratch, f"{name}-{share}")
-                run = parqour.train(world, exploring_starts=share, out=out, pictures=False)
-                print(
-                    f"  exploring starts {share}: {run.grade.finish_rate:.0%}, {run.seconds:.0f} s"
-                )
+            for title, settings in RECIPES.items():
+                out = Path(scratch, name, title)
+                run = parqour.train(world, out=out, pictures=False, **settings)
+                print(f"  {title}: {run.grade.finish_rate:.0%} finished, in {run.seconds:.0f} s")

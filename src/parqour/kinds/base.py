@@ -160,9 +160,9 @@ class WorldKind(ABC, Generic[W_co]):
         return None
 
     @property
-    def largest_reward(self) -> float | None:
-        """The size of the largest reward that a world with no MDP states."""
-        return None
+    def stated_rewards(self) -> Floats:
+        """The rewards that a world with no MDP states, in no order."""
+        return np.zeros(0)
 
     def slots(self, count: int, **options: Any) -> Slots:
         return MdpSlots(self.mdp(), count, **options)

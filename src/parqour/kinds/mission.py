@@ -87,8 +87,8 @@ class MissionKind(WorldKind[Mission]):
         return time_limit(self.world)[0]
 
     @property
-    def largest_reward(self) -> float | None:
-        return float(abs(setup_of(self.world).packed().each["amount"]).max(initial=0))
+    def stated_rewards(self) -> Floats:
+        return setup_of(self.world).packed().each["amount"]
 
     def slots(self, count: int, **options: Any) -> Slots:
         return (

@@ -110,6 +110,7 @@ def _write_page(
         seen=graded.seen is not None,
         notes=notes + lacks,
         pictures=pictures,
+        exact=graded.optimum is not None,
         race=bool(graded.runners),
         number=number,
         **more,

@@ -76,8 +76,8 @@ def _sizes(defaults: Values, given: Values, steps: int, episodes: int) -> dict[s
     }
 
 
-def _reward_scale_by_trial(kind: WorldKind[World]) -> float:
-    """Bring returns to about 1 or 2, going by the rewards of some random steps."""
+def _trial(kind: WorldKind[World]) -> tuple[np.ndarray, int]:
+    """Return the sizes of the rewards of some random steps, and their longest episode's length."""
     random, sizes = np.random.default_rng(0), np.zeros(TRIAL_STEPS)
     starts = [0]
     with BatchEnv(kind.slots(1)) as env:
@@ -87,9 +87,14 @@ def _reward_scale_by_trial(kind: WorldKind[World]) -> float:
             _, reward, *ends, info = env.step(masked_argmax(choices, info.get("action_mask")))
             sizes[step] = abs(reward[0])
             starts += [step + 1] * bool(np.any(ends))
-    sizes = np.nan_to_num(sizes, posinf=0)
+    return np.nan_to_num(sizes, posinf=0), int(np.diff([*starts, TRIAL_STEPS]).max())
+
+
+def _reward_scale_by_trial(kind: WorldKind[World]) -> float:
+    """Bring returns to about 1 or 2."""
+    sizes, longest = _trial(kind)
     # A trained policy's episodes may be longer than random ones.
-    horizon = min(50, kind.time_limit, 3 * np.diff([*starts, TRIAL_STEPS]).max())
+    horizon = min(50, kind.time_limit, 3 * longest)
     return 1 / float(max(horizon * np.median(sizes), sizes.max()) or 1)
 
 
@@ -160,7 +165,7 @@ _FOR_ANY_ENV = _QUICK | {
     "gap_widening": 0.5,
     "averaging": 0.05,
 }
-_FOR_A_MISSION = _FOR_ANY_ENV | {
+_FOR_A_MISSION: dict[str, Any] = _FOR_ANY_ENV | {
     "steps": 2_000_000,
     "envs": 256,
     "update_every": 512,
@@ -196,7 +201,12 @@ _EXPLORING = {"epsilon": 0.6, "persistence": 0.5}
 
 
 def _for_mission(kind: WorldKind[World]) -> dict[str, Any]:
-    recipe: dict[str, Any] = {"reward_scale": 2 / (kind.largest_reward or 2)}
+    rewards = kind.stated_rewards
+    recipe: dict[str, Any] = {"reward_scale": 2 / float(abs(rewards).max(initial=0) or 2)}
+    if (best := float(rewards.max(initial=0))) > 0:
+        # It must dare to risk a fall, and yet find even a third of this worse than never ending.
+        dawdling = float(np.median(_trial(kind)[0])) / (1 - _FOR_A_MISSION["gamma"])
+        recipe["worst_reward"] = -best / 10 - 3 * dawdling
     # Each env then has a layout of its own, which takes Python to make and to step.
     return recipe | (
         {"steps": 600_000, "envs": 64, "update_every": 256, "layout_reuse": 16}

@@ -98,7 +98,7 @@ class DqnSettings(Settings):
         lt=1,
     )
     worst_reward: float | None = per_world(
-        "60 commands' cost where a course can be failed",
+        "60 commands' cost where a course can be failed; a tenth of a mission's goal, or more",
         "Lower rewards are clipped to this inside the learner, and at first to a third of it.",
     )
     reward_scale: Positive = per_world(
