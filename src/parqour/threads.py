@@ -51,7 +51,10 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
 def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:
     """Call `work` on slices of range(count), at once if each can have `least` items."""
-    parts = 1 if count < 2 * least else min(count // least, _free_cores())
+    if count < 2 * least:
+        work(slice(0, count))
+        return
+    parts = min(count // least, _free_cores())
     slices = [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
     others = [_helpers(os.getpid()).submit(work, part) for part in slices[1:]]
     work(slices[0])

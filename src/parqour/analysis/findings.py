@@ -57,7 +57,9 @@ def check(
                 f"{where}From {labels.list(longer)}, the best route is not the shortest one."
             )
         if learner is not None and "gamma" not in notes:
-            potential = labels.potential if learner.course_options.shaping else None
+            potential = (
+                labels.potential() if labels.potential and learner.course_options.shaping else None
+            )
             if len(misled := misled_by_discount(solution, learner.gamma, potential)):
                 notes["gamma"] = (
                     f"{where}The learner's discount, {learner.gamma:g}, changes which route is "

@@ -24,7 +24,7 @@ from parqour.states import Tree, fill
 from parqour.worlds.schema import GOAL, RUNNING
 
 CUT_SHORT = -1  # The code with which somebody else's env reports its own time limit.
-NO_SLOTS = np.zeros(0, np.int64)
+NO_SLOTS, FIRST_SLOT = np.zeros(0, np.int64), np.zeros(1, np.int64)
 RENDERING = {"render_modes": ["rgb_array"], "render_fps": 5}
 
 
@@ -76,6 +76,19 @@ class Slots(ABC):
 
     @abstractmethod
     def restore(self, snapshot: Tree) -> None: ...
+
+    def step_alone(self, action: ArrayLike) -> tuple[Any, float, int, dict[str, Any]]:
+        """Step the only slot. Return its observation, reward, termination and all its info.
+
+        A subclass can give the same sooner, as arrays of one number cost more than a step does.
+        """
+        reward, termination, info = self.step(action)
+        about = info_of(self.describe() | info, 0)
+        return self.observe_alone(), reward.item(), termination.item(), about
+
+    def observe_alone(self) -> NDArray[np.number] | int:
+        observation = self.observe()[0]
+        return observation if observation.ndim else int(observation)
 
     def describe(self) -> Info:
         """Return what the info says of each slot's present episode."""
@@ -134,30 +147,25 @@ class SingleEnv(Env):
         super().reset(seed=seed)
         if seed is not None or self._steps is None:
             self.slots.seed(self.np_random)
-        self.slots.start(np.arange(1), options)
+        self.slots.start(FIRST_SLOT, options)
         self._steps = 0
-        return self._observation(), info_of(self.slots.describe(), 0)
+        return self.slots.observe_alone(), info_of(self.slots.describe(), 0)
 
     def step(self, action: ArrayLike) -> tuple[object, float, bool, bool, dict[str, object]]:
         if self._steps is None:
             raise ResetNeeded("Call reset() before step().")
-        reward, termination, info = self.slots.step(action)
+        observation, reward, termination, info = self.slots.step_alone(action)
         self._steps += 1
-        terminated = bool(termination[0] > RUNNING)
-        truncated = not terminated and self._steps >= self.slots.time_limit
-        info = self.slots.describe() | info | {"is_success": termination == GOAL}
-        total = reward.item() + truncated * self.slots.timeout_reward
-        return self._observation(), total, terminated, truncated, info_of(info, 0)
+        terminated, info["is_success"] = termination > RUNNING, termination == GOAL
+        if truncated := not terminated and self._steps >= self.slots.time_limit:
+            reward += self.slots.timeout_reward
+        return observation, reward, terminated, truncated, info
 
     def close(self) -> None:
         self.slots.close()
 
     def render(self) -> Any:
         return self.slots.render(0) if self.render_mode else None
-
-    def _observation(self) -> NDArray[np.number] | int:
-        observation = self.slots.observe()[0]
-        return observation if observation.ndim else int(observation)
 
 
 class BatchEnv(VectorEnv):

@@ -1,6 +1,7 @@
 """Episodes on a course, with a new layout for each."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
@@ -24,7 +25,25 @@ from parqour.worlds.schema import RUNNING
 TRAIL = ["x", "y", "z", "checkpoints", "reward", "checkpoint_reward", "falls", "termination"]
 TRAIL += ["gliding", "advanced"]
 HOP = np.dtype([(name, RUNNER[name]) for name in TRAIL])
+FEWEST_DRAWN = 64
 CELLS_AT_ONCE = 800_000  # Layouts are drawn ahead in bulk, which is far cheaper for each.
+
+
+class Upcoming:
+    """The layouts that are to come. Few are drawn at first, as the rest may never be wanted."""
+
+    def __init__(self, factory: Factory, numbers: Ints) -> None:
+        self.factory, self.numbers, self._taken = factory, numbers, 0
+        self._ready: Blueprints | None = None
+
+    def take(self, count: int) -> Blueprints:
+        if self._ready is None or len(self._ready.numbers) < count:
+            repeats = len(np.unique(self.numbers)) < len(self.numbers)
+            amount = len(self.numbers) if repeats else max(count, 2 * self._taken, FEWEST_DRAWN)
+            self._ready = self.factory.draw(self.numbers[:amount])
+        ready, self._ready = self._ready, self._ready.take(slice(count, None))
+        self.numbers, self._taken = self.numbers[count:], self._taken + count
+        return ready.take(slice(count))
 
 
 class CourseSlots(Slots):
@@ -71,7 +90,7 @@ class CourseSlots(Slots):
 
     def seed(self, random: np.random.Generator) -> None:
         self.random, self._drawn = random, 0
-        self._stock: Blueprints | None = None
+        self._stock = Upcoming(self.factory, NO_SLOTS)
         self._own_random: dict[int, np.random.Generator] = {}
         self.batch.random[:] = seeded(random.integers(2**63, size=len(self.batch.random)))
 
@@ -100,13 +119,12 @@ class CourseSlots(Slots):
         return np.asarray(self.layouts)[places]
 
     def _take(self, count: int) -> Blueprints:
-        if self._stock is None or len(self._stock.numbers) < count:
+        if len(self._stock.numbers) < count:
             most = CELLS_AT_ONCE // (self.factory.length * self.factory.width)
             amount = count * max(1, min(self._drawn, most) // count)
             numbers = np.resize(self._choose(self.random, -(-amount // self.reuse)), amount)
-            self._stock, self._drawn = self.factory.draw(numbers), self._drawn + amount
-        stock, self._stock = self._stock, self._stock.take(slice(count, None))
-        return stock.take(slice(count))
+            self._stock, self._drawn = Upcoming(self.factory, numbers), self._drawn + amount
+        return self._stock.take(count)
 
     def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
         run, seats = self._clear_run, self.batch.seats
@@ -120,6 +138,18 @@ class CourseSlots(Slots):
             info["shaping"] = self.factory.course.gamma * self._potential(run) - before[0]
             info["progress"] = before[1] - run.steps_left(seats)
         return seats["reward"].copy(), seats["termination"].copy(), info
+
+    def step_alone(self, action: ArrayLike) -> tuple[Any, float, int, dict[str, Any]]:
+        if self._clear_run is not None or self.batch.trails.size:
+            return super().step_alone(action)
+        observation = self.batch.step_alone(action)
+        x, y, z, checkpoints, termination, _, reward, _, *tally = self.batch.runners.item()
+        info = {
+            "layout": self.batch.numbers.item(),
+            "position": [x - self.factory.width // 2, y, z],
+        }
+        info["checkpoints"], info["collisions"], info["falls"] = checkpoints, tally[0], tally[1]
+        return observation, reward, termination, info
 
     def _potential(self, run: ClearRun) -> Floats:
         return run.value(self.batch.seats) * (self.batch.seats["termination"] == RUNNING)
@@ -143,11 +173,11 @@ class CourseSlots(Slots):
             "batch": self.batch.state._asdict(),
             "random": generator_state(self.random),
             "drawn": self._drawn,
-            "stock": np.zeros(0, np.int64) if self._stock is None else self._stock.numbers,
+            "stock": self._stock.numbers,
         }
 
     def restore(self, snapshot: Tree) -> None:
         self.batch.restore(State(**snapshot["batch"]))
         set_generator(self.random, snapshot["random"])
         self._drawn = int(snapshot["drawn"])
-        self._stock = self.factory.draw(snapshot["stock"]) if len(snapshot["stock"]) else None
+        self._stock = Upcoming(self.factory, snapshot["stock"])

@@ -1,23 +1,26 @@
 """Episodes in an MDP. The observation is the state's number."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike, NDArray
 
-from parqour.arrays import Bools, Floats, Image, Info, Ints, RandomState
-from parqour.compiled import kernel
+from parqour.arrays import Bools, Floats, Image, Info, Ints
+from parqour.compiled import inlined, kernel
 from parqour.draw.grid import GridPainter
 from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
 from parqour.errors import InputError
-from parqour.mdps.mdp import Mdp, Outcomes, sample, sample_reward, sample_start
-from parqour.sim.batch import check_actions
+from parqour.mdps.mdp import Mdp, sample, sample_reward, sample_start
+from parqour.pinning import Pin, Pinning, unpin
+from parqour.sim.batch import check_action, check_actions
 from parqour.sim.dice import seeded
 from parqour.states import Tree, fill
 from parqour.worlds.grid import Grid
 from parqour.worlds.schema import RUNNING
 
 
-class MdpSlots(Slots):
+class MdpSlots(Slots, Pinning):
     """`reset(options={"start": state})` chooses where an episode begins."""
 
     reset_options = ("start",)
@@ -31,7 +34,12 @@ class MdpSlots(Slots):
         self.states = np.zeros(count, np.int64)
         self.terminations = np.zeros(count, np.int8)
         self.random = seeded(0)  # One stream for all slots, or one for each.
-        self._cumulative = np.cumsum(mdp.start_chances)
+        self._actions, self._cumulative = mdp.actions, np.cumsum(mdp.start_chances)
+
+    def pinned(self) -> tuple[Any, ...]:
+        model = self.mdp.outcomes, self.mdp.choices, self.mdp.actions
+        starts = self.mdp.starts, self._cumulative
+        return model, starts, self.random, self.states, self.terminations
 
     def seed(self, random: np.random.Generator) -> None:
         self.random = seeded(int(random.integers(2**63)))
@@ -46,19 +54,24 @@ class MdpSlots(Slots):
         for state in chosen.tolist():
             if not (0 <= state < self.mdp.states and self.mdp.choices[state]):
                 raise InputError(f"no episode can start in state {state}.")
-        _start(self.mdp.starts, self._cumulative, self.random, slots, self.states)
-        self.terminations[slots] = RUNNING
+        _start(self.pin, slots)
         if len(chosen):
             self.states[slots] = chosen
 
     def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
-        actions = check_actions(actions, self.count, self.mdp.actions)
+        actions = check_actions(actions, self.count, self._actions)
         reward, collisions = np.zeros(self.count), np.zeros(self.count, np.int32)
         if len(idle):
             self.terminations[idle] = CUT_SHORT
-        arrays = (self.mdp.outcomes, self.mdp.choices, self.mdp.actions)
-        _step(*arrays, actions, self.random, self.states, self.terminations, reward, collisions)
+        _step_each(self.pin, actions, reward, collisions)
         return reward, self.terminations.copy(), {"collisions": collisions}
+
+    def step_alone(self, action: ArrayLike) -> tuple[Any, float, int, dict[str, Any]]:
+        state, reward, termination, bumps = _step(self.pin, 0, check_action(action, self._actions))
+        return state, reward, termination, {"collisions": bumps}
+
+    def observe_alone(self) -> int:
+        return self.states.item()
 
     def action_masks(self) -> Bools | None:
         return None if self.mdp.permitted is None else self.mdp.permitted[self.states]
@@ -80,38 +93,31 @@ class MdpSlots(Slots):
 
 
 @kernel
-def _start(
-    starts: Ints,
-    cumulative: Floats,
-    random: RandomState,
-    slots: Ints,
-    states: Ints,
-) -> None:
+def _start(pin: Pin, slots: Ints) -> None:
+    _, (starts, cumulative), random, states, terminations = unpin(pin)
     for slot in slots:
         stream = random[min(slot, len(random) - 1) :]
-        states[slot] = starts[sample_start(starts, cumulative, stream)]
+        states[slot], terminations[slot] = starts[sample_start(starts, cumulative, stream)], RUNNING
+
+
+@inlined
+def _step(pin: Pin, slot: int, action: int) -> tuple[int, float, int, int]:
+    """Return the state, the reward, the termination and the collisions."""
+    (outcomes, choices, width), _, random, states, terminations = unpin(pin)
+    reward, collisions = 0.0, 0
+    if terminations[slot] == RUNNING:
+        stream = random[min(slot, len(random) - 1) :]
+        pair = states[slot] * width + action % choices[states[slot]]  # It may have fewer actions.
+        outcome = sample(outcomes, pair, stream)
+        states[slot], terminations[slot] = (
+            outcomes.next_state[outcome],
+            outcomes.termination[outcome],
+        )
+        reward, collisions = sample_reward(outcomes, outcome, stream), outcomes.collisions[outcome]
+    return states[slot], reward, terminations[slot], collisions
 
 
 @kernel
-def _step(
-    outcomes: Outcomes,
-    choices: Ints,
-    width: int,
-    actions: Ints,
-    random: RandomState,
-    states: Ints,
-    terminations: Ints,
-    reward: Floats,
-    collisions: Ints,
-) -> None:
-    for slot in range(len(states)):
-        if terminations[slot] == RUNNING:
-            stream = random[min(slot, len(random) - 1) :]
-            action = actions[slot] % choices[states[slot]]  # A state may have fewer actions.
-            outcome = sample(outcomes, states[slot] * width + action, stream)
-            states[slot], terminations[slot] = (
-                outcomes.next_state[outcome],
-                outcomes.termination[outcome],
-            )
-            reward[slot] = sample_reward(outcomes, outcome, stream)
-            collisions[slot] = outcomes.collisions[outcome]
+def _step_each(pin: Pin, actions: Ints, reward: Floats, collisions: Ints) -> None:
+    for slot in range(len(actions)):
+        _, reward[slot], _, collisions[slot] = _step(pin, slot, actions[slot])

@@ -7,7 +7,7 @@ from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from parqour.arrays import Image, Info
-from parqour.envs.base import RENDERING, info_of
+from parqour.envs.base import RENDERING
 from parqour.envs.course import CourseSlots
 from parqour.errors import InputError
 from parqour.sim.progress import clear_run
@@ -51,17 +51,21 @@ class RaceEnv(ParallelEnv):
             raise InputError(f"{missing[0]} is still racing, but was given no action.")
         if self._steps is None or not self.agents:
             return {}, {}, {}, {}, {}
-        chosen = [actions[agent] if agent in self.agents else 0 for agent in self.possible_agents]
+        chosen = [0] * self.slots.count
+        for agent in self.agents:
+            chosen[self._seats[agent]] = actions[agent]
         reward, termination, info = self.slots.step(chosen)
         self._steps += 1
-        ended = termination != RUNNING
-        cut = ~ended & (self._steps >= self.slots.time_limit)
+        ended, late = termination != RUNNING, self._steps >= self.slots.time_limit
+        terminated = self._by_agent(ended.tolist())
         results = (
             self._by_agent(self.slots.observe()),
-            *(self._by_agent(array.tolist()) for array in (reward, ended, cut)),
+            self._by_agent(reward.tolist()),
+            terminated,
+            {agent: late and not ended for agent, ended in terminated.items()},
             self._infos(info | {"is_success": termination == GOAL}),
         )
-        self.agents = [agent for agent in self.agents if not (ended | cut)[self._seats[agent]]]
+        self.agents = [agent for agent in self.agents if not (late or terminated[agent])]
         return results
 
     def render(self) -> Image | None:
@@ -76,4 +80,7 @@ class RaceEnv(ParallelEnv):
 
     def _infos(self, info: Info) -> dict[str, Any]:
         info = self.slots.describe() | info
-        return {agent: info_of(info, self._seats[agent]) for agent in self.agents}
+        rows = [*zip(*(values.tolist() for values in info.values()), strict=True)]
+        return {
+            agent: dict(zip(info, rows[self._seats[agent]], strict=True)) for agent in self.agents
+        }

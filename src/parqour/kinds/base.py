@@ -38,7 +38,8 @@ class StateLabels(NamedTuple):
     mdp: Mdp
     name: Callable[[int], str]
     cells: Ints | None = None  # [states, 2]: the row and the column in the top-down picture
-    potential: Floats | None = None  # [states]: what a learner that shapes its rewards uses
+    # [states]: what a learner that shapes its rewards uses
+    potential: Callable[[], Floats] | None = None
 
     def list(self, states: Sequence[int] | Ints, most: int = 6) -> str:
         names = list(dict.fromkeys(map(self.name, np.asarray(states)[:5000].tolist())))

@@ -82,10 +82,12 @@ class CourseKind(WorldKind[Course]):
         factory = self.factory
         mdp, keys = course_mdp(factory, layout or 0)
         passed, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, keys)
-        cells, potential = np.stack([z, x], axis=1), clear_run(factory).values[passed, z, x]
-        middle = factory.width // 2
+        cells, middle = np.stack([z, x], axis=1), factory.width // 2
         return StateLabels(
-            mdp, lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})", cells, potential
+            mdp,
+            lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})",
+            cells,
+            lambda: clear_run(factory).values[passed, z, x],
         )
 
     def action_names(self, state: int | None = None) -> list[str]:

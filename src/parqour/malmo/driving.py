@@ -21,7 +21,7 @@ from parqour.missions.tabulating.mdp import mission_mdp
 from parqour.runs.run import Run
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
-from parqour.sim.observe import describe_palette
+from parqour.sim.observe import describe_crossed, describe_palette
 from parqour.sim.state import NONE
 from parqour.worlds.course import Course
 from parqour.worlds.mission import Mission
@@ -166,7 +166,9 @@ def _course_pilot(
                 cell = (north + row, west + column)
                 if 0 <= cell[0] < length and 0 <= cell[1] < width and not crossed[cell]:
                     known[cell] = levels[:, row, column]
-            batch.views = batch.views._replace(words=describe_palette(batch.rules))
+            batch.views = batch.views._replace(
+                words=describe_palette(batch.rules), crossed=describe_crossed(batch.rules)
+            )
         action = course.actions[np.ravel(driver(batch, np.arange(1)))[0]]
         return [
             export.COMMANDS[command] for command in course.commands_of(action) if command != "wait"

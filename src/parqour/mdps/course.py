@@ -10,11 +10,10 @@ from parqour.compiled import kernel
 from parqour.errors import InputError
 from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.sim.batch import Batch
-from parqour.sim.keys import from_key, to_key
+from parqour.sim.keys import from_key, move_to, to_key
 from parqour.sim.layouts.factory import Factory
-from parqour.sim.state import RUNNER, VISIT, Layout, Rules
+from parqour.sim.state import RUNNER, Layout, Rules
 from parqour.sim.step import step
-from parqour.sim.voxels import index_by_phase
 from parqour.worlds.schema import RUNNING
 
 MAX_PAIRS = 50_000_000
@@ -50,7 +49,6 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
     states = _explore(
         rules,
         batch.layout(slot),
-        _visits_by_phase(rules, batch.layout(slot)),
         *tools,
         len(starts),
         state_of,
@@ -79,13 +77,6 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
     return CourseMdp(mdp, keys[:states].copy())
 
 
-def _visits_by_phase(rules: Rules, layout: Layout) -> tuple[Ints, NDArray[np.void]]:
-    first_visit = np.empty((rules.period, *layout.first_visit.shape), np.int32)
-    visits = np.empty((rules.period, len(layout.visits)), VISIT)
-    index_by_phase(rules, layout, first_visit, visits)
-    return first_visit, visits
-
-
 def _reward_bound(rules: Rules) -> float | None:
     gains = rules.blocks[rules.blocks["reward"] > 0]
     per_action = rules.actions["reward"] + max(rules.command_reward, rules.fall_reward, 0)
@@ -99,7 +90,6 @@ def _reward_bound(rules: Rules) -> float | None:
 def _explore(
     rules: Rules,
     layout: Layout,
-    by_phase: tuple[Ints, NDArray[np.void]],
     runners: NDArray[np.void],
     actions: Ints,
     starts: int,
@@ -121,12 +111,12 @@ def _explore(
     state, states = 0, starts
     while state < states:
         phase = from_key(rules, layout, keys[state], runner)
-        now = Layout(layout.ground, layout.pieces, by_phase[0][phase], by_phase[1][phase])
         x, y, z, checkpoints = runner.x, runner.y, runner.z, runner.checkpoints
         for action in range(len(actions)):
-            runner.x, runner.y, runner.z = x, y, z
-            runner.checkpoints, runner.termination, runner.place = checkpoints, RUNNING, 0
-            after = step(rules, now, phase, runners, actions[action : action + 1], 1, runners[:0])
+            move_to(runner, x, y, z, checkpoints)
+            after = step(
+                rules, layout, phase, runners, actions[action : action + 1], 1, runners[:0]
+            )
             key = to_key(rules, layout, after, runner)
             if runner.termination == RUNNING and not state_of[key]:
                 if states == len(keys):

@@ -1,13 +1,15 @@
 """Many layouts of one course, stepped together."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.recfunctions import assign_fields_by_name
 
 from parqour.compiled import compiled, kernel
 from parqour.errors import InputError
+from parqour.pinning import Pin, Pinning, unpin
 from parqour.sim.block_planes import Planes, add_blocks, add_movers, planes_of
 from parqour.sim.crowd import draw_priorities
 from parqour.sim.dice import seeded
@@ -20,11 +22,12 @@ from parqour.sim.observe import (
     add_details,
     add_rivals,
     crop,
+    describe_crossed,
     describe_palette,
     frame,
     look_up,
 )
-from parqour.sim.state import RUNNER, Layout, Rules, layout_in
+from parqour.sim.state import RUNNER, Layout, layout_in
 from parqour.sim.step import reset, step
 from parqour.sim.voxels import index_pieces
 from parqour.threads import in_parts
@@ -42,7 +45,7 @@ class State(NamedTuple):
     random: np.ndarray  # uint64 [slots], for drawing priorities
 
 
-class Batch:
+class Batch(Pinning):
     """`slots` courses with `runners` on each. A runner that has ended stays where it is.
 
     Seats number the runners of all slots: seat = slot * runners + runner.
@@ -61,7 +64,9 @@ class Batch:
         )
         self.numbers, self.phases, self.runners, self.random = self.state
         self.trails = np.zeros((slots, 0), RUNNER)
-        self._all_seats = np.arange(len(self.seats))
+        self._all_seats, self._shape = np.arange(len(self.seats)), self.planes.shape
+        least_bytes = 1_000_000 if self.layouts.pieces.size else 3_000_000
+        self._worth_a_thread = 1 + least_bytes // math.prod(self._shape)
 
     @classmethod
     def of(cls, factory: Factory, numbers: Sequence[int], runners: int = 1, seed: int = 0) -> Self:
@@ -70,6 +75,9 @@ class Batch:
         batch.random[:] = seeded(seed, blueprints.numbers)
         batch.load(np.arange(len(numbers)), blueprints)
         return batch
+
+    def pinned(self) -> tuple[Any, ...]:
+        return self.rules, self.layouts, self.views, self.state
 
     @property
     def seats(self) -> np.ndarray:
@@ -82,7 +90,7 @@ class Batch:
 
     def load(self, slots: np.ndarray, blueprints: Blueprints) -> None:
         """Start a new episode in each of `slots`."""
-        if not _start(self.rules, self.layouts, self.views, self.state, slots, blueprints):
+        if not _start(self.pin, slots, *blueprints):
             raise InputError(
                 f"the start is too small for {self.runners.shape[1]} runners: each needs a safe "
                 "cell from two rows behind it to three ahead. Race fewer, or widen the course."
@@ -104,12 +112,17 @@ class Batch:
 
     def step(self, actions: object) -> None:
         """Take one action for each seat; `seats` then holds its reward."""
-        checked = check_actions(actions, len(self.seats), len(self.rules.actions))
-        world, shaped = (self.rules, self.layouts, self.state), checked.reshape(self.runners.shape)
+        checked = check_actions(actions, self.runners.size, len(self.rules.actions))
         if self.runners.shape[1] == 1:
-            _step_alone(*world, shaped, self.trails)
+            _step_alone(self.pin, checked, self.trails)
         else:
-            _step_crowds(*world, shaped)
+            _step_crowds(self.pin, checked)
+
+    def step_alone(self, action: object) -> np.ndarray:
+        """Take an action in a batch of one seat, and return what it then observes."""
+        actions = np.array([check_action(action, len(self.rules.actions))])
+        _step_alone(self.pin, actions, self.trails)
+        return self.observe()[0]
 
     def keep_trails(self) -> None:
         """From now on, `trails` holds the `hops` of each lone runner's last step."""
@@ -120,31 +133,27 @@ class Batch:
     def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
         """Return uint8 [seats, planes, rows, columns]."""
         seats = self._all_seats if seats is None else seats
-        shape, world = self.planes.shape, (self.rules, self.layouts, self.views, self.state)
-        out = np.empty((len(seats), shape[0] * shape[1] * shape[2]), np.uint8)
-        shaped = out.reshape(len(seats), *shape)
+        out, pin = np.empty((len(seats), *self._shape), np.uint8), self.pin
 
         def look(part: slice) -> None:
-            _observe(*world, seats[part], out[part])
-            if shape[0] > len(PLANES):
-                room = _room_for_kinds(self.views, 1)[0], np.zeros(1, RUNNER)
-                _add_planes(*world, self.planes, seats[part], *room, shaped[part])
+            _observe(pin, seats[part], out[part])
+            if self._shape[0] > len(PLANES):
+                _add_planes(pin, self.planes, seats[part], np.zeros(1, RUNNER), out[part])
 
-        worth_a_thread = 400_000 if self.layouts.pieces.size else 3_000_000  # Bytes.
-        in_parts(look, len(seats), least=1 + worth_a_thread // out.shape[1])
-        return shaped
+        in_parts(look, len(seats), self._worth_a_thread)
+        return out
 
     @property
     def keys(self) -> np.ndarray:
         """Each seat's state as one integer, as if it were alone; see `sim.keys`."""
         keys = np.empty(self.runners.shape, np.int64)
-        _read_keys(self.rules, self.layouts, self.state, keys)
+        _read_keys(self.pin, keys)
         return keys.reshape(-1)
 
     @keys.setter
     def keys(self, keys: np.ndarray) -> None:
         shaped = keys.astype(np.int64).reshape(self.runners.shape)
-        _set_keys(self.rules, self.layouts, self.state, shaped)
+        _set_keys(self.pin, shaped)
 
 
 def _empty_views(factory: Factory, planes: Planes, slots: int) -> Views:
@@ -153,7 +162,12 @@ def _empty_views(factory: Factory, planes: Planes, slots: int) -> Views:
     shape = (slots, behind + factory.length + ahead, factory.width + 2 * side)
     framed = np.full(shape, glass, np.min_scalar_type(glass + 1))
     window = (planes.rows, planes.columns, behind, side, int(not view.whole))
-    return Views(describe_palette(factory.rules), framed, *window)
+    return Views(describe_palette(factory.rules), describe_crossed(factory.rules), framed, *window)
+
+
+def check_action(action: Any, choices: int) -> int:
+    plain = type(action) in (int, np.int64) and 0 <= action < choices
+    return int(action) if plain else check_actions(action, 1, choices).item()
 
 
 def check_actions(actions: object, wanted: int, choices: int, first: int = 0) -> np.ndarray:
@@ -167,31 +181,38 @@ def check_actions(actions: object, wanted: int, choices: int, first: int = 0) ->
             f"expected {wanted} whole-number action(s), one for each observation, "
             f"but got an array of {array.dtype} with shape {array.shape}."
         )
-    if wanted and not first <= array.min() <= array.max() < first + choices:
-        wrong, last = array.min() if array.min() < first else array.max(), first + choices - 1
+    checked = array.astype(np.int64).reshape(wanted)
+    if (place := _count_from(checked, first, choices)) < wanted:
+        wrong, last = array.flat[place], first + choices - 1
         raise InputError(f"there is no action {wrong}. Actions here are {first} to {last}.")
-    return array.astype(np.int64).reshape(wanted) - first
+    return checked
+
+
+@kernel
+def _count_from(actions: np.ndarray, first: int, choices: int) -> int:
+    """Subtract `first` from each, and return how many come before any that is out of range."""
+    for place in range(len(actions)):
+        actions[place] -= first
+        if not 0 <= actions[place] < choices:
+            return place
+    return len(actions)
 
 
 @kernel
 def _start(
-    rules: Rules,
-    layouts: Layout,
-    views: Views,
-    state: State,
-    slots: np.ndarray,
-    blueprints: Blueprints,
+    pin: Pin, slots: np.ndarray, numbers: np.ndarray, ground: np.ndarray, pieces: np.ndarray
 ) -> bool:
+    rules, layouts, views, state = unpin(pin)
     room = True
     for index, slot in enumerate(slots):
         layout = layout_in(layouts, slot)
         for z in range(layout.ground.shape[0]):
-            row, drawn = layout.ground[z], blueprints.ground[index, z]
+            row, drawn = layout.ground[z], ground[index, z]
             for x in range(len(row)):
                 row[x] = drawn[x]
         for piece in range(len(layout.pieces)):
-            layout.pieces[piece] = blueprints.pieces[index, piece]
-        state.numbers[slot], state.phases[slot] = blueprints.numbers[index], 0
+            layout.pieces[piece] = pieces[index, piece]
+        state.numbers[slot], state.phases[slot] = numbers[index], 0
         frame(views, slot, layout.ground)
         index_pieces(rules, layout)
         draw_priorities(state.runners[slot], state.random[slot : slot + 1])
@@ -200,21 +221,22 @@ def _start(
 
 
 @kernel
-def _step_alone(
-    rules: Rules, layouts: Layout, state: State, actions: np.ndarray, trails: np.ndarray
-) -> None:
+def _step_alone(pin: Pin, actions: np.ndarray, trails: np.ndarray) -> None:
+    rules, layouts, _, state = unpin(pin)
     for slot in range(len(actions)):
         layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
-        state.phases[slot] = step(rules, layout, phase, runners, actions[slot], 1, trails[slot])
+        state.phases[slot] = step(rules, layout, phase, runners, actions[slot:], 1, trails[slot])
 
 
 @kernel
-def _step_crowds(rules: Rules, layouts: Layout, state: State, actions: np.ndarray) -> None:
-    for slot in range(len(actions)):
+def _step_crowds(pin: Pin, actions: np.ndarray) -> None:
+    rules, layouts, _, state = unpin(pin)
+    for slot in range(len(state.runners)):
         layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
         draw_priorities(runners, state.random[slot : slot + 1])
         count, no_trail = len(runners), runners[:0]
-        state.phases[slot] = step(rules, layout, phase, runners, actions[slot], count, no_trail)
+        theirs = actions[slot * count :]
+        state.phases[slot] = step(rules, layout, phase, runners, theirs, count, no_trail)
 
 
 @compiled
@@ -223,18 +245,23 @@ def _room_for_kinds(views: Views, seats: int) -> np.ndarray:
     return np.full((seats, cells), views.words.shape[1], views.framed.dtype)
 
 
-@kernel
+@compiled
 def _add_planes(
-    rules: Rules,
-    layouts: Layout,
-    views: Views,
-    state: State,
+    pin: Pin, planes: Planes, seats: np.ndarray, spare: np.ndarray, out: np.ndarray
+) -> None:
+    _add_planes_to_each(pin, planes, seats, _room_for_kinds(unpin(pin)[2], 1)[0], spare, out)
+
+
+@kernel
+def _add_planes_to_each(
+    pin: Pin,
     planes: Planes,
     seats: np.ndarray,
     kinds: np.ndarray,
     spare: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    rules, layouts, views, state = unpin(pin)
     for index, seat in enumerate(seats):
         slot, number = divmod(seat, state.runners.shape[1])
         layout, runner = layout_in(layouts, slot), state.runners[slot, number]
@@ -245,28 +272,26 @@ def _add_planes(
 
 
 @compiled
-def _observe(
-    rules: Rules, layouts: Layout, views: Views, state: State, seats: np.ndarray, out: np.ndarray
-) -> None:
+def _observe(pin: Pin, seats: np.ndarray, planes: np.ndarray) -> None:
+    rules, _, views, _ = unpin(pin)
+    out = planes.reshape(len(planes), planes.shape[1] * planes.shape[2] * planes.shape[3])
     kinds = _room_for_kinds(views, min(len(seats), GROUP))
     scratch = np.empty(rules.palette.shape[1], np.uint8)
     for first in range(0, len(seats), GROUP):
         group = slice(first, first + GROUP)
-        _observe_group(rules, layouts, views, state, seats[group], kinds, scratch, out[group])
+        _observe_group(pin, seats[group], kinds, scratch, out[group])
 
 
 @kernel
 def _observe_group(
-    rules: Rules,
-    layouts: Layout,
-    views: Views,
-    state: State,
+    pin: Pin,
     seats: np.ndarray,
     kinds: np.ndarray,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Each pass takes the whole group, so that none waits to read what has just been written."""
+    rules, layouts, views, state = unpin(pin)
     count = state.runners.shape[1]
     for index, seat in enumerate(seats):
         crop(views, seat // count, state.runners[divmod(seat, count)], kinds[index])
@@ -282,14 +307,16 @@ def _observe_group(
 
 
 @kernel
-def _read_keys(rules: Rules, layouts: Layout, state: State, keys: np.ndarray) -> None:
+def _read_keys(pin: Pin, keys: np.ndarray) -> None:
+    rules, layouts, _, state = unpin(pin)
     for slot, number in np.ndindex(keys.shape):
         runner = state.runners[slot, number]
         keys[slot, number] = to_key(rules, layout_in(layouts, slot), state.phases[slot], runner)
 
 
 @kernel
-def _set_keys(rules: Rules, layouts: Layout, state: State, keys: np.ndarray) -> None:
+def _set_keys(pin: Pin, keys: np.ndarray) -> None:
+    rules, layouts, _, state = unpin(pin)
     for slot, number in np.ndindex(keys.shape):
         runner = state.runners[slot, number]
         state.phases[slot] = from_key(rules, layout_in(layouts, slot), keys[slot][number], runner)

@@ -30,8 +30,15 @@ def from_key(rules: Rules, layout: Layout, key: int, runner: Record) -> int:
     """Write the state that `key` stands for into `runner`, and return its phase."""
     length, width = layout.ground.shape
     key, phase = divmod(key, rules.period)
-    key, runner.x = divmod(key, width)
-    key, runner.z = divmod(key, length)
-    runner.checkpoints, runner.y = divmod(key, rules.palette.shape[1] + 1)
-    runner.termination, runner.place = RUNNING, 0
+    key, x = divmod(key, width)
+    key, z = divmod(key, length)
+    checkpoints, y = divmod(key, rules.palette.shape[1] + 1)
+    move_to(runner, x, y, z, checkpoints)
     return phase
+
+
+@inlined
+def move_to(runner: Record, x: int, y: int, z: int, checkpoints: int) -> None:
+    """Put a lone runner into a state from which its episode goes on."""
+    runner.x, runner.y, runner.z, runner.checkpoints = x, y, z, checkpoints
+    runner.termination, runner.place = RUNNING, 0

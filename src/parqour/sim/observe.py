@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from parqour.compiled import Record, compiled, inlined
+from parqour.compiled import Record, compiled, inlined, kernel
 from parqour.sim.primitives import BODY, OUT
-from parqour.sim.state import ABOVE, BUMP, NONE, Layout, Rules
-from parqour.sim.voxels import foot_of, is_in_column
+from parqour.sim.state import ABOVE, BUMP, NONE, SEVERAL, Layout, Rules
+from parqour.sim.voxels import block_at, shape_at
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 PLANES = ("rise", "drop", "hazard", "checkpoint", "reward", "runners", "next", "after_next")
 RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
 FULL = 255
+NOW, SOON, LATER = (1 << NEXT) - 1, FULL << NEXT, -1 << AFTER_NEXT  # A word's parts, as masks.
 ONESELF = 128  # In the runners' plane, where the view does not follow the runner.
 PADDED = 128
 FEW = 8  # So many numbers fit in one of a processor's vector registers.
@@ -30,6 +31,9 @@ class Views(NamedTuple):
     """How far a runner sees, and what still columns look like."""
 
     words: np.ndarray  # int64 [level of the feet, kinds of column and then glass]
+    # int64 [level of the feet, kinds of column, shapes]: a column that movers cross, with its
+    # footing in both of the last two planes.
+    crossed: np.ndarray
     framed: np.ndarray  # [slots, z, x]: each ground, with all the glass round it that can be seen
     rows: int
     columns: int
@@ -97,6 +101,29 @@ def describe_palette(rules: Rules) -> np.ndarray:
     return words
 
 
+@compiled
+def describe_crossed(rules: Rules) -> np.ndarray:
+    kinds, height = rules.palette.shape
+    words = np.zeros((height + 1, kinds, len(rules.shapes)), np.int64)
+    column = np.empty(height, np.uint8)
+    for kind in range(kinds):
+        for number in range(len(rules.shapes)):
+            shape = rules.shapes[number]
+            for y in range(height):
+                filled = number != SEVERAL and shape.low <= y < shape.high
+                column[y] = shape.block if filled else rules.palette[kind, y]
+            for feet in range(height + 1):
+                words[feet, kind, number] = _with_footing(describe(rules, column, feet))
+    return words
+
+
+@inlined
+def _with_footing(word: int) -> int:
+    unsafe = word >> HAZARD & FULL or word >> DROP & FULL == FULL
+    footing = RAISED if word >> RISE & FULL else UNSAFE if unsafe else LEVEL
+    return word & NOW | footing << NEXT | footing << AFTER_NEXT
+
+
 @inlined
 def frame(views: Views, slot: int, ground: np.ndarray) -> None:
     """Copy a slot's new ground into `views.framed`."""
@@ -124,15 +151,21 @@ def add_details(
 ) -> None:
     """Add movers and unpassed checkpoints to a view. `scratch` is room for a column, uint8 [y]."""
     length, width = layout.ground.shape
-    rows, columns, words = views.rows, views.columns, views.words[runner.y]
+    rows, columns = views.rows, views.columns
     north, west = corner(views, runner)
     left, right = max(0, -west), min(columns, width - west)
+    soon = phase + 1 if phase + 1 < rules.period else 0
+    later = soon + 1 if soon + 1 < rules.period else 0
+    crossed, cells = views.crossed[runner.y], rows * columns
     for z in range(max(0, north), min(length, north + rows) if len(layout.pieces) else 0):
-        for x in range(west + left, west + right):
-            if layout.first_visit[z, x] != NONE:
-                word = _forecast(rules, layout, words, phase, x, runner.y, z, scratch)
+        for x in range(west + left, west + right if rules.cover_rows[0, z] else 0):
+            if layout.first_visit[np.uint64(z), np.uint64(x)] != NONE:
+                word = _look(rules, layout, crossed, phase, x, runner.y, z, scratch) & NOW
+                word |= _look(rules, layout, crossed, soon, x, runner.y, z, scratch) & SOON
+                word |= _look(rules, layout, crossed, later, x, runner.y, z, scratch) & LATER
+                cell = (z - north) * columns + x - west
                 for plane in range(len(PLANES)):
-                    out[(plane * rows + z - north) * columns + x - west] = word >> 8 * plane
+                    out[np.uint64(plane * cells + cell)] = word >> 8 * plane
     checkpoints = rules.checkpoints
     for number in range(len(checkpoints.each)):
         checkpoint = checkpoints.each[number]
@@ -197,48 +230,27 @@ def add_rivals(views: Views, runners: np.ndarray, number: int, out: np.ndarray) 
 
 
 @inlined
-def _forecast(
+def _look(
     rules: Rules,
     layout: Layout,
-    words: np.ndarray,
+    crossed: np.ndarray,
     phase: int,
     x: int,
     feet: int,
     z: int,
-    scratch: np.ndarray,
+    column: np.ndarray,
 ) -> int:
-    """Return the word for a column that movers cross: as it is, with the next two footings."""
-    forecast = 0
-    for wait in range(3):
-        word = words[layout.ground[z, x]]
-        if _stack_pieces(rules, layout, phase, x, z, scratch):
-            word = describe(rules, scratch, feet)
-        if wait == 0:
-            forecast = word & (1 << NEXT) - 1
-        else:
-            unsafe = word >> HAZARD & FULL or word >> DROP & FULL == FULL
-            footing = RAISED if word >> RISE & FULL else UNSAFE if unsafe else LEVEL
-            forecast |= footing << (NEXT if wait == 1 else AFTER_NEXT)
-        phase = phase + 1 if phase + 1 < rules.period else 0
-    return forecast
+    """Return the word, with its footing, for a column that movers cross."""
+    shape, kind = shape_at(rules, layout, phase, x, z), layout.ground[np.uint64(z), np.uint64(x)]
+    if shape != SEVERAL:
+        return crossed[kind, np.uint64(shape)]
+    return _look_at_several(rules, layout, phase, x, feet, z, column)
 
 
-@inlined
-def _stack_pieces(
-    rules: Rules, layout: Layout, phase: int, x: int, z: int, column: np.ndarray
-) -> bool:
-    """If any piece is in a column, write the column's blocks and return True."""
-    filled = 0  # A bit for each level; the chain starts with the piece that wins.
-    visit = layout.first_visit[z, x]
-    while visit != NONE:
-        piece = layout.pieces[layout.visits[visit].piece]
-        if is_in_column(rules, piece, phase, x, z):
-            for y in range(0 if filled else len(column)):
-                column[y] = rules.palette[layout.ground[z, x], y]
-            foot = foot_of(rules, piece, phase)
-            for y in range(foot, foot + piece.height):
-                if not filled >> y & 1:
-                    column[y] = piece.block
-                filled |= 1 << y
-        visit = layout.visits[visit].next
-    return filled != 0
+@kernel
+def _look_at_several(
+    rules: Rules, layout: Layout, phase: int, x: int, feet: int, z: int, column: np.ndarray
+) -> int:
+    for y in range(len(column)):
+        column[y] = block_at(rules, layout, phase, x, y, z)
+    return _with_footing(describe(rules, column, feet))

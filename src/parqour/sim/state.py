@@ -39,6 +39,9 @@ PASSING = _record(reward="f8", stage="i4")
 PIECE = _record(x="i4", z="i4", y="i2", height="i2", block="i2", track="i2", lead="i2")
 WAYPOINT = _record(dx="i2", dz="i2", present="?", dy="i2")
 VISIT = _record(piece="i4", next="i4")
+# What one piece fills of a column: the levels from `low` up to, but not including, `high`.
+SHAPE = _record(block="i2", low="i1", high="i1")
+BARE, SEVERAL = 0, 1  # The first two shapes: no piece; and pieces that only their chain can tell.
 RUNNER = _record(
     **dict.fromkeys(("x", "y", "z", "checkpoints", "termination", "place"), "i4"),
     # What the last step did. `fell_` is where the runner left the world, if `falls` says it did.
@@ -79,6 +82,10 @@ class Rules(NamedTuple):
     commands: np.ndarray  # COMMAND
     checkpoints: Checkpoints
     tracks: np.ndarray  # WAYPOINT [tracks, 2 * period]: two laps, so that a lead needs no modulo
+    shapes: np.ndarray  # SHAPE
+    # int64 [period, z]: where a row begins in a layout's `cover`. A row is kept only for the period
+    # of the movers that cross it, and those that none crosses share the first.
+    cover_rows: np.ndarray
     place_rewards: np.ndarray  # float64, from first place down
     qualify: int  # The finish that ends a race, or 0
     period: int
@@ -98,10 +105,15 @@ class Layout(NamedTuple):
     pieces: np.ndarray  # PIECE
     first_visit: np.ndarray  # int32 [z, x]: heads a chain of the pieces that ever pass here
     visits: np.ndarray  # VISIT
+    cover: np.ndarray  # uint8: the shape in each column at each phase, which spares walking chains
 
 
 @inlined
 def layout_in(layouts: Layout, slot: int) -> Layout:
     return Layout(
-        layouts.ground[slot], layouts.pieces[slot], layouts.first_visit[slot], layouts.visits[slot]
+        layouts.ground[slot],
+        layouts.pieces[slot],
+        layouts.first_visit[slot],
+        layouts.visits[slot],
+        layouts.cover[slot],
     )

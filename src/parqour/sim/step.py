@@ -18,6 +18,7 @@ from parqour.sim.primitives import (
     touched,
 )
 from parqour.sim.state import AIR, NONE, Layout, Rules
+from parqour.sim.voxels import shape_at
 from parqour.worlds.schema import FAIL, GOAL, RUNNING
 
 
@@ -90,7 +91,8 @@ def _meet_movers(rules: Rules, layout: Layout, before: int, after: int, runner: 
     runner.dx = runner.dz = 0
     runner.advanced = True
     x, y, z = runner.x, runner.y, runner.z
-    if runner.termination == RUNNING and (rules.belts or layout.first_visit[z, x] != NONE):
+    met = shape_at(rules, layout, before, x, z) | shape_at(rules, layout, after, x, z)
+    if runner.termination == RUNNING and (rules.belts or met):
         touching = touched(rules, layout, before, runner)
         runner.bumped = advance_movers(rules, layout, before, after, runner)
         runner.busy = (

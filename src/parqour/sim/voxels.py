@@ -3,7 +3,7 @@
 import numpy as np
 
 from parqour.compiled import Record, inlined, kernel
-from parqour.sim.state import AIR, GLASS, NONE, Layout, Rules
+from parqour.sim.state import AIR, BARE, GLASS, NONE, SEVERAL, Layout, Rules
 
 
 @inlined
@@ -29,9 +29,19 @@ def is_in_column(rules: Rules, piece: Record, phase: int, x: int, z: int) -> boo
 
 
 @inlined
+def shape_at(rules: Rules, layout: Layout, phase: int, x: int, z: int) -> int:
+    """Return the number of what movers fill of a column inside the course."""
+    if len(layout.pieces) == 0:
+        return BARE
+    row = rules.cover_rows[np.uint64(phase), np.uint64(z)]  # Unsigned, so that none is wrapped.
+    return np.int64(layout.cover[np.uint64(row + x)])  # type: ignore[return-value]
+
+
+@inlined
 def piece_at(rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int) -> int:
     """Return the piece that fills a cell inside the course, or NONE. Of two, the later wins."""
-    visit = layout.first_visit[z, x] if len(layout.pieces) else NONE
+    shape = rules.shapes[np.uint64(shape_at(rules, layout, phase, x, z))]
+    visit = layout.first_visit[z, x] if shape.low <= y < shape.high else NONE
     while visit != NONE:
         piece = layout.pieces[layout.visits[visit].piece]
         above_foot = y - foot_of(rules, piece, phase)
@@ -48,52 +58,48 @@ def block_at(rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int) -
         return GLASS
     if not 0 <= y < rules.palette.shape[1]:
         return AIR
-    piece = piece_at(rules, layout, phase, x, y, z)
-    if piece != NONE:
-        return np.int64(layout.pieces[piece].block)  # type: ignore[return-value]
-    return np.int64(rules.palette[layout.ground[z, x], y])  # type: ignore[return-value]
+    shape = rules.shapes[np.uint64(shape_at(rules, layout, phase, x, z))]
+    kind = layout.ground[np.uint64(z), np.uint64(x)]
+    still = np.int64(rules.palette[kind, np.uint64(y)])
+    if shape.block == NONE:
+        piece = piece_at(rules, layout, phase, x, y, z)
+        return still if piece == NONE else np.int64(layout.pieces[piece].block)  # type: ignore[return-value]
+    return np.int64(shape.block) if shape.low <= y < shape.high else still  # type: ignore[return-value]
 
 
 @kernel
 def index_pieces(rules: Rules, layout: Layout) -> None:
-    """Chain each piece to every column that its track crosses. Writes the layout's visits."""
+    """Write a layout's cover, and chain each piece to every column that its track crosses."""
     if len(layout.pieces) == 0:
         return
-    layout.first_visit[:] = NONE
-    used = 0
+    layout.first_visit[:], layout.cover[:] = NONE, BARE
+    used, width = 0, layout.ground.shape[1]
     for number in range(len(layout.pieces)):
-        piece = layout.pieces[number]
+        piece, level, shape = layout.pieces[number], NONE, BARE
         for phase in range(rules.period):
             at = waypoint(rules, piece, phase)
             x, z = piece.x + at.dx, piece.z + at.dz
-            if at.present and inside(layout, x, z):
-                head = layout.first_visit[z, x]
-                if head == NONE or layout.visits[head].piece != number:
-                    layout.visits[used].piece = number
-                    layout.visits[used].next = head
-                    layout.first_visit[z, x] = used
-                    used += 1
+            if not (at.present and inside(layout, x, z)):
+                continue
+            row = rules.cover_rows[phase, z]
+            if row != rules.cover_rows[0, z] + phase * width:
+                continue  # This row has begun to repeat.
+            if level != piece.y + at.dy:
+                level = piece.y + at.dy
+                shape = _shape_of(rules, piece.block, level, level + piece.height)
+            layout.cover[row + x] = SEVERAL if layout.cover[row + x] else shape
+            head = layout.first_visit[z, x]
+            if head == NONE or layout.visits[head].piece != number:
+                layout.visits[used].piece = number
+                layout.visits[used].next = head
+                layout.first_visit[z, x] = used
+                used += 1
 
 
-@kernel
-def index_by_phase(
-    rules: Rules, layout: Layout, first_visit: np.ndarray, visits: np.ndarray
-) -> None:
-    """Write a layout's visits for each phase, with only the pieces that a step then can meet.
-
-    The chains are shorter, and so quicker. Each keeps one piece, to show that movers cross it.
-    """
-    for phase, z, x in np.ndindex(first_visit.shape):
-        head = visit = layout.first_visit[z, x]
-        first_visit[phase, z, x] = last = head
-        while visit != NONE:
-            piece = layout.pieces[layout.visits[visit].piece]
-            here = is_in_column(rules, piece, phase, x, z)
-            if visit == head or here or is_in_column(rules, piece, phase + 1, x, z):
-                visits[phase, last].next = visit
-                last = visit
-                visits[phase, visit].piece, visits[phase, visit].next = (
-                    layout.visits[visit].piece,
-                    NONE,
-                )
-            visit = layout.visits[visit].next
+@inlined
+def _shape_of(rules: Rules, block: int, low: int, high: int) -> int:
+    for number in range(len(rules.shapes)):
+        shape = rules.shapes[number]
+        if shape.block == block and shape.low == low and shape.high == high:
+            return number
+    return SEVERAL

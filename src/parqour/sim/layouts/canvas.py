@@ -22,6 +22,7 @@ class Stock:
         self.blocks = {name: number for number, name in enumerate(course.all_blocks)}
         self.columns: dict[Column, int] = {}
         self.tracks: dict[Track, int] = {}
+        self.shapes: dict[tuple[int, int, int], None] = {}  # The fields of each SHAPE, in order.
         self.used_blocks: set[str] = set()
         self.height, self.mover_levels = 1, 0
 
@@ -59,6 +60,7 @@ class Canvas:
         self.stock, self.layouts, self.width = stock, layouts, width
         self.ground = np.empty((layouts, 0, width), np.uint16)
         self.pieces = [np.zeros((layouts, 0), PIECE)]
+        self.homes: list[tuple[Any, Sequence[Track]]] = []  # Each group of pieces' rows and tracks.
         self.starts: list[tuple[int, int]] = []
         self.marks: Any = 0  # [rows, width]: the number of each cell's marked checkpoint, or 0
         # A generous count of the steps that a best route takes here, for the default time limit.
@@ -105,7 +107,7 @@ class Canvas:
 
         `x`, `z`, `lead` and `choice` broadcast to [layouts, pieces].
         """
-        lifts = [stop.up for track in tracks for stop in track]
+        lifts = sorted({stop.up for track in tracks for stop in track})
         if y + min(lifts) < 0:
             raise InputError(f"it would go below the floor. Start it at level {-min(lifts)}.")
         self.stock.reach(y + max(lifts) + height)
@@ -120,5 +122,8 @@ class Canvas:
         pieces["track"] = numbers[choice]
         pieces["lead"] = lead % np.array([len(track) for track in tracks])[choice]
         self.pieces.append(pieces)
+        self.homes.append((z, tracks))
+        for low in lifts:
+            self.stock.shapes[self.stock.block(block), y + low, y + low + height] = None
         # A runner may have to wait a whole period at each row of them.
-        self.longest_route += max(map(len, tracks)) * len(np.unique(pieces["z"][0]))
+        self.longest_route += max(map(len, tracks)) * len(set(pieces["z"][0].tolist()))

@@ -16,7 +16,7 @@ from parqour.sim.layouts.canvas import Canvas, Stock
 from parqour.sim.layouts.limits import MAX_COLUMNS, MAX_KEYS, check_size
 from parqour.sim.layouts.packing import compile_actions, compile_rules
 from parqour.sim.layouts.registry import type_of
-from parqour.sim.layouts.search import FINISHED, NORTHMOST, SOUTHMOST, search_each
+from parqour.sim.layouts.search import FINISHED, NODE, NORTHMOST, REVISIT, SOUTHMOST, search_each
 from parqour.sim.placing import standing_level
 from parqour.sim.primitives import OUT
 from parqour.sim.state import NONE, PIECE, RUNNER, VISIT, Layout, Rules
@@ -72,7 +72,7 @@ class Factory:
         start = self._start(plans)
         self.marks = np.concatenate([np.broadcast_to(p.marks, p.ground.shape[1:]) for p in plans])
         checkpoints = compile_checkpoints(course, self.last_rows.tolist(), start[1], self.marks)
-        self.rules = compile_rules(self.stock, checkpoints, start)
+        self.rules = compile_rules(plans, checkpoints, start)
         self.key_count = key_count(self.rules, self.length, self.width)
         if len(self.stock.columns) > MAX_COLUMNS:
             raise InputError(f"it has over {MAX_COLUMNS:,} kinds of column, which is the limit.")
@@ -134,6 +134,7 @@ class Factory:
             np.zeros((slots, self._pieces), PIECE),
             np.full(shape, NONE, np.int32),
             np.zeros((slots, self._visits), VISIT),
+            np.zeros((slots, self.rules.cover_rows.max() + self.width), np.uint8),
         )
 
     def _spare_layout(self) -> Layout:
@@ -200,12 +201,13 @@ class Factory:
 
     def _search(self, made: Blueprints, rules: Rules, order: Ints) -> Ints:
         furthest = np.empty((len(made.numbers), 2), np.int64)
+        finish_row = self._finish_rows[1] if self.draws_goal else self.length - 1
 
         def search(part: slice) -> None:
-            seen, stack, tried = np.zeros((3, self.key_count), np.int32)
-            room = np.zeros(1, RUNNER), seen, stack, tried
+            seen, nodes = np.zeros((2, self.key_count), np.int32), np.empty(self.key_count, NODE)
+            room = np.zeros(1, RUNNER), *seen, nodes, np.empty(self.length + REVISIT, np.int64)
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
-            search_each(rules, *layouts, order, *room, furthest[part])
+            search_each(rules, *layouts, order, finish_row, *room, furthest[part])
 
         in_parts(search, len(furthest), least=8 if self._pieces else 2000)
         return furthest

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from parqour.errors import InputError
-from parqour.sim.layouts.canvas import Stock
-from parqour.sim.layouts.limits import MAX_PERIOD
+from parqour.sim.layouts.canvas import Canvas, Stock
+from parqour.sim.layouts.limits import MAX_HEIGHT, MAX_PERIOD
 from parqour.sim.state import (
     ABOVE,
     ACTION,
+    AIR,
     BLOCK,
     BUMP,
     COMMAND,
     CONTACT,
+    NONE,
+    SHAPE,
     WAYPOINT,
     Checkpoints,
     Rules,
@@ -23,11 +26,14 @@ from parqour.worlds.blocks import COMPASS, Block
 from parqour.worlds.course import Course
 from parqour.worlds.schema import TERMINATIONS
 
+MOST_SHAPES = 24  # Each takes a table in the view. Any more count as SEVERAL.
 _TOUCH = {"contact": CONTACT, "bump": BUMP, "above": ABOVE}
 
 
-def compile_rules(stock: Stock, checkpoints: Checkpoints, start: tuple[int, int]) -> Rules:
-    course = stock.course
+def compile_rules(
+    plans: Sequence[Canvas], checkpoints: Checkpoints, start: tuple[int, int]
+) -> Rules:
+    course = (stock := plans[0].stock).course
     palette = np.zeros((len(stock.columns), stock.height), np.uint8)
     for column, number in stock.columns.items():
         palette[number, : len(column)] = [stock.block(name) for name in column]
@@ -39,6 +45,8 @@ def compile_rules(stock: Stock, checkpoints: Checkpoints, start: tuple[int, int]
         *compile_actions(course, course.actions),
         checkpoints,
         tracks,
+        _compile_shapes(stock),
+        _cover_rows(plans, tracks.shape[1] // 2),
         np.array(course.race.rewards, float),
         course.race.qualify or 0,
         tracks.shape[1] // 2,
@@ -77,3 +85,21 @@ def _compile_tracks(stock: Stock) -> np.ndarray:
     for track, number in stock.tracks.items():
         tracks[number] = np.resize(np.array(list(track), WAYPOINT), 2 * period)
     return tracks
+
+
+def _compile_shapes(stock: Stock) -> np.ndarray:
+    return np.array([(AIR, 0, 0), (NONE, 0, MAX_HEIGHT), *stock.shapes][:MOST_SHAPES], SHAPE)
+
+
+def _cover_rows(plans: Sequence[Canvas], period: int) -> np.ndarray:
+    *first_rows, length = np.cumsum([0, *(plan.ground.shape[1] for plan in plans)])
+    cycles = np.zeros(length, np.int64)
+    for plan, first_row in zip(plans, first_rows, strict=True):
+        for homes, tracks in plan.homes:
+            souths = [*{stop.south for track in tracks for stop in track}]
+            by_chance = np.ndim(homes) > 1
+            rows = np.arange(length) if by_chance else first_row + np.add.outer(homes, souths)
+            rows = rows[(rows >= 0) & (rows < length)]
+            cycles[rows] = np.lcm(np.maximum(cycles[rows], 1), math.lcm(*map(len, tracks)))
+    begins = (1 + np.cumsum(cycles) - cycles) * (cycles > 0)
+    return plans[0].width * (begins + np.arange(period)[:, None] % np.maximum(cycles, 1))

@@ -1,6 +1,7 @@
 """The ways that movers go. A track says where a piece is at each step of its period."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from parqour.errors import InputError, unknown
@@ -36,6 +37,7 @@ def blink(period: int, away: int) -> Track:
     return tuple(Stop(0, 0, step < period - away) for step in range(period))
 
 
+@lru_cache(256)
 def ring(reach: int, period: int, clockwise: bool) -> Track:
     """Go once round the square `reach` cells from home, starting due north of it."""
     side = [(along, -reach) for along in range(-reach, reach)]
