@@ -130,3 +130,18 @@ def test_a_path_must_come_back():
     ]
     with pytest.raises(parqour.InputError, match="bring it back"):
         read_path("east*3 west*2")
+
+
+@pytest.mark.parametrize("actions", ["wait", "leap", "north wait", "dash jump"])
+def test_giving_up_early_changes_no_layout(actions):
+    sections = [
+        {"type": "spinners", "length": 7, "radius": 2, "checkpoint": 5},
+        {"type": "sliding-bridges", "length": 7, "bridges": 1, "travel": 4, "over": "lava"},
+        {"type": "vanishing-tiles", "length": 6, "period": 4, "away": 2, "checkpoint": 5},
+    ]
+    keys = {"kind": "course", "width": 11, "section": sections}
+    world = from_keys(keys | {"actions": ["south", "west", "east", *actions.split()]})
+    quick, thorough = Factory(world), Factory(world)
+    thorough._stride = 0
+    assert quick._stride > 0
+    assert all(map(np.array_equal, quick.draw(range(100)), thorough.draw(range(100))))

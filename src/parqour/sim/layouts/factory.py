@@ -127,6 +127,15 @@ class Factory:
         rows = np.flatnonzero(self.finish_cells.any(axis=1))
         return int(rows[0]), int(rows[-1])
 
+    @cached_property
+    def _stride(self) -> int:
+        """So many rows with no movers cannot be crossed in a step. It is 0 unless it runs south."""
+        course, rules = self.course, self.rules
+        if self.draws_goal or rules.glides or self.marks.any() or rules.start_z or not self._pieces:
+            return 0
+        own = max(sum(max(0, move[2]) for move in course.moves_of(n)) for n in course.actions)
+        return int(max(own, np.diff(rules.tracks["dz"]).max()) + rules.belts)
+
     def empty_layouts(self, slots: int) -> Layout:
         shape = (slots, self.length, self.width)
         return Layout(
@@ -203,11 +212,13 @@ class Factory:
         furthest = np.empty((len(made.numbers), 2), np.int64)
         finish_row = self._finish_rows[1] if self.draws_goal else self.length - 1
 
+        stride = self._stride if rules is self.rules else 0
+
         def search(part: slice) -> None:
             seen, nodes = np.zeros((2, self.key_count), np.int32), np.empty(self.key_count, NODE)
             room = np.zeros(1, RUNNER), *seen, nodes, np.empty(self.length + REVISIT, np.int64)
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
-            search_each(rules, *layouts, order, finish_row, *room, furthest[part])
+            search_each(rules, *layouts, order, finish_row, stride, *room, furthest[part])
 
         in_parts(search, len(furthest), least=8 if self._pieces else 2000)
         return furthest

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from parqour.compiled import kernel
+from parqour.compiled import Record, inlined, kernel
 from parqour.sim.keys import move_to, to_key
+from parqour.sim.primitives import BODY, obstacles
 from parqour.sim.state import NONE, Layout, Rules
 from parqour.sim.step import reset, step
 from parqour.sim.voxels import index_pieces
@@ -24,6 +25,7 @@ def search_each(
     spare: Layout,
     order: np.ndarray,
     finish_row: int,
+    stride: int,
     runners: np.ndarray,
     seen: np.ndarray,
     seen_place: np.ndarray,
@@ -37,6 +39,9 @@ def search_each(
     `order` lists the actions to use, with the most forward first. `seen` and `seen_place` are
     zeroed int32 [keys]. `nodes`, NODE [keys], `tops`, int [rows + REVISIT], `spare` and `runners`
     are working room.
+
+    Once every state in `stride` rows has been reached, those before them can lead nowhere new, and
+    so the search gives up early. A stride of 0 turns that off.
     """
     runner = runners[0]
     for index in range(len(ground)):
@@ -67,6 +72,11 @@ def search_each(
                 rows[SOUTHMOST] = max(rows[SOUTHMOST], runner.z)
             while nearest < len(tops) and tops[nearest] == NONE:
                 nearest += 1
+                done = finish_row - nearest + REVISIT + 1  # No work is left from this row on.
+                if _has_no_checkpoint(rules, done + stride, rows[SOUTHMOST]) and _is_full(
+                    rules, layout, seen, index + 1, done, stride, runner
+                ):
+                    nearest = len(tops)
             if nearest == len(tops):
                 break
             node = nodes[tops[nearest]]
@@ -77,3 +87,36 @@ def search_each(
             phase = step(rules, layout, np.int64(node.phase), runners, action, 1, runners[:0])
         if runner.termination == GOAL:
             rows[NORTHMOST] = rows[SOUTHMOST] = FINISHED
+
+
+@inlined
+def _has_no_checkpoint(rules: Rules, first: int, last: int) -> bool:
+    """A fall in earlier rows could lead to one."""
+    for number in range(len(rules.checkpoints.each)):
+        if first <= rules.checkpoints.each[number].row <= last:
+            return False
+    return True
+
+
+@kernel
+def _is_full(
+    rules: Rules, layout: Layout, seen: np.ndarray, mark: int, first: int, rows: int, spare: Record
+) -> bool:
+    """Whether the search has stood everywhere in some rows, at every phase."""
+    if not (rows and 0 <= first <= len(layout.ground) - rows):
+        return False
+    for z in range(first, first + rows):
+        for x in range(layout.ground.shape[1]):
+            if layout.first_visit[z, x] != NONE:
+                return False
+            for y in range(1, rules.palette.shape[1] + 1):
+                footing = obstacles(rules, layout, 0, x, y - 1, z, 1)
+                stands = footing and not obstacles(rules, layout, 0, x, y, z, BODY)
+                for phase in range(rules.period if stands else 0):
+                    reached = False
+                    for stage in range(len(rules.checkpoints.latest)):
+                        move_to(spare, x, y, z, stage)
+                        reached |= seen[to_key(rules, layout, phase, spare)] == mark
+                    if not reached:
+                        return False
+    return True
