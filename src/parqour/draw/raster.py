@@ -1,6 +1,6 @@
 """From faces to the pixels that they cover. Nearness is 1 / depth, which is linear on screen."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,13 @@ def in_camera(camera: Camera, x: float, y: float, z: float) -> tuple[float, floa
 
 
 @inlined
-def normal(corners: np.ndarray) -> tuple[float, float, float]:
+def _seen(camera: Camera, corner: np.ndarray) -> tuple[Any, Any, Any]:
+    x, y, z = in_camera(camera, corner[0], corner[1], corner[2])
+    return np.float64(x), np.float64(y), np.float64(z)
+
+
+@inlined
+def normal(corners: Any) -> tuple[float, float, float]:
     """Return the cross product of a face's diagonals, which points out of it."""
     a, b, c, d = corners[0], corners[1], corners[2], corners[3]
     ux, uy, uz = c[0] - a[0], c[1] - a[1], c[2] - a[2]
@@ -43,20 +49,21 @@ def normal(corners: np.ndarray) -> tuple[float, float, float]:
     return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
 
 
-@kernel
+@inlined
 def outline(
     corners: np.ndarray, camera: Camera, canvas: Canvas
 ) -> tuple[int, int, float, float, float]:
     """Write a face's `spans`. Return its rows, and (a, b, c) in nearness = a x + b y + c."""
     rows, columns = canvas.owner.shape
     focal, seen, shown = camera.zoom * rows, canvas.points[:4], canvas.points[4:]
-    for k in range(4):
-        point = in_camera(camera, corners[k, 0], corners[k, 1], corners[k, 2])
-        seen[k, 0], seen[k, 1], seen[k, 2] = point
-    nx, ny, nz = normal(seen)
-    reach = nx * seen[0, 0] + ny * seen[0, 1] + nz * seen[0, 2]
-    if reach > -1e-9:  # It faces away.
+    p, q = _seen(camera, corners[0]), _seen(camera, corners[1])
+    r, s = _seen(camera, corners[2]), _seen(camera, corners[3])
+    nx, ny, nz = normal((p, q, r, s))
+    reach = nx * p[0] + ny * p[1] + nz * p[2]
+    if reach > -1e-9 or max(p[2], q[2], r[2], s[2]) < NEAR:  # It faces away, or is behind.
         return 0, 0, 0.0, 0.0, 0.0
+    for k, point in enumerate((p, q, r, s)):
+        seen[k, 0], seen[k, 1], seen[k, 2] = point
 
     count, top, bottom, left, right = 0, np.inf, -np.inf, np.inf, -np.inf
     for k in range(8):  # Each corner, then where its edge crosses the near plane.
@@ -68,10 +75,10 @@ def outline(
             y = shown[count, 1] = (a[1] + share * (b[1] - a[1])) * scale + (rows - 1) / 2
             top, bottom, left, right = min(top, y), max(bottom, y), min(left, x), max(right, x)
             count += 1
-    if count < 3 or right < 0 or left > columns:
+    first, end = _pixel(top, rows), _pixel(bottom, rows)
+    if count < 3 or first == end or right < 0 or left > columns:
         return 0, 0, 0.0, 0.0, 0.0
 
-    first, end = _pixel(top, rows), _pixel(bottom, rows)
     for row in range(first, end):
         canvas.spans[row, 0], canvas.spans[row, 1] = columns, 0
     for k in range(count):

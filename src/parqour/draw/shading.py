@@ -29,15 +29,18 @@ def paint(
     `veils` lists the see-through faces from the farthest to the nearest.
     """
     normals = np.empty((len(faces.corners), 3), np.float32)
+    shown = np.zeros(len(normals) + 1, np.bool_)  # The last is for the sky.
+    for owner in canvas.owner.flat:
+        shown[owner] = True
     for face in range(len(normals)):
-        x, y, z = normal(faces.corners[face])
-        size = math.sqrt(x * x + y * y + z * z) + 1e-12
-        normals[face, 0], normals[face, 1], normals[face, 2] = x / size, y / size, z / size
+        if shown[face] or faces.colours[face, 3] < 1:
+            x, y, z = normal(faces.corners[face])
+            size = math.sqrt(x * x + y * y + z * z) + 1e-12
+            normals[face, 0], normals[face, 1], normals[face, 2] = x / size, y / size, z / size
     rows, columns = canvas.owner.shape
     picture = np.empty((rows // samples, columns // samples, 3), np.float32)
     _paint_opaque(faces, normals, camera, light, canvas, samples, picture)
-    for face in veils:
-        _paint_veil(faces, face, normals[face, 1], camera, light, canvas, samples, picture)
+    _paint_veils(faces, normals, camera, light, canvas, samples, veils, picture)
     flat, out = picture.reshape(-1), np.empty(picture.size, np.uint8)
     for index in range(len(out)):
         out[index] = np.int32(min(flat[index], np.float32(1)) * np.float32(255))
@@ -54,6 +57,7 @@ def _paint_opaque(
     samples: int,
     picture: np.ndarray,
 ) -> None:
+    scale = 1 / (camera.zoom * len(canvas.owner))
     for row in range(picture.shape[0]):
         for column in range(picture.shape[1]):
             top, left, last = row * samples, column * samples, samples - 1
@@ -68,18 +72,25 @@ def _paint_opaque(
             red = green = blue = 0.0
             for y in range(top, top + taken):
                 for x in range(left, left + taken):
-                    r, g, b = _colour(faces, normals, camera, light, canvas, y, x)
+                    r, g, b = _colour(faces, normals, camera, light, canvas, scale, y, x)
                     red, green, blue = red + r, green + g, blue + b
-            share, pixel = 1 / (taken * taken), picture[row, column]
+            share, pixel = 1.0 if plain else 1 / samples**2, picture[row, column]
             pixel[0], pixel[1], pixel[2] = red * share, green * share, blue * share
 
 
 @inlined
 def _colour(
-    faces: Faces, normals: np.ndarray, camera: Camera, light: Light, canvas: Canvas, y: int, x: int
+    faces: Faces,
+    normals: np.ndarray,
+    camera: Camera,
+    light: Light,
+    canvas: Canvas,
+    scale: float,
+    y: int,
+    x: int,
 ) -> tuple[float, float, float]:
     rows, columns = canvas.owner.shape
-    axes, face, scale = camera.axes, canvas.owner[y, x], 1 / (camera.zoom * rows)
+    axes, face = camera.axes, canvas.owner[y, x]
     u, v = (x - (columns - 1) / 2) * scale, (y - (rows - 1) / 2) * scale
     rise = axes[0, 1] * u + axes[1, 1] * v + axes[2, 1]
     sky = _mix(
@@ -148,6 +159,21 @@ def _in_sun(light: Light, x: float, y: float, z: float) -> float:
 
 
 @kernel
+def _paint_veils(
+    faces: Faces,
+    normals: np.ndarray,
+    camera: Camera,
+    light: Light,
+    canvas: Canvas,
+    samples: int,
+    veils: np.ndarray,
+    picture: np.ndarray,
+) -> None:
+    for face in veils:
+        _paint_veil(faces, face, normals[face, 1], camera, light, canvas, samples, picture)
+
+
+@inlined
 def _paint_veil(
     faces: Faces,
     face: int,
@@ -160,6 +186,8 @@ def _paint_veil(
 ) -> None:
     corners, paint, bright = faces.corners[face], faces.colours[face], 0.88 + 0.12 * upwards
     first, end, across, down, base = outline(corners, camera, canvas)
+    if first == end:
+        return
     depth = max(0.0, in_camera(camera, corners[0, 0], corners[0, 1], corners[0, 2])[2])
     # Each sample that the face covers lays one thin coat on its pixel.
     coat = np.float32(1 - (1 - paint[3] * (1 - _haze(light, depth))) ** (1 / samples**2))
