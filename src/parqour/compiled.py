@@ -1,6 +1,7 @@
 """Decorators that compile a function with Numba, and cache it where it cannot go stale."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from llvmlite.ir import FunctionType
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
@@ -52,6 +54,19 @@ def _is_writable(folder: str) -> bool:
     return True
 
 
+class _Announced(Compiler):
+    def __init__(self, *details: Any) -> None:
+        _announce()
+        super().__init__(*details)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("parqour").warning(
+        "Parqour is compiling part of its engine for this machine, which it does only once."
+    )
+
+
 def _compile(function: Function, **options: Any) -> Function:
     chosen = numba.config.CACHE_DIR
     folder = source_hash(function.__module__) + ("-checked" if numba.config.BOUNDSCHECK else "")
@@ -59,7 +74,9 @@ def _compile(function: Function, **options: Any) -> Function:
     numba.config.CACHE_DIR = place = str(cache_root() / folder)
     try:
         options |= {"nogil": True, "error_model": "numpy"}
-        entry = numba.njit(cache=_is_writable(place), no_cfunc_wrapper=True, **options)(function)
+        entry = numba.njit(
+            cache=_is_writable(place), no_cfunc_wrapper=True, pipeline_class=_Announced, **options
+        )(function)
         return cast(
             Function, entry if "inline" in options else with_callee(entry, function, **options)
         )

@@ -40,8 +40,13 @@ class _PartCompiler(Compiler):
 
 class _Callee(types.Dispatcher):
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        """Numba would compile it anew for each constant that it is passed."""
-        return super().get_call_type(context, tuple(map(types.unliteral, args)), kws)  # type: ignore[attr-defined]
+        """Numba would compile it anew for each constant, and for each width of integer."""
+        return super().get_call_type(context, tuple(map(_plain, args)), kws)
+
+
+def _plain(kind: Any) -> Any:
+    kind = types.unliteral(kind)  # type: ignore[attr-defined]
+    return types.int64 if kind in (types.int8, types.int16, types.int32) else kind
 
 
 register_model(_Callee)(models.OpaqueModel)

@@ -18,6 +18,7 @@ from parqour.compiled import kernel
 
 Pin: TypeAlias = np.ndarray
 _TYPES: dict[str, Any] = {}
+_DTYPES: dict[object, np.dtype] = {}
 
 
 class Pinning(ABC):
@@ -29,10 +30,12 @@ class Pinning(ABC):
 
     @cached_property
     def pin(self) -> Pin:
-        kind, context = numba.typeof(values := self.pinned()), cpu_target.target_context
-        name = sha256(str(kind).encode()).hexdigest()[:16]
-        _TYPES[name], size = kind, context.get_abi_sizeof(context.get_value_type(kind))
-        _fill(pin := np.zeros(1, [(name, np.int64, (size // 8 + 1,))]), values)
+        if (outline := _outline(values := self.pinned())) not in _DTYPES:
+            kind, context = numba.typeof(values), cpu_target.target_context
+            name = sha256(str(kind).encode()).hexdigest()[:16]
+            _TYPES[name], size = kind, context.get_abi_sizeof(context.get_value_type(kind))
+            _DTYPES[outline] = np.dtype([(name, np.int64, (size // 8 + 1,))])
+        _fill(pin := np.zeros(1, _DTYPES[outline]), values)
         return pin
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -41,6 +44,13 @@ class Pinning(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "pin"}
+
+
+def _outline(value: object) -> object:
+    """Return all that Numba's type depends on, far sooner than it does."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
 
 
 def _place(context: Any, builder: Any, kind: Any, pin: Any) -> Any:

@@ -3,12 +3,11 @@
 import numpy as np
 
 from parqour.arrays import Floats, Ints
-from parqour.compiled import compiled
+from parqour.compiled import kernel
 
 HASTE = 1e-9  # Each step is charged this much more, so that a free loop never ties with a finish.
 
 
-@compiled
 def value_iteration(
     next_state: Ints, reward: Floats, gamma: float, sweeps: int
 ) -> tuple[Floats, Ints, bool]:
@@ -24,11 +23,18 @@ def value_iteration(
     Returns:
         V and the first best action, both [states]; and whether V settled within `sweeps`.
     """
-    states, count = reward.shape
     floor = -np.inf
     if gamma < 1:
-        floor = min(0.0, np.where(np.isfinite(reward), reward, 0.0).min() - HASTE) / (1 - gamma)
-    values, actions = np.full(states, floor), np.zeros(states, np.int32)
+        floor = min(0.0, reward[np.isfinite(reward)].min(initial=0) - HASTE) / (1 - gamma)
+    values, actions = np.full(len(reward), floor), np.zeros(len(reward), np.int32)
+    return values, actions, _sweep(next_state, reward, gamma, sweeps, values, actions)
+
+
+@kernel
+def _sweep(
+    next_state: Ints, reward: Floats, gamma: float, sweeps: int, values: Floats, actions: Ints
+) -> bool:
+    states, count = reward.shape
     for sweep in range(sweeps + 1):
         settled = True
         for turn in range(states):
@@ -43,4 +49,4 @@ def value_iteration(
             values[state], actions[state] = best, choice
         if settled:
             break
-    return values, actions, settled
+    return settled

@@ -45,19 +45,18 @@ def step(
         if runner.termination == RUNNING:
             runner.reward, longest = action.reward, max(longest, action.commands)
 
-    for index in range(longest):
+    after, idle = phase + 1 if phase + 1 < rules.period else 0, False
+    moves = len(layout.pieces) > 0 or rules.belts
+    for index in range(longest + moves):  # Each command, and then the movers' turn.
         for number in range(count):
-            _obey(rules, layout, phase, runners[number], rules.actions[actions[number]], index)
-        _resolve(rules, layout, phase, runners, count, trail)
-
-    after = phase + 1 if phase + 1 < rules.period else 0
-    if len(layout.pieces) or rules.belts:
-        for number in range(count):
-            _meet_movers(rules, layout, phase, after, runners[number])
-        idle = runners[0].termination == RUNNING and not runners[0].busy
-        _resolve(rules, layout, after, runners, count, trail)
-        if idle:
-            note_hop(runners[0], trail, False)
+            if index < longest:
+                _obey(rules, layout, phase, runners[number], rules.actions[actions[number]], index)
+            else:
+                _meet_movers(rules, layout, phase, after, runners[number])
+        idle = index == longest and runners[0].termination == RUNNING and not runners[0].busy
+        _resolve(rules, layout, phase if index < longest else after, runners, count, trail)
+    if idle:
+        note_hop(runners[0], trail, False)
     return after
 
 

@@ -26,9 +26,13 @@ def smooth(values: np.ndarray, reach: int) -> np.ndarray:
     """
     if not reach:
         return values
-    from scipy.signal import savgol_filter
-
-    return savgol_filter(values, 2 * reach + 1, 1).clip(values.min(), values.max())
+    width = 2 * reach + 1
+    sums, places = np.cumsum(np.append(0, values)), np.arange(width)
+    first, last = (
+        np.polyval(np.polyfit(places, end, 1), places) for end in (values[:width], values[-width:])
+    )
+    means = (sums[width:] - sums[:-width]) / width
+    return np.concatenate([first[:reach], means, last[-reach:]]).clip(values.min(), values.max())
 
 
 def write_curves(run: Run, optimal_return: float | None, path: Path | None) -> Picture:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Takes the share that is done, if it is known, and what to say.
 Show: TypeAlias = Callable[[float | None, str], None]
-GETTING_READY = "Getting ready (the first run also compiles)"
+GETTING_READY = "Getting ready"
 
 
 def with_time_left(show: Show) -> Show:

@@ -63,6 +63,9 @@ def figure_at(path: Path | None, width: float, height: float) -> Iterator[Pictur
         figure = Picture((width, height), layout="constrained")
         yield figure
         if path is not None:
+            # Laid out here, it is drawn once and not twice.
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+            figure.set_layout_engine(None)
             with whole(path) as scratch:
                 figure.savefig(scratch)
 

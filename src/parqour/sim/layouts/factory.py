@@ -216,7 +216,13 @@ class Factory:
 
         def search(part: slice) -> None:
             seen, nodes = np.zeros((2, self.key_count), np.int32), np.empty(self.key_count, NODE)
-            room = np.zeros(1, RUNNER), *seen, nodes, np.empty(self.length + REVISIT, np.int64)
+            room = (
+                np.zeros(1, RUNNER),
+                seen[0],
+                seen[1],
+                nodes,
+                np.empty(self.length + REVISIT, np.int64),
+            )
             layouts = made.ground[part], made.pieces[part], self._spare_layout()
             search_each(rules, *layouts, order, finish_row, stride, *room, furthest[part])
 

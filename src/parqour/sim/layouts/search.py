@@ -84,7 +84,7 @@ def search_each(
             if node.tried == len(order):
                 tops[nearest] = node.next
             move_to(runner, node.x, node.y, node.z, node.checkpoints)
-            phase = step(rules, layout, np.int64(node.phase), runners, action, 1, runners[:0])
+            phase = step(rules, layout, int(node.phase), runners, action, 1, runners[:0])
         if runner.termination == GOAL:
             rows[NORTHMOST] = rows[SOUTHMOST] = FINISHED
 
