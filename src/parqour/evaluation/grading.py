@@ -21,7 +21,6 @@ from parqour.exact.chain import Chain
 from parqour.exact.metrics import Grade, StartMetrics, exact_grade, start_metrics, summarise
 from parqour.exact.solver import Solution
 from parqour.intervals import interval_of
-from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.mdps.course import TooManyStatesError
 from parqour.mdps.mdp import Mdp
@@ -140,9 +139,12 @@ def _tabulated(
     fixed: bool = True,
 ) -> Iterator[tuple[int | None, Mdp, Answers]]:
     """As `WorldKind.tabulate`, for the solver's policy too, and for a Q-table."""
+
+    def solved(layout: int | None) -> tuple[int | None, Mdp, Answers]:
+        return layout, (mdp := kind.mdp(layout)), Solution(mdp).best_stationary
+
     if policy is None:
-        for layout in layouts or (None,):
-            yield layout, (mdp := kind.mdp(layout)), Solution(mdp).best_stationary
+        yield from in_threads(solved, layouts or (None,))
     elif callable(policy):
         yield from kind.tabulate(policy, layouts, fixed)
     else:
@@ -183,7 +185,7 @@ def _beside_optimum(kind: WorldKind[World], layouts: Sequence[int] | None, sampl
     """Add the optimum, and on a course how far each layout's sampled episodes fell short of it."""
 
     def optimum(layout: int | None) -> float | None:
-        return Solution(kind_of(kind.world).mdp(layout)).optimum
+        return Solution(kind.mdp(layout)).optimum
 
     try:
         optima = np.array([*in_threads(optimum, layouts or (None,))], float)

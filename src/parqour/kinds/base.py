@@ -116,11 +116,11 @@ class WorldKind(ABC, Generic[W_co]):
 
     def mdp(self, layout: int | None = None) -> Mdp:
         """Return the MDP. For a generated course it is that of one layout, by default 0."""
-        if layout not in self._mdps:
+        if (mdp := self._mdps.get(layout)) is None:  # Threads may ask for different layouts.
             with blame(self.world.name):
                 self.check_layout(layout)
-                self._mdps = {layout: self._build_mdp(layout or 0)}
-        return self._mdps[layout]
+                self._mdps = {layout: (mdp := self._build_mdp(layout or 0))}
+        return mdp
 
     @abstractmethod
     def _build_mdp(self, layout: int) -> Mdp: ...
