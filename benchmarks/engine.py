@@ -1,11 +1,10 @@
-"""Steps, frames and Malmo scripts per second."""
+"""Races, both cores, video frames and Malmo scripts."""
 
 import json
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium
-import minigrid  # noqa: F401  (registers its envs)
 import numpy as np
 from measuring import one_core, report, seconds
 
@@ -16,19 +15,6 @@ from parqour.missions.exporting.course import export
 from parqour.views.watching import video_of
 
 ENVS, SEEDS = 1024, range(9)
-
-
-def minigrid_rate(seed, steps=10_000):
-    env = gymnasium.make("MiniGrid-Empty-8x8-v0")
-    env.reset(seed=seed)
-    actions = np.random.default_rng(seed).integers(3, size=steps).tolist()
-
-    def play():
-        for action in actions:
-            if any(env.step(action)[2:4]):
-                env.reset()
-
-    return steps / seconds(play)
 
 
 def course_rate(seed, world="river-run", runners=1, rounds=1500):
@@ -94,20 +80,11 @@ if __name__ == "__main__":
         list(pool.map(course_rate, range(2)))
         for seed in SEEDS:
             with one_core():
-                single = [
-                    minigrid_rate(seed),
-                    course_rate(seed),
-                    course_rate(seed, runners=8),
-                    course_rate(seed, "gauntlet", rounds=40),
-                ]
+                single = [course_rate(seed), course_rate(seed, runners=8)]
             rates.append([*single, sum(pool.map(course_rate, (seed, seed + 100)))])
-    peer, solo, race, gauntlet, both = np.transpose(rates)
-    report("MiniGrid-Empty-8x8-v0, one core", peer, "steps/s", ",.0f")
-    report("river-run, one core", solo, "steps/s", ",.0f")
-    report("  times MiniGrid", solo / peer)
-    report("  with an env on each of two cores, times one", both / solo)
-    report("  races of 8, share of the solo rate", race / solo)
-    report("gauntlet, one core", gauntlet, "steps/s", ",.0f")
+    solo, race, both = np.transpose(rates)
+    report("river-run with an env on each of two cores, times one", both / solo)
+    report("Races of 8, share of the solo rate", race / solo)
     with one_core():
         report("A video of gauntlet at 640 x 360", [*map(frame_rate, range(3))], "frames/s")
         report(

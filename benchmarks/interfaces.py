@@ -89,7 +89,7 @@ def envs():
 
 def other_courses():
     for world in ("belt-works", "frozen-maze", "sky-tower", *COURSES):
-        rate = lambda seed, w=world: batch_rate(seed, w, rounds=60)  # noqa: E731
+        rate = lambda seed, w=world: batch_rate(seed, w, rounds=300)  # noqa: E731
         beside("MiniGrid-Empty-8x8-v0", f"make_vec: {Path(world).stem}", rate, range(1))
 
 

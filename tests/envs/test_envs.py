@@ -160,3 +160,17 @@ def test_gymnasiums_vector_wrappers_take_it():
 def test_observations_are_contiguous(observation):
     for make in (gymnasium.make, gymnasium.make_vec):
         assert make("parqour/Gauntlet-v0", observation=observation).reset()[0].flags.c_contiguous
+
+
+@pytest.mark.parametrize("world", ["gauntlet", "frozen-lake"])
+@pytest.mark.parametrize("kind", [int, np.int64, np.int32, np.array])
+def test_one_env_gives_what_a_batch_of_one_does(world, kind):
+    single = gymnasium.make("parqour/World-v0", world=world)
+    batch = gymnasium.make_vec("parqour/World-v0", 1, world=world, autoreset_mode="Disabled")
+    single.reset(seed=3), batch.reset(seed=3)
+    for action in np.random.default_rng(0).integers(4, size=400).tolist():
+        (*mine, info), (*theirs, infos) = single.step(kind(action)), batch.step([action])
+        assert all(np.array_equal(one, many[0]) for one, many in zip(mine, theirs, strict=True))
+        assert info == {key: one[0].tolist() for key, one in infos.items() if key[0] != "_"}
+        if any(mine[2:]):
+            single.reset(), batch.reset()

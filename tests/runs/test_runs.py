@@ -17,7 +17,7 @@ from parqour.runs.migrations import migrated
 from parqour.training.session import Session
 from parqour.training.signals import Interrupted
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures/format-1").iterdir())
+FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*/*"))
 SMALL_DQN = {"agent": "dqn", "envs": 8, "batch": 16, "update_every": 8, "replay": 500}
 
 
@@ -36,8 +36,8 @@ def run():
     return parqour.train("pitfall-grid", preset="classic", out="run", pictures=False)
 
 
-@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
-def test_a_stored_run_of_format_1_opens_grades_the_same_and_resumes(path):
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_stored_run_opens_grades_the_same_and_resumes(path):
     stored = parqour.load_run(path)
     # Over many layouts, another processor's rounding could tip one of a network's near ties.
     few = stored.grade.runners or getattr(stored.world, "generated", False)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
+from parqour.agents.schedules import exponential_schedule
 from parqour.worlds.course import CourseOptions
 from parqour.worlds.schema import Model, Share, validate
 
@@ -69,6 +70,9 @@ class Settings(Model):
     def own_code(self) -> str | None:
         """The name of any function of the user's that it trains with."""
         return None
+
+    def epsilon_after(self, steps: int) -> float:
+        return exponential_schedule(self.epsilon, self.epsilon_end, self.epsilon_decay, steps)
 
     @property
     def course_options(self) -> CourseOptions:

@@ -11,6 +11,7 @@ from parqour.draw.renderer import Renderer
 from parqour.draw.runner import figure
 from parqour.draw.scenery import Scenery
 from parqour.sim.batch import Batch
+from parqour.threads import in_parts
 from parqour.worlds.course import Course
 
 PITCH, DEGREES = 30, 115  # Low and wide, so that the cells to either side show.
@@ -24,26 +25,30 @@ class PixelBatch(Batch):
         return (3, *[self.factory.course.view.pixels] * 2)
 
     @cached_property
-    def _renderer(self) -> Renderer:
-        return Renderer(self.observation_shape[2], self.observation_shape[1], samples=1)
-
-    @cached_property
     def _sceneries(self) -> dict[int, tuple[int, Scenery]]:
         return {}
 
     def observe(self, seats: np.ndarray | None = None) -> np.ndarray:
         chosen = range(len(self.seats)) if seats is None else seats.tolist()
-        return np.array([self._picture(seat).transpose(2, 0, 1) for seat in chosen], order="C")
+        out = np.empty((len(chosen), *self.observation_shape), np.uint8)
 
-    def _picture(self, seat: int) -> np.ndarray:
+        def look(part: slice) -> None:
+            renderer = Renderer(out.shape[3], out.shape[2], samples=1)
+            for seat, planes in zip(chosen[part], out[part], strict=True):
+                planes[:] = self._picture(seat, renderer).transpose(2, 0, 1)
+
+        in_parts(look, len(chosen), least=8)
+        return out
+
+    def _picture(self, seat: int, renderer: Renderer) -> np.ndarray:
         slot = seat // self.runners.shape[1]
         if slot not in self._sceneries or self._sceneries[slot][0] != self.numbers[slot]:
-            self._sceneries[slot] = self.numbers[slot], Scenery(self, slot)
+            self._sceneries[slot] = self.numbers[slot], Scenery(self, slot, from_north=True)
         me, *rivals = poses_in(self, seat)
         faces = self._sceneries[slot][1].faces(self.phases[slot], me.z)
         faces = joined([faces, *map(figure, rivals)]) if rivals else faces
         camera = facing((me.x, me.y + 1.62, me.z - 0.4), 0, PITCH, DEGREES)
-        return self._renderer.draw(faces, camera, camera.eye)
+        return renderer.draw(faces, camera, camera.eye)
 
 
 def batch_class(course: Course) -> type[Batch]:

@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parqour.draw.camera import Camera, orbiting
+from parqour.draw.camera import Camera, facing, orbiting
 from parqour.draw.faces import Faces
 from parqour.draw.raster import blank_canvas, find_nearest
 from parqour.draw.shading import Light, paint
 
 SUN_YAW, SUN_PITCH, SUN_DISTANCE = -55, 58, 400
 SHADOW_PIXELS = 896
+_SUNS_AXES = facing((0, 0, 0), SUN_YAW, SUN_PITCH, 90).axes
 
 
 class Renderer:
@@ -27,13 +28,15 @@ class Renderer:
         self, faces: Faces, camera: Camera, centre: ArrayLike, reach: float = 24, haze: float = 75
     ) -> np.ndarray:
         """Return uint8 [height, width, 3], with shadows for `reach` blocks round `centre`."""
-        degrees = 2 * math.degrees(math.atan(reach / SUN_DISTANCE))
-        sun = orbiting(centre, SUN_DISTANCE, SUN_YAW, SUN_PITCH, degrees)
+        sun = camera._replace(axes=_SUNS_AXES)  # With no shadows, only its direction counts.
         if self.samples > 1:
+            degrees = 2 * math.degrees(math.atan(reach / SUN_DISTANCE))
+            sun = orbiting(centre, SUN_DISTANCE, SUN_YAW, SUN_PITCH, degrees)
             find_nearest(faces, sun, self._suns_view)
         find_nearest(faces, camera, self.canvas)
         veils = np.flatnonzero(faces.colours[:, 3] < 1)
-        depths = (faces.corners[veils, 0] + faces.corners[veils, 2]) @ camera.axes[2]
+        corners = faces.corners.take(veils, axis=0)
+        depths = (corners[:, 0] + corners[:, 2]) @ camera.axes[2]
         light = Light(sun, self._suns_view.nearness, float(haze))
         return paint(faces, camera, light, self.canvas, self.samples, veils[np.argsort(-depths)])
 

@@ -17,6 +17,7 @@ from parqour.worlds.schema import FAIL, GOAL
 TINTS = np.array([(1.08, 0.96, 1.08), (0.94, 1.07, 1.04), (1.08, 1.06, 0.9), (0.96, 1.02, 1.16)])
 CHECKPOINT, BASE, VOID = "#27d17f", "#c9b8f5", "#3d3d5c"
 TOP = (0.5, 1, 0.5)
+DOWN, SOUTH = 1, 4  # Sides of CUBE.
 STRETCH = 64  # Still faces are made for this many rows at a time, and as many to either side.
 
 
@@ -27,8 +28,9 @@ class Still(NamedTuple):
 
 
 class Scenery:
-    def __init__(self, batch: Batch, slot: int) -> None:
-        self.factory, self.rules = batch.factory, batch.rules
+    def __init__(self, batch: Batch, slot: int, from_north: bool = False) -> None:
+        """`from_north` leaves out what a camera on the course cannot see as it faces south."""
+        self.factory, self.rules, self._from_north = batch.factory, batch.rules, from_north
         layout, blocks = batch.layout(slot), batch.factory.course.all_blocks
         self.ground, self.pieces = layout.ground.copy(), layout.pieces.copy()
         self.colours = np.array([*(rgba(b.colour, b.opacity) for b in blocks.values()), rgba(BASE)])
@@ -96,6 +98,9 @@ class Scenery:
             np.concatenate([lower[0], upper[0] + (0, 2, 0)]),
             np.append(lower[1], upper[1]),
         )
+        if self._from_north:
+            seen = (sides != SOUTH) & ((sides != DOWN) | (cells[:, 1] > 2))
+            cells, sides = cells[seen], sides[seen]
         kinds = blocks[tuple(cells.T)]
         cells += (-1, -1, first - 1)
 

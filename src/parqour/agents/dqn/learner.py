@@ -22,7 +22,7 @@ from parqour.agents.dqn.targets import (
     td_target,
 )
 from parqour.agents.history import History, record
-from parqour.agents.schedules import exponential_schedule, linear_schedule
+from parqour.agents.schedules import linear_schedule
 from parqour.errors import InputError
 from parqour.mdps.mdp import masked_argmax
 from parqour.states import Tree, fill, generator_state, set_generator
@@ -80,10 +80,7 @@ class DqnLearner:
 
     @property
     def epsilon(self) -> float:
-        settings = self.settings
-        return exponential_schedule(
-            settings.epsilon, settings.epsilon_end, settings.epsilon_decay, self.steps
-        )
+        return self.settings.epsilon_after(self.steps)
 
     def run(self) -> Iterator[None]:
         settings = self.settings

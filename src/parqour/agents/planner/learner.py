@@ -21,7 +21,6 @@ from parqour.agents.planner.objective import Objective
 from parqour.agents.planner.planning import Plan, plan
 from parqour.agents.planner.scene import Scene, Y, read_scene, read_state, state_sizes
 from parqour.agents.planner.settings import PlannerSettings
-from parqour.agents.schedules import exponential_schedule
 from parqour.arrays import Bools, Weights
 from parqour.envs.base import Slots
 from parqour.sim.block_planes import Planes
@@ -48,10 +47,7 @@ class PlannerLearner:
 
     @property
     def epsilon(self) -> float:
-        settings = self.settings
-        return exponential_schedule(
-            settings.epsilon, settings.epsilon_end, settings.epsilon_decay, self.steps
-        )
+        return self.settings.epsilon_after(self.steps)
 
     def run(self) -> Iterator[None]:
         steps, episodes = self.settings.steps or np.inf, self.settings.episodes or np.inf
