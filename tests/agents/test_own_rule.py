@@ -66,3 +66,12 @@ def test_a_sweep_compares_rules_and_sees_an_edit():
     right = swept(lambda q, s, a, r, s2, done: r + (not done) * np.max(q[s2]))
     assert [row["settings"]["update"] for row in right] == ["mine", "sarsa"]
     assert right[0]["regret"] == 0 < swept(lambda q, s, a, r, s2, done: r)[0]["regret"]
+
+
+def test_a_rule_may_return_its_td_error_and_take_keywords():
+    def rule(q, s, a, r, s2, done, *, alpha, gamma):
+        error = r + gamma * (not done) * q[s2].max() - q[s, a]
+        q[s, a] += alpha * error
+        return error
+
+    assert parqour.train("cliff", update=rule, pictures=False).grade.regret == 0

@@ -1,5 +1,6 @@
 """Missions give the answer that their authors meant, and every one of them trains."""
 
+import pickle
 from pathlib import Path
 
 import gymnasium
@@ -11,6 +12,7 @@ from helpers import INPUTS, block, bridge, cuboid, mission, touch
 import parqour
 
 MISSIONS = INPUTS / "missions"
+ONCE = 'reward="7" oneshot="true"'
 
 
 def saved(xml):
@@ -95,3 +97,74 @@ def test_a_function_of_a_seed_is_a_generated_world():
     run = parqour.train(by_seed, steps=12_000, pictures=False)
     assert (run.grade.starts, run.grade.score) == (100, 8)  # It must look, to know which way.
     assert parqour.grade(by_seed, parqour.load_run(run.path, env=by_seed)).score == 8
+
+
+def test_the_optimal_runner_is_graded_and_checked_on_each_of_a_functions_missions():
+    def road(seed):
+        pays = touch(("gold_block", 10, "onceOnly"), quit_on=["gold_block"])
+        pays += '<RewardForSendingCommand reward="-1"/>'
+        return mission(block("gold_block", 0, 3, 1 + seed % 3), pays)
+
+    assert parqour.grade(road, "optimal", layouts=range(3)).value == 8
+    rows = parqour.compare(road, ["optimal", lambda _: 1], layouts=range(3)).rows
+    assert [(row["behind"], row["rank"]) for row in rows] == [(0, 1), (0, 1)]
+    assert parqour.check(road, layout=2).is_clean
+    with pytest.raises(parqour.InputError, match="use solve"):
+        parqour.dataset(road)
+
+
+@pytest.mark.parametrize("options", [{}, {"world": by_seed}, {"world": "river-run", "q": True}])
+def test_an_env_plays_on_after_pickling(options):
+    env = gymnasium.make("parqour/World-v0", **{"world": saved(bridge())} | options)
+    env.reset(seed=0), env.step(0)
+    again = pickle.loads(pickle.dumps(env))
+    assert np.array_equal(env.step(1)[0], again.step(1)[0])
+
+
+def test_a_goal_on_the_last_command_also_pays_for_running_out():
+    pays = touch(("gold_block", 100, "onceOnly"), quit_on=["gold_block"])
+    pays += '<AgentQuitFromReachingCommandQuota total="3" description="q"/>'
+    pays += '<RewardForMissionEnd><Reward description="q" reward="-20"/></RewardForMissionEnd>'
+    assert parqour.solve(saved(mission(block("gold_block", 0, 3, 3), pays))).optimum == 80
+
+
+def mixed_rewards(random):
+    """A walled room with a random few of the kinds of reward, so that each is also tried alone."""
+    cells = iter(random.permutation([(x, z) for x in range(3) for z in range(3)][1:]).tolist())
+    drawing = cuboid("glass", -1, 4, -1, 3, 6, 3) + cuboid("air", 0, 4, 0, 2, 6, 2)
+    touches, handlers = [], ""
+    for name in ("gold_block", "sand", "obsidian"):
+        x, z = next(cells)
+        drawing += block(name, x, 3, z)
+        if random.random() < 0.5:
+            touches.append(
+                (name, random.integers(-9, 10), random.choice(["onceOnly", "oncePerBlock"]))
+            )
+    handlers += touch(*touches, quit_on=["gold_block"]) if touches else ""
+    (x, z), (east, south) = next(cells), next(cells)
+    marker = f'<Marker x="{x + 0.5}" y="4" z="{z + 0.5}" tolerance="0.4" {{}}/>'.format
+    drawing += f'<DrawItem x="{east}" y="4" z="{south}" type="apple"/>'
+    extras = [
+        f"<RewardForReachingPosition>{marker(ONCE)}</RewardForReachingPosition>",
+        f"<AgentQuitFromReachingPosition>{marker('')}</AgentQuitFromReachingPosition>",
+        '<RewardForCollectingItem><Item type="apple" reward="4"/></RewardForCollectingItem>',
+        '<RewardForSendingCommand reward="-1"/>',
+    ]
+    return mission(drawing, handlers + "".join(e for e in extras if random.random() < 0.4))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_table_pays_what_the_ticks_do(seed):
+    random = np.random.default_rng(seed)
+    path = saved(mixed_rewards(random))
+    envs = [
+        gymnasium.make("parqour/World-v0", world=path, observation=o) for o in ("state", "grid")
+    ]
+    for episode in random.integers(4, size=(10, 30)):
+        for env in envs:
+            env.reset()
+        for action in episode:
+            table, ticks = (env.step(action)[1:3] for env in envs)
+            assert table == ticks
+            if table[1]:
+                break

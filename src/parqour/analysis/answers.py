@@ -1,6 +1,7 @@
 """Envs that put the solver's answers in `info`, for those who ask. No learner here does."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,18 @@ class Answers:
 
     def __init__(self, slots: Slots, q: bool, regret: bool) -> None:
         if slots.runners > 1 or not isinstance(slots, MdpSlots | CourseSlots):
-            raise InputError("q and regret need an MDP, and a race or such an env has none.")
+            raise InputError(
+                "q and regret need a lone runner on a course, or an env that observes its state."
+            )
         self.slots, self.wants_q, self.wants_regret = slots, q, regret
         self.q = np.zeros((slots.count, int(slots.action_space.n)))
-        self._solved = lru_cache(2 * slots.count + 16)(self._solve)
+
+    @cached_property
+    def _solved(self) -> Callable[[int], tuple[Ints, Floats]]:
+        return lru_cache(2 * self.slots.count + 16)(self._solve)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_solved"}
 
     def _solve(self, layout: int) -> tuple[Ints, Floats]:
         """Return the states' keys in order, and Q* for each."""

@@ -28,6 +28,12 @@ def dataset(
 ) -> dict[str, np.ndarray]:
     kind = kind_of(world)
     kind.check_layout(layouts)
+    if not kind.has_mdp:
+        kind.mdp()  # It says why, if there is none.
+        raise InputError(
+            f"{world.name}: its observation is a grid, which has no Q*. For one mission's table, "
+            "use solve."
+        )
     if not (states in ("all", "route") or (isinstance(states, int) and states > 0)):
         raise InputError('states: should be "all", "route" or how many to draw from each layout.')
     numbers: Sequence[int | None] = layouts or (

@@ -29,6 +29,11 @@ class Checked(Model, Displayed):
     notes: tuple[str, ...] = ()
     _subject: Subject = PrivateAttr(default_factory=Subject)
 
+    @property
+    def is_clean(self) -> bool:
+        """Whether it could be checked, and had no findings."""
+        return self._subject.world is not None and not self.findings
+
 
 def check(
     world: World, layout: int | None = None, learner: Settings | None = None, layouts: int = 10
@@ -36,6 +41,7 @@ def check(
     """Check a world, or so many `layouts` of a generated course; and a `learner`'s discount."""
     kind = kind_of(world)
     kind.check_layout(layout)
+    kind, layout = kind.fixed_to(layout) if learner is None else (kind, layout)
     if not kind.has_mdp:
         return Checked(notes=(*kind.notes(), "It has no MDP, so its rewards cannot be checked."))
     numbers: Sequence[int | None] = [layout]

@@ -40,7 +40,7 @@ def command(
         emit(checked.model_dump())
     else:
         print_checked(checked, stdout)
-        if not checked.findings:
+        if checked.is_clean:
             say("No findings.", "green")
     raise typer.Exit(1 if checked.findings else 0)
 

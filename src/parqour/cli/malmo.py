@@ -101,3 +101,5 @@ def drive(
         + (f" with {outcome.ending!r}" if outcome.ending else "")
         + "."
     )
+    for omission in outcome.omissions:
+        say(f"Note: {omission}", "yellow")

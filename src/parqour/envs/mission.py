@@ -1,6 +1,7 @@
 """Episodes of a mission, played tick by tick. The observation is a View's numbers."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,8 @@ class Group:
 
     def __init__(self, mission: Mission, layout: int, count: int, ticks: int, places: int) -> None:
         mission = mission.in_layout(layout)
-        self.layout, self.setup, self.episodes = layout, (setup := setup_of(mission)), 0
+        self.mission, self.layout, self.episodes = mission, layout, 0
+        setup = self.setup
         cycle = setup.stage.cycle(HORIZON) if setup.stage.animations and ticks > HORIZON else None
         ground = setup.stage.ground(
             *(sum(cycle), cycle[1]) if cycle else (min(ticks, 20 * HORIZON), 0)
@@ -57,6 +59,14 @@ class Group:
         self.stage = Stage(ground, setup.packed(), actions_of(mission), view, _rewards_goal(setup))
         self.state, self._first = setup.new_state(count, 64), setup.new_state(1, 0)
         self.places = Places(setup.new_state(places, 0))
+
+    @cached_property
+    def setup(self) -> Setup:
+        return setup_of(self.mission)
+
+    def __getstate__(self) -> dict[str, object]:
+        """The setup holds parsed XML, which cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "setup"}
 
     def restart(self, slots: Ints, explorers: Ints, random: np.random.Generator) -> None:
         self.episodes += len(slots)
@@ -96,6 +106,7 @@ class MissionSlots(Slots):
         self._exploring = np.arange(count) < int(exploring_starts * count)
         self._boxes, self.random = room_for_boxes(), np.random.default_rng(0)
         self._groups: dict[int, Group] = {}
+        self._own_random: dict[int, np.random.Generator] = {}
         self._groups[0] = first = self._group(0)
         self.observation_space = Box(-2, 2, (first.stage.sight.length,), np.float32)
         self.action_space = Discrete(len(mission.actions))
@@ -114,13 +125,12 @@ class MissionSlots(Slots):
         return ((g, slice(n * self._size, (n + 1) * self._size)) for n, g in self._groups.items())
 
     def seed(self, random: np.random.Generator) -> None:
-        self.random = random
+        self.random, self._own_random = random, {}
         for group in self._groups.values():
             group.episodes = 0
 
     def seed_slot(self, slot: int, random: np.random.Generator) -> None:
-        if self.mission.generator:
-            super().seed_slot(slot, random)
+        self._own_random[slot] = random
 
     def start(self, slots: Ints, options: dict[str, object]) -> None:
         if not self.mission.generator:
@@ -131,9 +141,8 @@ class MissionSlots(Slots):
             if named is not None:
                 self._groups[slot] = self._group(int(named[index]))
             elif slot not in self._groups or not 0 < self._groups[slot].episodes < self.reuse:
-                self._groups[slot] = self._group(
-                    self.layouts[int(self.random.integers(len(self.layouts)))]
-                )
+                place = self._own_random.get(slot, self.random).integers(len(self.layouts))
+                self._groups[slot] = self._group(self.layouts[int(place)])
             only = np.arange(1)
             self._groups[slot].restart(only, only[: int(self._exploring[slot])], self.random)
 

@@ -120,7 +120,7 @@ def _graded(
     if kind.has_layouts and layouts is None:
         layouts = DEFAULT_GRADING if kind.generated else [0]
     if policy is None:
-        return _exact_grade(kind, policy, layouts, fixed)
+        return _exact_grade(kind, policy, layouts or kind.sampled_layouts or None, fixed)
     try:
         if not fixed:
             with kind.player(policy) as player:
@@ -172,13 +172,16 @@ def _exact_grade(
 
     try:
         tables = _tabulated(kind, policy, layouts, fixed)
-        if not kind.has_layouts:
+        if not (kind.has_layouts or kind.sampled_layouts):
             _, mdp, actions = next(tables)
             return exact_grade(Solution(mdp), actions)
         parts, notes = zip(*in_threads(measure, tables), strict=True)
     except TooManyStatesError as error:
         return Grade(notes=(f"There is no exact grade: {error}",))
-    return summarise(parts, next(filter(None, notes), []))
+    grade = summarise(parts, next(filter(None, notes), []))
+    if kind.sampled_layouts:  # Others get a sampled grade there, and are compared by their scores.
+        return grade.model_copy(update={"scores": tuple(part.value.item() for part in parts)})
+    return grade
 
 
 def _beside_optimum(kind: WorldKind[World], layouts: Sequence[int] | None, sampled: Grade) -> Grade:

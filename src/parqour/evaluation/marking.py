@@ -67,11 +67,13 @@ def _said(grade: Grade, part: str) -> str:
 def mark(
     world: World, places: Iterable[str | PathLike[str]], layouts: Sequence[int] | None = None
 ) -> Marks:
-    grades = {}
-    for file in (file for place in places for file in _submissions(place)):
+    grades, files = {}, [file for place in places for file in _submissions(place)]
+    for file in files:
         try:
             grades[str(file)] = grade_agent(world, file, layouts, strict=False)
         except Exception as error:  # Whatever is wrong with it is this submission's alone.
+            if len(files) == 1 and not Path(file).exists():  # Such as a folder's name, mistyped.
+                raise InputError(f"{file}: {error}") from error
             kind = "transposed" if isinstance(error, TransposedError) else UNREADABLE
             known = isinstance(error, InputError | OSError)
             message = describe(error) if known else f"{type(error).__name__}: {error}"

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 import gymnasium
 import numpy as np
@@ -107,6 +107,10 @@ class WorldKind(ABC, Generic[W_co]):
     def check_layout(self, layout: object) -> None:
         if layout is not None and not (self.has_layouts or self.sampled_layouts):
             raise InputError("only a course has numbered layouts. Leave the layout out.")
+
+    def fixed_to(self, layout: int | None) -> tuple["WorldKind[World]", int | None]:
+        """Return a kind and a layout of it that are the same, and have an MDP if any such does."""
+        return cast("WorldKind[World]", self), layout
 
     # The MDP, and names for what is in it.
 

@@ -36,6 +36,11 @@ class MissionKind(WorldKind[Mission]):
     def sampled_layouts(self) -> Sequence[int]:
         return GRADED if self.world.generator else ()
 
+    def fixed_to(self, layout: int | None) -> tuple[WorldKind[Any], int | None]:
+        if self.world.generator is None:
+            return self, layout
+        return MissionKind(self.world.in_layout(layout)), None
+
     @cached_property
     def has_mdp(self) -> bool:
         world = self.world

@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
     # The field names are the keys of `drive --json`.
     ending: str  # The quit code, or "stopped" if the steps ran out first.
     stand_in: bool
+    omissions: tuple[str, ...] = ()  # What of a course Malmo cannot express.
 
 
 @contextmanager
@@ -58,11 +59,11 @@ def drive(
 ) -> Outcome:
     """Use a real Malmo if one is installed, unless `stand_in` says not to."""
     kind, policy = run.agent().moved_to(world, layout)
-    scene, ticks = kind.world, 0
+    scene, ticks, omissions = kind.world, 0, list[str]()
     if isinstance(kind, CourseKind) and (scene := kind.world).observation == "planes":
         layout = (run.settings.layout or 0) if layout is None else layout
         exported = export.export(scene, layout)
-        xml, ticks = exported.xml, export.TICKS_PER_STEP
+        xml, ticks, omissions = exported.xml, export.TICKS_PER_STEP, exported.omissions
         pilot = _course_pilot(
             scene, layout, exported, kind.driver(policy, layout), callable(policy)
         )
@@ -77,7 +78,9 @@ def drive(
         )
     with _malmo(stand_in, 0) as malmo:
         return Outcome(
-            *_play(malmo, xml, pilot, ticks, kind.time_limit), stand_in=malmo is malmo_python
+            *_play(malmo, xml, pilot, ticks, kind.time_limit),
+            stand_in=malmo is malmo_python,
+            omissions=tuple(omissions),
         )
 
 

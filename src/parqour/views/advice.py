@@ -87,13 +87,14 @@ def _changed_settings(run: Run, named: dict[str, object]) -> list[str]:
     settings = run.settings.model_dump()
     budget = {key: settings[key] for key in ("steps", "episodes")}
     harmless = {"seed", "checkpoint_seconds", "tensorboard", "device", "threads", *budget}
+    first = {"steps": settings.get("schedule_steps", settings["steps"])}  # Before any resume.
     differences = (
         [
             key
             for key, value in choose_settings(run.kind, given)
             if settings[key] != value and key not in harmless
         ]
-        for given in (named, named | budget)
+        for given in (named, named | budget, named | first)
     )
     return min(differences, key=len)[:4]
 

@@ -64,6 +64,9 @@ def video_on(kind: WorldKind[World], policies: Mapping[str, Policy | Floats], sh
     kind.check_layout(shot.layout)
     if not kind.has_map:
         raise InputError(f"{kind.world.name}: this world has no map, so there is no video of it.")
+    if not policies:
+        kind, layout = kind.fixed_to(shot.layout)
+        shot = shot._replace(layout=layout)
     if not (kind.has_mdp or policies):
         raise InputError(
             f"{kind.world.name}: it has no exact optimum to show. Train an agent, and watch that."

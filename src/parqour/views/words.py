@@ -96,7 +96,10 @@ def verdict(grade: Grade, world: World) -> str:
 
 def route(actions: list[str]) -> str:
     runs = [(action, len(list(group))) for action, group in groupby(actions)]
-    stretches = [action + (f" x{count}" if count > 1 else "") for action, count in runs[:STRETCHES]]
+    stretches = [
+        action if count == 1 else f"({action}) x{count}" if ";" in action else f"{action} x{count}"
+        for action, count in runs[:STRETCHES]
+    ]
     return ", ".join(stretches) + (", ..." if len(runs) > STRETCHES else "")
 
 

@@ -62,8 +62,16 @@ class Rule(str):
         return extras
 
     @property
+    def keywords(self) -> list[tuple[str, int]]:
+        """Its keyword-only parameters that are among EXTRAS, each with its place there."""
+        assert self.function is not None
+        parameters = inspect.signature(self.function).parameters.values()
+        names = [p.name for p in parameters if p.kind == p.KEYWORD_ONLY and p.name in EXTRAS]
+        return [(name, EXTRAS.index(name)) for name in names]
+
+    @property
     def on_policy(self) -> bool:
-        return EXTRAS.index("next_action") in self.extras
+        return EXTRAS.index("next_action") in (*self.extras, *dict(self.keywords).values())
 
 
 class Callback:
@@ -75,8 +83,9 @@ class Callback:
                 f"this run's update rule, {rule}, is its owner's. Name it again, with --update "
                 "FILE.py:NAME or update=function."
             )
-        function, extras = rule.function, rule.extras
+        function, extras, keywords = rule.function, rule.extras, rule.keywords
         self._error: Exception | None = None
+        self._writes = False  # If it changes q, what it returns may be a TD error, and is ignored.
 
         def call(state: int, action: int, reward: float, after: int, ends: int, *rest: Any) -> int:
             if self._error is not None:
@@ -84,8 +93,10 @@ class Callback:
             try:
                 before = q[state, action]
                 given = [rest[index] for index in extras]
-                value = function(q, state, action, reward, after, bool(ends), *given)
-                if value is not None and value is not q:
+                named = {name: rest[index] for name, index in keywords} if keywords else {}
+                value = function(q, state, action, reward, after, bool(ends), *given, **named)
+                self._writes = self._writes or q[state, action] != before
+                if not self._writes and value is not None and value is not q:
                     q[state, action] = value
                 return int(q[state, action] != before)
             except Exception as error:

@@ -106,7 +106,9 @@ def _tabulated(mission: Mission) -> MissionMdp:
         return _build(mission, explore(setup, actions, True), True)
     # With no goal in time, running out the clock may be the best that can be done.
     fewest = paths_to(found.mdp, found.mdp.reaches_goal).steps[0]
-    if not 0 < fewest <= steps or (delayed and 4 * ticks > deadline):
+    # An ending on the very last command also gets the reward for running out.
+    just_in_time = fewest == steps and _timeout_reward(mission) and not mission.plain_blocks
+    if not 0 < fewest <= steps or just_in_time or (delayed and 4 * ticks > deadline):
         with suppress(TooManyStatesError):
             if len(found.positions) * steps < 20_000:
                 found = _build(mission, explore(setup, actions, True), True)

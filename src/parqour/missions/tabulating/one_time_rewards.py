@@ -33,7 +33,7 @@ def track(explored: Explored) -> Tracked:
     amounts = claims["amount"][lasting][first]
     ranked = np.lexsort((first, -abs(amounts), amounts < 0))
     place = ids.searchsorted(claims["id"])
-    known = np.append(ids, 0)[place] == claims["id"]
+    known = np.isin(claims["id"], ids)
     rank = np.append(ranked.argsort(), 0)[place]
 
     def summed(values: Floats, chosen: Bools) -> Floats:
