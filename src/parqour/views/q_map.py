@@ -1,11 +1,16 @@
 """A grid's Q-values, greedy arrows and wrong cells."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.path import Path as Outline
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import IdentityTransform
 
 from parqour.draw.faces import rgba
 from parqour.draw.grid import cell_colours
@@ -57,21 +62,15 @@ def write_q_map(
             _draw_values(figure, axes, grid, q)
         if max(grid.shape) <= ARROWS_UP_TO:
             headings, size = ways[np.argsort(order)], 0.27 if numbers else 0.6
-            beside = np.where(wrong, 0.5 * size, 0)  # Two arrows share the cell.
-            for cells, actions, colour, side in (
-                (acting.ravel(), chosen, INK, -1),
-                (wrong, right, RIGHT, 1),
+            # Two arrows share a cell. Among numbers, the right one takes a corner.
+            shifts = ((0, 0), (0.3, 0.3)) if numbers else ((0, -0.2), (0, 0.2))
+            for cells, actions, colour, shift in zip(
+                (acting.ravel(), wrong), (chosen, right), (INK, RIGHT), shifts, strict=True
             ):
-                places = np.transpose(np.divmod(np.flatnonzero(cells), grid.shape[1])).astype(float)
-                places[:, 1] += side * beside[cells] * (1 if numbers else 0.65)
-                _draw_arrows(
-                    axes,
-                    places,
-                    headings[actions[cells]],
-                    size,
-                    colour,
-                    wrong[cells] & (not numbers),
-                )
+                places = np.transpose(np.divmod(np.flatnonzero(cells), grid.shape[1]))
+                places = places + wrong[cells, None] * np.array(shift)
+                small = wrong[cells] & (not numbers)
+                _draw_arrows(axes, places, headings[actions[cells]], size, colour, small)
         mark_cells(axes, np.argwhere(wrong.reshape(grid.shape)), grid.shape)
         shown = "Q-values" if numbers else "the best Q-value" if shades else "the policy"
         shown += ", the largest scaled to 100" if scale else ""
@@ -105,14 +104,23 @@ def _draw_numbers(axes: Axes, q: np.ndarray, ways: np.ndarray, inches: float) ->
         else ".0f"
     )
     size = inches * (8.2 if len(ways) == 4 else 6.6)
-    for (row, column, action), value in np.ndenumerate(q):
-        if not np.isnan(value) and ways[action].any():
-            chosen = action == np.argmax(q[row, column])
-            y, x = (row, column) + ways[action] * (0.33, 0.31)
-            style = {"size": size, "color": INK if chosen else FAINT}
-            axes.text(
-                x, y, format(value, form), ha="center", va="center", fontdict=style, in_layout=False
-            )
+    rows, columns, actions = np.nonzero(~np.isnan(q) & ways.any(axis=1))
+    places = np.transpose([columns, rows]) + ways[actions, ::-1] * (0.31, 0.33)
+    chosen = actions == q.argmax(axis=2)[rows, columns]
+    # One collection of outlines is drawn far sooner than hundreds of texts are.
+    outlines = [_outline(format(value, form)) for value in q[rows, columns, actions]]
+    numbers = PathCollection(outlines, [size**2], offsets=places, offset_transform=axes.transData)
+    numbers.set(facecolor=np.where(chosen, INK, FAINT), linewidth=0, zorder=3, in_layout=False)
+    numbers.set(transform=IdentityTransform(), snap=False)
+    axes.add_collection(numbers, autolim=False)
+
+
+@lru_cache(2048)
+def _outline(text: str) -> Outline:
+    """Return a number's outline, one point high and centred on the origin."""
+    path = TextPath((0, 0), text, size=1)
+    middle = (path.vertices[:, 0].min() + path.vertices[:, 0].max()) / 2, 0.36
+    return Outline(path.vertices - middle, path.codes)
 
 
 def _draw_values(figure: Figure, axes: Axes, grid: Grid, q: np.ndarray) -> None:
