@@ -277,7 +277,7 @@ def test_a_run_records_its_device_and_can_be_moved_to_the_cpu(cli, monkeypatch):
 
 
 def test_a_stored_grade_of_format_1_is_not_said_to_be_within_the_time_limit():
-    (path,) = (path for path in FIXTURES if path.name == "gym-table")
+    (path,) = (path for path in FIXTURES if path.match("format-1/gym-table"))
     page = parqour.report(shutil.copytree(path, "copy")).read_text()
     assert "may ignore the time limit" in page
     assert "return within the time limit" not in page
