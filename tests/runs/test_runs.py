@@ -173,7 +173,7 @@ def test_extending_a_run_does_not_stretch_its_schedules():
     [
         ("run.json", lambda data: data[:200], "run.json: .*cut off"),
         ("run.json", lambda data: data.replace(b'"seed": 0', b'"seed": 1'), "run.json: .*altered"),
-        ("run.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "newer"),
+        ("run.json", lambda data: data.replace(b'"format": 3', b'"format": 4'), "newer"),
         ("policy.safetensors", lambda data: data[:-8], "policy.safetensors: .*cut off"),
         ("policy.safetensors", lambda data: data[:-1] + b"\x01", "policy.safetensors: .*altered"),
         ("checkpoint.npz", lambda data: data[:-100], "checkpoint.npz: .*cut off"),

@@ -19,7 +19,7 @@ from parqour.errors import InputError
 from parqour.files import is_scratch, whole, write_bytes, write_text
 from parqour.states import Tree, flatten, unflatten
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, METRICS, POLICY, CHECKPOINT = (
     "run.json",
     "metrics.csv",

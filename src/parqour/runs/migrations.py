@@ -11,7 +11,7 @@ from parqour.worlds.schema import validate
 
 
 def migrated(keys: dict[str, Any]) -> dict[str, Any]:
-    for migrate in (_from_format_1,)[keys["format"] - 1 :]:
+    for migrate in (_from_format_1, _from_format_2)[keys["format"] - 1 :]:
         keys = migrate(deepcopy(keys))
     return keys | {"format": FORMAT}
 
@@ -49,4 +49,9 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
         for cell in world["legend"].values():
             if cell["wall"]:
                 cell["reward"] = None
+    return keys
+
+
+def _from_format_2(keys: dict[str, Any]) -> dict[str, Any]:
+    keys["world"]["rules_version"] = 2
     return keys

@@ -13,6 +13,9 @@ from parqour.errors import InputError, unknown
 RUNNING, GOAL, FAIL = 0, 1, 2
 TERMINATIONS = {None: RUNNING, "goal": GOAL, "fail": FAIL}
 MISPLACED = "this key belongs at the top of the file, above the first [heading]. Move it."
+# Raised when a fix changes what a world means. A stored run keeps the number that it was trained
+# under, and so its meaning. Release 0.2.0 and those before it have 2.
+RULES_VERSION = 3
 
 
 def _plain_word(value: Any) -> Any:
@@ -47,6 +50,7 @@ class WorldModel(Model, Displayed):
     title: Line | None = None
     gamma: Share = 1.0
     max_steps: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    rules_version: Annotated[int, Field(ge=2, le=RULES_VERSION, repr=False)] = RULES_VERSION
 
     @property
     def heading(self) -> str:
