@@ -15,7 +15,8 @@ from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.gym import PREFIX, import_envs
 from parqour.worlds.mission import Generator, generated_keys
 from parqour.worlds.own_envs import EnvLike, env_keys, takes_arguments
-from parqour.worlds.reading import World, build_world, override, read_keys
+from parqour.worlds.reading import World, build_world, check_user_keys, override, read_keys
+from parqour.worlds.schema import RULES_VERSION, STORED_KEY
 
 WorldLike: TypeAlias = (
     World
@@ -51,6 +52,8 @@ def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
 
 def _keys_of(given: Any) -> Mapping[str, Any]:
     if isinstance(given, Mapping):
+        if given.get(STORED_KEY) != RULES_VERSION:  # A world's `model_dump` holds that one.
+            check_user_keys(given)
         return given
     if isinstance(given, Env) and (world := _our_world(given)) is not None:
         return world.model_dump(mode="json")

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from parqour.worlds.gym import GymWorld
 from parqour.worlds.importing import drawn_from_rewards, read_moving_ai, read_rewards
 from parqour.worlds.listed import Listed
 from parqour.worlds.mission import Mission
-from parqour.worlds.schema import validate
+from parqour.worlds.schema import STORED_KEY, validate
 
 World: TypeAlias = Grid | Course | Listed | GymWorld | Mission
 
@@ -47,7 +47,8 @@ def read_keys(path: Path) -> dict[str, Any]:
         encoding = _xml_encoding(path.read_bytes()) if suffix == ".xml" else "UTF-8"
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
         if suffix == ".toml":
-            return {"name": path.stem} | tomllib.loads(text)
+            check_user_keys(keys := tomllib.loads(text))
+            return {"name": path.stem} | keys
     except (UnicodeError, LookupError):
         raise InputError(f"the file is not {encoding} text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -59,6 +60,14 @@ def read_keys(path: Path) -> dict[str, Any]:
     if suffix == ".xml":
         return {"name": path.stem, "kind": "mission", "xml": text}
     return {"name": path.stem, "map": _without_comments(text)}
+
+
+def check_user_keys(names: Iterable[str]) -> None:
+    if any(str(name).partition(".")[0] == STORED_KEY for name in names):
+        raise InputError(
+            f"{STORED_KEY}: Parqour stores this in a run, so that the run keeps its meaning. It "
+            "cannot be set. Leave it out."
+        )
 
 
 def _xml_encoding(data: bytes) -> str:
@@ -121,6 +130,7 @@ def read_value(text: str) -> Any:
 
 def override(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Return `keys` with `changes`, whose names are dotted paths. Lists count from 1."""
+    check_user_keys(changes)
     changed = deepcopy(dict(keys))
     for path, value in changes.items():
         # The floor's own legend entry is named by a dot: `legend...reward`.

@@ -16,6 +16,7 @@ MISPLACED = "this key belongs at the top of the file, above the first [heading].
 # Raised when a fix changes what a world means. A stored run keeps the number that it was trained
 # under, and so its meaning. Release 0.2.0 and those before it have 2.
 RULES_VERSION = 3
+STORED_KEY = "rules_version"  # No user sets it, so no message offers it.
 
 
 def _plain_word(value: Any) -> Any:
@@ -70,6 +71,10 @@ def validate(model: type[AnyModel], data: Mapping[str, Any]) -> AnyModel:
         raise InputError(_describe(model, fault)) from None
 
 
+def user_keys(model: type[BaseModel]) -> list[str]:
+    return [key for key in model.model_fields if key != STORED_KEY]
+
+
 def _is_bad_key(fault: Mapping[str, Any]) -> bool:
     return fault["type"] == "extra_forbidden" or "[key]" in fault["loc"]
 
@@ -77,13 +82,13 @@ def _is_bad_key(fault: Mapping[str, Any]) -> bool:
 def _describe(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
     place = [part for part in fault["loc"] if part != "[key]"]
     match fault["type"]:
-        case _ if _is_bad_key(fault) and place[-1] in model.model_fields:
+        case _ if _is_bad_key(fault) and place[-1] in user_keys(model):
             problem = MISPLACED
         case "tuple_type" if isinstance(fault["input"], dict):
             problem = f"should be a list. Write its heading as [[{place[-1]}]]."
         case "extra_forbidden":
             key = place.pop()
-            problem = unknown("key", str(key), _model_at(model, place).model_fields)
+            problem = unknown("key", str(key), user_keys(_model_at(model, place)))
         case "missing":
             problem = "this key is missing. Add it."
         case "value_error":

@@ -1,0 +1,42 @@
+"""The version of the rules is stored with a run, and no user sets it."""
+
+from pathlib import Path
+
+import pytest
+
+import parqour
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "solve old.toml",
+        "solve cliff --set rules_version=2",
+        "solve cliff --set rules_version=3",
+        "sweep cliff --vary world.rules_version=2,3",
+    ],
+)
+def test_it_cannot_be_set(cli, words):
+    Path("old.toml").write_text('map = "S.G"\nrules_version = 2')
+    printed = cli(*words.split())
+    assert (printed.status, "cannot be set" in printed.err) == (2, True)
+
+
+def test_it_cannot_be_set_in_python_but_a_worlds_own_keys_load():
+    with pytest.raises(parqour.InputError, match="cannot be set"):
+        parqour.load({"map": "S.G", "rules_version": 2})
+    assert parqour.load(parqour.load("cliff").model_dump()) == parqour.load("cliff")
+
+
+@pytest.mark.parametrize("key", ["rule_version", "zzz", "legend.G.rules_version"])
+def test_no_message_offers_it(key):
+    with pytest.raises(parqour.InputError, match="unknown key") as error:
+        parqour.load("cliff", {key: 2})
+    assert "rules_version" not in str(error.value).partition("'. ")[2]
+
+
+def test_a_released_run_keeps_its_rules_when_other_keys_change():
+    world = parqour.load_run(min(FIXTURES.rglob("run.json")).parent).world
+    assert parqour.load(world, {"gamma": 0.5}).rules_version == 2
