@@ -4,13 +4,14 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from llvmlite.ir import FunctionType
+from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
@@ -43,28 +44,44 @@ def cache_root() -> Path:
     return Path(numba.config.CACHE_DIR or user_cache_path("parqour"))
 
 
-@cache
-def _is_writable(folder: str) -> bool:
-    """Where it is not, Numba would cache beside the source, under no hash, or raise."""
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    return True
+class _Cache(FunctionCache):
+    """A cache only saves time, so one that is damaged or full must stop nothing."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Reading a damaged pickle can raise anything.
+            self._discard()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            self._discard()
+            _warn(
+                f"Parqour cannot save compiled code in {cache_root()}, so it will compile again "
+                "next time. Make room there, or set NUMBA_CACHE_DIR to another folder."
+            )
+
+    def _discard(self) -> None:
+        """Remove the index with the code, or it could point at the code for other types."""
+        with suppress(OSError):
+            for file in list(Path(self.cache_path).iterdir()):
+                if file.name.startswith(f"{self._impl.filename_base}."):
+                    file.unlink(missing_ok=True)
 
 
 class _Announced(Compiler):
     def __init__(self, *details: Any) -> None:
-        _announce()
+        _warn("Parqour is compiling part of its engine for this machine, which it does only once.")
         super().__init__(*details)
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger("parqour").warning(
-        "Parqour is compiling part of its engine for this machine, which it does only once."
-    )
+def _warn(message: str) -> None:
+    """Say each message once."""
+    logging.getLogger("parqour").warning(message)
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -74,9 +91,11 @@ def _compile(function: Function, **options: Any) -> Function:
     numba.config.CACHE_DIR = place = str(cache_root() / folder)
     try:
         options |= {"nogil": True, "error_model": "numpy"}
-        entry = numba.njit(
-            cache=_is_writable(place), no_cfunc_wrapper=True, pipeline_class=_Announced, **options
-        )(function)
+        entry = numba.njit(no_cfunc_wrapper=True, pipeline_class=_Announced, **options)(function)
+        # Where `place` cannot be written, Numba raises, or picks a folder that has no hash.
+        with suppress(RuntimeError):
+            if Path((saved := _Cache(function)).cache_path).is_relative_to(place):
+                entry._cache = saved
         return cast(
             Function, entry if "inline" in options else with_callee(entry, function, **options)
         )

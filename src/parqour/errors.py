@@ -49,4 +49,7 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f"{error}. Install it with: pip install 'parqour[{extra}]'") from None
+        # Double quotes are the only ones that sh, PowerShell and cmd.exe all understand.
+        raise InputError(
+            f'{error}. In your clone of Parqour, run: pip install ".[{extra}]"'
+        ) from None
