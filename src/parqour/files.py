@@ -3,12 +3,15 @@
 import csv
 import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from parqour.errors import InputError
+
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1, 2)  # Seconds between tries at a file that is in use.
 
 
 @contextmanager
@@ -20,11 +23,30 @@ def whole(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
     try:
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        patiently(lambda: _flush(scratch))
+        patiently(lambda: scratch.replace(path))
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def patiently(act: Callable[[], object]) -> None:
+    """Windows refuses to change a file while a virus scanner or an indexer is reading it."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            act()
+            return
+        time.sleep(pause)
+    try:
+        act()
+    except PermissionError as error:
+        error.add_note("If another program has it open, close that.")
+        raise
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as written:
+        os.fsync(written.fileno())
 
 
 def is_scratch(path: Path) -> bool:
@@ -37,7 +59,12 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode())
+    write_bytes(path, encoded(text))
+
+
+def encoded(text: str) -> bytes:
+    """Return UTF-8. Text can hold a file's name, and that need not be valid Unicode."""
+    return text.encode(errors="backslashreplace")
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,66 +1,59 @@
-"""Which files an output may replace: only earlier outputs of its own kind."""
+"""Which files an output may replace: only those that Parqour wrote, and nobody has edited since.
+
+A file's contents cannot show that, as a CSV has no room for a signature. So a hidden file in each
+folder lists the name and the hash of every output that was written there.
+"""
 
 import hashlib
-import re
-import zipfile
-from collections.abc import Callable
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from parqour.errors import InputError
+from parqour.files import encoded, whole
 
-_SEAL = re.compile(rb"<!-- Exported by Parqour: (\w+) -->\s*\Z")
-
-
-def sealed(xml: str) -> str:
-    """End a mission with a hash of its text, which shows later whether somebody has edited it."""
-    return f"{xml}<!-- Exported by Parqour: {_hash(xml.encode())} -->\n"
+LEDGER = ".parqour-outputs"
 
 
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
-
-
-def _is_sealed(path: Path) -> bool:
-    seal = _SEAL.search(data := path.read_bytes())
-    return seal is not None and seal[1].decode() == _hash(data[: seal.start()])
-
-
-def _holds_values(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return set(archive.namelist()) - {"place.npy"} == {"q.npy", "v.npy"}
-
-
-def _shows(pattern: bytes) -> Callable[[Path], bool]:
-    return lambda path: re.search(pattern, path.read_bytes()) is not None
-
-
-_IS_OUTPUT = {
-    **dict.fromkeys((".html", ".htm", ""), _shows(rb": Parqour report</title>")),
-    **dict.fromkeys((".svg", ".pdf"), _shows(rb"Matplotlib")),
-    **dict.fromkeys((".jpg", ".jpeg"), _shows(rb"\A\xff\xd8")),
-    ".png": _shows(rb"\A\x89PNG"),
-    ".gif": _shows(rb"\AGIF8"),
-    ".mp4": _shows(rb"(?s)\A.{4}ftyp"),
-    ".csv": _shows(rb"\Astate,place,v,"),
-    ".npz": _holds_values,
-    ".xml": _is_sealed,
-    ".onnx": _shows(rb"(?s)\A.{0,8}Parqour"),
-}
-
-
-def check_output(
-    path: Path, what: str, suffixes: tuple[str, ...], is_ours: Callable[[Path], bool] | None = None
-) -> None:
+def check_output(path: Path, what: str, suffixes: tuple[str, ...]) -> None:
     """Refuse a name that does not suit `what`, such as "a video", or that holds other work."""
     suffix, named = path.suffix.lower(), " or ".join(filter(None, suffixes))
     if suffix not in suffixes:
         raise InputError(f"{path}: the name of {what} ends in {named}. Choose another name.")
     if path.is_dir():
         raise InputError(f"{path}: this is a folder. Name a file.")
-    if path.is_file() and path.stat().st_size and not (is_ours or _IS_OUTPUT[suffix])(path):
+    if not may_replace(path):
         raise InputError(
-            f"{path}: this file is not {what} as Parqour wrote it, so it is kept. "
+            f"{path}: this file was edited, or Parqour has no record of writing it, so it is kept. "
             "Choose another name, or delete it first."
+        )
+
+
+def may_replace(path: Path) -> bool:
+    if not (path.is_file() and path.stat().st_size):
+        return True
+    ledger = path.with_name(LEDGER)
+    return ledger.is_file() and _entry(path, path.name) in ledger.read_bytes().splitlines()
+
+
+@contextmanager
+def whole_output(path: Path) -> Iterator[Path]:
+    """Write a file as `whole` does, and record it so that a later output may replace it."""
+    with whole(path) as scratch:
+        yield scratch
+        # Appending needs no lock. If it fails, the only loss is that the output will be kept.
+        with suppress(OSError), path.with_name(LEDGER).open("ab") as ledger:
+            ledger.write(_entry(scratch, path.name) + b"\n")
+
+
+def write_output(path: Path, content: str | bytes) -> None:
+    with whole_output(path) as scratch:
+        scratch.write_bytes(encoded(content) if isinstance(content, str) else content)
+
+
+def _entry(file: Path, name: str) -> bytes:
+    with file.open("rb") as stream:
+        return (
+            hashlib.file_digest(stream, "sha256").hexdigest().encode() + b"  " + os.fsencode(name)
         )

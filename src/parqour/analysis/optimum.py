@@ -9,10 +9,10 @@ import numpy as np
 from parqour.displayed import Displayed
 from parqour.errors import InputError
 from parqour.exact.solver import Solution
-from parqour.files import as_csv, whole, write_text
+from parqour.files import as_csv
 from parqour.kinds import kind_of
 from parqour.mdps.routes import Route, follow
-from parqour.outputs import check_output
+from parqour.outputs import check_output, whole_output, write_output
 from parqour.worlds.reading import World
 
 
@@ -60,10 +60,10 @@ class Solved(Solution, Displayed):
             raise InputError(f"{path}: there is nothing to export. {' '.join(self.notes)}")
         check_output(path, "a file of values", (".csv", ".npz"))
         if path.suffix.lower() == ".npz":
-            with whole(path) as scratch, scratch.open("wb") as stream:
+            with whole_output(path) as scratch, scratch.open("wb") as stream:
                 np.savez_compressed(stream, q=q, v=v, place=np.array(self.places))
             return
         names = self.kind.action_names()
         states = np.flatnonzero(self.mdp.choices).tolist()
         rows = ([state, self.places[state], v[state], *q[state]] for state in states)
-        write_text(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))
+        write_output(path, as_csv(["state", "place", "v", *(f"q_{n}" for n in names)], rows))

@@ -10,8 +10,7 @@ import parqour
 from parqour.cli.options import Changes, Json, Layout, RunFolder, WorldName, open_world
 from parqour.cli.printing import emit, err, say
 from parqour.errors import blame
-from parqour.files import write_text
-from parqour.outputs import check_output, sealed
+from parqour.outputs import check_output, write_output
 
 app = typer.Typer(
     help="Run Malmo scripts, export a course as a mission, or drive one.", no_args_is_help=True
@@ -67,7 +66,7 @@ def export(
 
     check_output(out, "a mission", (".xml",))
     exported = export(kind_of(open_world(name, changes)).as_course("export"), layout or 0)
-    write_text(out, sealed(exported.xml))
+    write_output(out, exported.xml)
     if as_json:
         emit({"mission": str(out), "omissions": exported.omissions})
         return

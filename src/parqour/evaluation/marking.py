@@ -11,8 +11,8 @@ from parqour.entrants.tables import TransposedError
 from parqour.errors import InputError, describe
 from parqour.evaluation.grading import grade_agent
 from parqour.exact.metrics import Grade, Symptom
-from parqour.files import as_csv, write_text
-from parqour.outputs import check_output
+from parqour.files import as_csv
+from parqour.outputs import check_output, write_output
 from parqour.runs.folder import MANIFEST
 from parqour.user_code import names_code
 from parqour.worlds.reading import World
@@ -46,11 +46,11 @@ class Marks(Displayed):
             ]
             for name, one in self.grades.items()
         )
-        write_text(path, as_csv(["file", *FIGURES, "diagnosis", "comment"], rows))
+        write_output(path, as_csv(["file", *FIGURES, "diagnosis", "comment"], rows))
 
 
 def check_marks_file(path: Path) -> None:
-    check_output(path, "a file of marks", (".csv",), _are_marks)
+    check_output(path, "a file of marks", (".csv",))
 
 
 def _are_marks(path: Path) -> bool:

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from parqour.errors import InputError, needing_extra
-from parqour.files import write_bytes
-from parqour.outputs import check_output
+from parqour.outputs import check_output, write_output
 from parqour.runs.run import Run
 
 CHECKED = 200  # Observations on which the file must agree with the network.
@@ -54,7 +53,7 @@ def export_onnx(run: Run, path: Path) -> float:
     error = float(abs(session.run(None, {"observations": observations})[0] - expected).max())
     if not error <= WITHIN * abs(expected).max():
         raise InputError(f"onnxruntime's Q-values differ from the run's by {error:.3g}.")
-    write_bytes(path, data)
+    write_output(path, data)
     return error
 
 

@@ -16,7 +16,8 @@ import safetensors.numpy
 from filelock import FileLock, Timeout
 
 from parqour.errors import InputError
-from parqour.files import is_scratch, whole, write_bytes, write_text
+from parqour.files import is_scratch, patiently, whole, write_bytes, write_text
+from parqour.outputs import LEDGER
 from parqour.states import Tree, flatten, unflatten
 
 FORMAT = 3
@@ -29,8 +30,8 @@ MANIFEST, METRICS, POLICY, CHECKPOINT = (
 LOCK = ".lock"
 REPORT = "report.html"
 PICTURES = ("curves.png", "q.png", "q-scaled.png", "routes.png", "worst.png", "replay.mp4")
-# File browsers leave these.
-_CLUTTER = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
+# These hidden files are ours, or are left by file browsers.
+_CLUTTER = (LOCK, LEDGER, ".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
 
 
 def default_folder(name: str) -> Path:
@@ -70,7 +71,7 @@ def locked(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: another process is writing here. Wait for it to end.") from None
     try:
         for scratch in filter(is_scratch, list(path.rglob(".*"))):  # From a writer that was killed.
-            scratch.unlink()
+            patiently(scratch.unlink)
         yield
     finally:
         lock.release()
@@ -80,7 +81,7 @@ def remove_report(path: Path) -> None:
     """Remove the report and its pictures, which more training makes untrue."""
     for file in (path / name for name in (REPORT, *PICTURES)):
         if file.is_file():
-            file.unlink()
+            patiently(file.unlink)
 
 
 def digest(content: Any) -> str:

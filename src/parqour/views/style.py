@@ -10,8 +10,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from parqour.files import whole
-from parqour.outputs import check_output
+from parqour.outputs import check_output, whole_output
 
 INK, FAINT, AGENT, BEST, SEEN, WRONG = (
     "#23233a",
@@ -66,7 +65,7 @@ def figure_at(path: Path | None, width: float, height: float) -> Iterator[Pictur
             # Laid out here, it is drawn once and not twice.
             figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
             figure.set_layout_engine(None)
-            with whole(path) as scratch:
+            with whole_output(path) as scratch:
                 figure.savefig(scratch)
 
 

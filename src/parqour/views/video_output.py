@@ -14,8 +14,7 @@ import numpy as np
 from PIL import Image
 
 from parqour.errors import InputError, blame
-from parqour.files import whole
-from parqour.outputs import check_output
+from parqour.outputs import check_output, whole_output
 from parqour.videos import FPS, FRAMES_PER_STEP, Video
 
 MAX_GIF_BYTES = 10**9  # Its frames are all held at once.
@@ -40,7 +39,7 @@ def check_video(path: Path) -> None:
 def save(video: Video, path: Path) -> None:
     check_video(path)
     first = next(video)
-    with whole(path) as scratch:
+    with whole_output(path) as scratch:
         if path.suffix.lower() == ".gif":
             _save_gif(islice(chain([first], video), 0, None, 2), scratch)
         else:

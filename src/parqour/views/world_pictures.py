@@ -11,9 +11,9 @@ from parqour.errors import InputError, unknown
 from parqour.evaluation.grading import policy_of, table_for
 from parqour.evaluation.mistakes import compare
 from parqour.exact.solver import Solution
-from parqour.files import whole
 from parqour.kinds import kind_of
 from parqour.kinds.base import Shot
+from parqour.outputs import whole_output
 from parqour.views.q_map import write_q_map
 from parqour.views.routes import write_routes
 from parqour.views.style import Picture, check_picture, figure_at
@@ -34,7 +34,7 @@ def write_world_picture(world: World, layout: int | None, camera: str, path: Pat
     if frames is None or suffix in (".svg", ".pdf"):
         write_top_down(world, path, layout)
         return
-    with whole(path) as scratch:
+    with whole_output(path) as scratch:
         Image.fromarray(next(frames)).save(scratch)
 
 
