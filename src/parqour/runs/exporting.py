@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def export_onnx(run: Run, path: Path) -> float:
             torch.tensor(run.q, dtype=torch.float32)
         ).eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    # PyTorch imports the part of onnxscript that it needs only now, and some versions print.
+    with needing_extra("onnx"), warnings.catch_warnings(action="ignore"), redirect_stdout(None):
         program = torch.onnx.export(
             network,
             (torch.as_tensor(observations[:2]),),
