@@ -2,22 +2,28 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from parqour.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?(inf|infinity|nan)", re.IGNORECASE)
 _MINUS = str.maketrans("\u2212\u2013", "--")
+Cell: TypeAlias = float | str  # Text is stripped, and a blank is "".
 
 
 class Row(NamedTuple):
     line: int
-    cells: list[float | str]  # Text is stripped, and a blank is "".
+    cells: list[Cell]
+
+    @property
+    def is_blank(self) -> bool:
+        return all(cell == "" for cell in self.cells)
 
 
 def read_sheet(path: Path) -> list[Row]:
-    """Return the rows that are not blank, all as long as the longest, less any blank columns."""
+    """Return every cell that was written, as a blank one can be a wall. An empty line has none."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("this is not UTF-8 text. Save it as CSV UTF-8.")
@@ -28,47 +34,69 @@ def read_sheet(path: Path) -> list[Row]:
     delimiter = max(";\t,", key=lambda mark: sum(mark in line for line in lines))
     if delimiter not in text:
         lines, delimiter = [",".join(line.split()) for line in lines], ","
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        (line.strip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True
+    )
     try:
         rows = [
             Row(reader.line_num, [_cell(cell, decimal_comma=delimiter != ",") for cell in cells])
             for cells in reader
-            if "".join(cells).strip()
+            if cells
         ]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: this is not CSV: {error}.") from None
-    if not rows:
+    if all(row.is_blank for row in rows):
         raise InputError("the file is empty.")
-    used = sorted({n for row in rows for n, cell in enumerate(row.cells) if cell != ""})
-    if len(rows) * used[-1] > 50 * len(text):
+    if len(rows) * max(len(row.cells) for row in rows) > 50 * len(text):
         raise InputError("its rows have very different lengths. Give each the same columns.")
-    columns = range(used[0], used[-1] + 1)
-    return [
-        Row(line, [cells[n] if n < len(cells) else "" for n in columns]) for line, cells in rows
-    ]
+    return rows
 
 
-def _cell(text: str, decimal_comma: bool) -> float | str:
+def _cell(text: str, decimal_comma: bool) -> Cell:
     plain = text.strip().translate(_MINUS)
     plain = plain.replace(",", ".") if decimal_comma else plain
     return float(plain) if _NUMBER.fullmatch(plain) else text.strip()
 
 
+def used_columns(rows: list[Row]) -> range:
+    """Return the columns from the first that holds anything to the last."""
+    used = {n for row in rows for n, cell in enumerate(row.cells) if cell != ""}
+    return range(min(used), max(used) + 1)
+
+
+def cut_to(rows: list[Row], columns: range | None = None) -> list[Row]:
+    """Give every row these columns, or by default all that any row has."""
+    columns = columns or range(max(len(row.cells) for row in rows))
+    return [
+        Row(line, [cells[n] if n < len(cells) else "" for n in columns]) for line, cells in rows
+    ]
+
+
+def without_blank_ends(rows: list[Row]) -> list[Row]:
+    kept = [index for index, row in enumerate(rows) if not row.is_blank]
+    return rows[kept[0] : kept[-1] + 1]
+
+
 def without_titles(rows: list[Row]) -> list[Row]:
-    """Drop the lines above and below a table of several columns that hold one piece of text."""
+    """Drop lone pieces of text above and below a table, with the blank rows that set them apart."""
 
     def is_title(row: Row) -> bool:
         filled = [cell for cell in row.cells if cell != ""]
-        return (
-            len(filled) == 1 < len(row.cells)
-            and len(str(filled[0])) > 1
-            and isinstance(filled[0], str)
-        )
+        return len(filled) == 1 and isinstance(filled[0], str) and len(filled[0]) > 1
 
-    kept = [index for index, row in enumerate(rows) if not is_title(row)]
-    return rows[kept[0] : kept[-1] + 1] if kept else rows
+    body = [index for index, row in enumerate(rows) if not (row.is_blank or is_title(row))]
+    if not body or len(used_columns(rows)) == 1:
+        return rows
+    first, last = body[0], body[-1] + 1
+    above, below = (any(map(is_title, part)) for part in (rows[:first], rows[last:]))
+    return rows[first if above else 0 : last if below else None]
 
 
-def not_a_number(line: int, cell: float | str) -> InputError:
+def counts_up(cells: Sequence[Cell]) -> bool:
+    """Whether these could number rows or columns: from 0 as pandas does, or from 1 as R does."""
+    return any(list(cells) == list(range(first, first + len(cells))) for first in (0, 1))
+
+
+def not_a_number(line: int, cell: Cell) -> InputError:
     what = "a value is missing" if cell == "" else f"{cell!r:.40} is not a number"
     return InputError(f"line {line}: {what}. Write plain numbers, as in -1234.5.")

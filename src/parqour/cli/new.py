@@ -75,4 +75,6 @@ def _imported(source: str, endings: dict[str, list[tuple[int, int]]]) -> tuple[s
         sum(keys["map"].count(m) for m, cell in keys["legend"].items() if cell.get("ends") == ends)
         for ends in ("goal", "fail")
     )
-    return file_of(keys), f", with {counted(goals, 'target')} and {counted(pits, 'pitfall')}"
+    rows = keys["map"].split()
+    held = f"{counted(goals, 'target')} and {counted(pits, 'pitfall')}"
+    return file_of(keys), f": {len(rows)} x {len(rows[0])} cells, with {held}"

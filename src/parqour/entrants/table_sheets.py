@@ -6,46 +6,50 @@ from typing import Any
 
 import numpy as np
 
-from parqour.entrants.tables import action_number
+from parqour.entrants.table_headers import Columns, action_columns, columns_of, role_of, whole
 from parqour.errors import InputError
 from parqour.kinds.base import QAxes
-from parqour.sheets import Row, not_a_number, without_titles
+from parqour.sheets import (
+    Cell,
+    Row,
+    counts_up,
+    cut_to,
+    not_a_number,
+    used_columns,
+    without_blank_ends,
+    without_titles,
+)
 
-_ROLES = {
-    **dict.fromkeys(("state", "s", "cell", "index", "id", "observation", "obs", ""), "state"),
-    **dict.fromkeys(("row", "y", "i"), "row"),
-    **dict.fromkeys(("column", "col", "x", "j"), "column"),
-    **dict.fromkeys(("action", "a", "policy", "best", "best action"), "action"),
-    **dict.fromkeys(("q", "value", "q value", "qvalue"), "value"),
-}
 
-
-def table_in(rows: list[Row], axes: QAxes) -> Any:
+def table_in(written: list[Row], axes: QAxes) -> Any:
     """Return an array or a dictionary for `as_table`."""
-    rows = without_titles(rows)
-    if axes.is_map and (len(rows), len(rows[0].cells)) == axes.shape and not _has_roles(rows[0]):
-        return _plain_if_numbers(np.array([row.cells for row in rows], object))
-    header = rows.pop(0) if _is_header(rows, axes) else None
-    if not rows:
+    if axes.is_map and (drawn := _map_in(written, axes)) is not None:
+        return drawn
+    rows = without_titles(written)
+    rows = cut_to(rows, used_columns(rows))
+    if _has_a_column_per_state(filled := [row for row in rows if not row.is_blank], axes):
+        columns = zip(*(row.cells for row in filled), strict=True)
+        rows = [Row(filled[0].line, list(cells)) for cells in columns]
+    first = next(index for index, row in enumerate(rows) if not row.is_blank)
+    header = rows[first] if _is_header(rows[first], len(rows), axes) else None
+    rows = rows if header is None else rows[first + 1 :]
+    if not (filled := [row for row in rows if not row.is_blank]):
         raise InputError("it has a header and no rows.")
-    roles, values = _by_position(rows, axes) if header is None else _by_name(header, axes)
+    roles, values = _by_position(filled, axes) if header is None else columns_of(header, axes)
+    if header is None or header.cells[0] == "":
+        _check_is_no_map(filled, axes)
     if not (values or "action" in roles):
-        return np.array([[_number(row, n) for n in range(len(row.cells))] for row in rows])
-    keyed = "state" in roles or {"row", "column"} <= roles.keys()
-    if not keyed and len(rows) != axes.states:
-        raise InputError(
-            f"it has {len(rows):,} rows, and the world has {axes.states:,} states. Give a row for "
-            "each, walls and goals too, or add a column called state."
-        )
+        return np.array([[_number(row, n) for n in range(len(row.cells))] for row in filled])
+    keyed = "state" in roles or _by_cell(roles, axes)
     table: dict[Any, Any] = {}
     key: Any
     entry: Any
-    for index, row in enumerate(rows):
+    for index, row in enumerate(filled if keyed else _one_per_state(rows, filled, axes)):
         state = _state(row, roles, axes) if keyed else index
         if values:
             key, entry = state, [_number(row, column) for column in values]
         elif "value" in roles:
-            key, entry = (state, _whole(row.cells[roles["action"]])), _number(row, roles["value"])
+            key, entry = (state, whole(row.cells[roles["action"]])), _number(row, roles["value"])
         else:
             key, entry = state, row.cells[roles["action"]]
         if key in table:
@@ -53,101 +57,135 @@ def table_in(rows: list[Row], axes: QAxes) -> Any:
         table[key] = entry
     if values or "value" in roles:
         return table
-    return _plain_if_numbers(np.array([table.get(s, "") for s in range(axes.states)], object))
+    return _as_array([table.get(state, "") for state in range(axes.states)])
 
 
-def _plain_if_numbers(cells: np.ndarray) -> np.ndarray:
-    return cells.astype(float) if all(isinstance(c, float) for c in cells.flat) else cells
+def _as_array(cells: list[Any]) -> np.ndarray:
+    array = np.array(cells, object)
+    return array.astype(float) if all(isinstance(c, float) for c in array.flat) else array
 
 
-def _role(title: float | str) -> str | None:
-    return _ROLES.get(re.sub(r"[\W_]+", " ", str(title).lower()).strip())
-
-
-def _has_roles(row: Row) -> bool:
-    return any(len(str(cell)) > 2 and _role(cell) for cell in row.cells)
-
-
-def _is_header(rows: list[Row], axes: QAxes) -> bool:
-    """pandas heads its columns 0, 1, 2 and so on, which could be values but for the extra row."""
-    first = rows[0].cells
-    if len(rows) == axes.states + 1 and first == list(range(len(first))):
-        return True
-    if len(first) == 1:
-        return _role(first[0]) is not None
-    words = [cell for cell in first[1:] if isinstance(cell, str) and cell]
-    counts = first[1:] == list(range(len(first) - 1)) and _role(first[0]) == "state"
-    return counts or _has_roles(rows[0]) or len(words) > max(1, (len(first) - 1) // 2)
-
-
-def _by_position(rows: list[Row], axes: QAxes) -> tuple[dict[str, int], list[int]]:
-    """Return the column with each role, and that of each action's values."""
-    width = len(rows[0].cells)
-    before = width - axes.actions
-    if before == 0:
-        return {}, list(range(width))
-    if width == 3 and len(rows) > axes.states:
-        return {"state": 0, "action": 1, "value": 2}, []
-    if before == 1:
-        return {"state": 0}, list(range(1, width))
-    if before == 2 and axes.is_map:
-        return {"row": 0, "column": 1}, list(range(2, width))
-    if width == 3:
-        return {"state": 0, "action": 1, "value": 2}, []
-    return {1: {"action": 0}, 2: {"state": 0, "action": 1}}.get(width, {}), []
-
-
-def _by_name(row: Row, axes: QAxes) -> tuple[dict[str, int], list[int]]:
-    header, roles = row.cells, dict[str, int]()
-    named: dict[int, int] = {}
-    rest = []
-    for column, title in enumerate(header):
-        word = re.sub(
-            r"(?i)^(q\W*s\W+|q[\W_]+|q(?=\d)|a(ction)?[\W_]*(?=\d))|\)$", "", str(_whole(title))
+def _map_in(written: list[Row], axes: QAxes) -> np.ndarray | None:
+    """Return a cell for each of the map's, if there is one, less any numbers along the sides."""
+    readings = {}
+    for rows in (written, without_titles(written)):
+        # Blanks round the edge are walls if the map needs them, and otherwise a margin.
+        for ends in (rows, without_blank_ends(rows), [row for row in rows if not row.is_blank]):
+            for cut in (cut_to(ends), cut_to(ends, used_columns(ends))):
+                top, side = len(cut) - axes.shape[0], len(cut[0].cells) - axes.shape[1]
+                if {top, side} <= {0, 1} and _has_only_numbers_outside(cut, top, side):
+                    readings[top, side] = _as_array([row.cells[side:] for row in cut[top:]])
+    if len(readings) > 1:
+        raise InputError(
+            "its first row or column could hold actions or only numbering, as its last is blank. "
+            "Delete any numbering and any blanks beyond the map."
         )
-        with suppress(LookupError):
-            # Our own files have a column v, which is no arrow.
-            named[action_number(axes, word if word != "v" else "")] = column
-        if (role := _role(title)) and column not in named.values() and (title or not column):
-            roles[role] = column
-        elif title not in ("", "v", "place"):
-            rest.append(column)
-    if len(named) == axes.actions:
-        return roles, [named[action] for action in range(axes.actions)]
-    if len(rest) == axes.actions and all(_is_unnamed(header[column]) for column in rest):
-        return roles, rest
-    if "action" in roles and not named:
-        return roles, []
-    if len(header) == 1:
-        return {"action": 0}, []
+    return next(iter(readings.values()), None)
+
+
+def _has_only_numbers_outside(rows: list[Row], top: int, side: int) -> bool:
+    """Whether the first `top` rows and `side` columns merely number the rest."""
+    if top:
+        keyed = side and rows[0].cells[0] == "state"
+        if keyed or not counts_up([_number_in(cell) for cell in rows[0].cells[side:]]):
+            return False
+    elif _has_roles(rows[0]):
+        return False
+    return not side or counts_up([_number_in(row.cells[0]) for row in rows[top:]])
+
+
+def _number_in(title: Cell) -> Cell:
+    """Read "V2" or "row 2" as 2."""
+    found = re.fullmatch(r"(?i)(?:v|x|y|r|c|row|col|column)[\s_=]*(\d{1,9})", str(title))
+    return float(found[1]) if found else title
+
+
+def _check_is_no_map(rows: list[Row], axes: QAxes) -> None:
+    """A policy drawn for another map could pass for the Q-values of a few states."""
+
+    def fits_a_policy(cell: Cell) -> bool:
+        return isinstance(cell, str) or np.isnan(cell) or whole(cell) in range(-1, axes.actions + 1)
+
+    few = axes.is_map and len(rows) < axes.states and len(rows[0].cells) > 2
+    if few and all(fits_a_policy(cell) for row in rows for cell in row.cells[1:]):
+        raise InputError(
+            "it has neither a row for each of the {:,} states, nor {} rows of {} actions, as a "
+            "policy on this map has. If it lists only some states, give it a header that begins "
+            "with state.".format(axes.states, *axes.shape)
+        )
+
+
+def _has_a_column_per_state(rows: list[Row], axes: QAxes) -> bool:
+    """pandas saves a dictionary of states so: the header holds states, and each row an action."""
+    header, labels = rows[0].cells, {n: row.cells[0] for n, row in enumerate(rows[1:])}
+    if header[0] != "" or len(labels) != axes.actions or not action_columns(labels, axes):
+        return False
+    return not action_columns({n: cell for n, cell in enumerate(header) if n}, axes)
+
+
+def _one_per_state(rows: list[Row], filled: list[Row], axes: QAxes) -> list[Row]:
+    """A blank row is a state with no values, such as a wall, if the count needs it."""
+    for kept in (filled, rows, without_blank_ends(rows)):
+        if len(kept) == axes.states:
+            return kept
     raise InputError(
-        f"line {row.line}: the header should name a column for each action "
-        f"({', '.join(axes.action_names(None)):.100}), or the columns state, action and value."
+        f"it has {len(filled):,} rows, and the world has {axes.states:,} states. Give a row for "
+        "each, walls and goals too, or add a column called state."
     )
 
 
-def _is_unnamed(title: float | str) -> bool:
-    """Such columns are taken in order. Names that are unknown here could be in any."""
-    return bool(re.search(r"\d", str(title)))
+def _has_roles(row: Row) -> bool:
+    return any(len(str(cell)) > 2 and role_of(cell) for cell in row.cells)
 
 
-def _whole(cell: float | str) -> float | str:
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+def _is_header(row: Row, count: int, axes: QAxes) -> bool:
+    """pandas heads its columns 0, 1, 2 and so on, which could be values but for the extra row."""
+    first = row.cells
+    numbers = sorted(cell for cell in first if isinstance(cell, float))
+    if count > axes.states and numbers == list(range(len(first))):
+        return len(first) > 1 or count == axes.states + 1
+    if len(first) == 1:
+        return role_of(first[0]) is not None
+    words = [cell for cell in first[1:] if isinstance(cell, str) and cell]
+    is_corner = role_of(first[0]) == "state" and first[0] not in axes.state_names
+    labelled = is_corner and (first[0] != "" or "" not in first[1:])
+    return labelled or _has_roles(row) or len(words) > max(1, (len(first) - 1) // 2)
+
+
+def _by_position(rows: list[Row], axes: QAxes) -> Columns:
+    width = len(rows[0].cells)
+    before = width - axes.actions
+    if before == 0:
+        return Columns({}, list(range(width)))
+    if width == 3 and len(rows) > axes.states:
+        return Columns({"state": 0, "action": 1, "value": 2})
+    if before == 1:
+        return Columns({"state": 0}, list(range(1, width)))
+    if before == 2 and axes.is_map:
+        return Columns({"row": 0, "column": 1}, list(range(2, width)))
+    if width == 3:
+        return Columns({"state": 0, "action": 1, "value": 2})
+    return Columns({1: {"action": 0}, 2: {"state": 0, "action": 1}}.get(width, {}))
+
+
+def _by_cell(roles: dict[str, int], axes: QAxes) -> bool:
+    return axes.is_map and {"row", "column"} <= roles.keys()
 
 
 def _state(row: Row, roles: dict[str, int], axes: QAxes) -> int:
-    by_cell = axes.is_map and {"row", "column"} <= roles.keys()
-    cells = [
-        _whole(row.cells[roles[role]]) for role in (("row", "column") if by_cell else ("state",))
-    ]
+    parts = ("row", "column") if _by_cell(roles, axes) else ("state",)
+    cells = [whole(row.cells[roles[role]]) for role in parts]
     if cells[0] in axes.state_names:
         return axes.state_names.index(str(cells[0]))
-    numbers = [int(n) for n in re.findall(r"-?\d{1,12}", " ".join(map(str, cells)))]
+    text = re.sub(r"np\.\w+", "", " ".join(map(str, cells)))
+    numbers = [int(n) for n in re.findall(r"-?\d{1,12}", text)]
+    if re.match(r"(?i)\W*(x|col|column)[\W_]*\d", text):
+        numbers.reverse()
     with suppress(ValueError, LookupError, TypeError):
         if axes.is_map and len(numbers) == 2 and not isinstance(cells[0], float):
             return int(np.ravel_multi_index(numbers, axes.shape))
-        if len(numbers) == 1 and 0 <= (state := axes.state_of(numbers[0])) < axes.states:
-            return state
+        if len(numbers) == len(cells) == 1 and 0 <= (n := axes.state_of(numbers[0])) < axes.states:
+            return n
     raise InputError(
         f"line {row.line}: there is no state {', '.join(map(str, cells)):.40}. States count from "
         f"0 to {axes.states - 1:,}."

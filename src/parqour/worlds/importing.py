@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,16 @@ import numpy as np
 
 from parqour.arrays import Bools, Floats
 from parqour.errors import InputError
-from parqour.sheets import not_a_number, read_sheet, without_titles
+from parqour.sheets import (
+    Row,
+    counts_up,
+    cut_to,
+    not_a_number,
+    read_sheet,
+    used_columns,
+    without_blank_ends,
+    without_titles,
+)
 from parqour.worlds.grid import DEFAULT_LEGEND
 from parqour.worlds.maps import MAX_CELLS
 
@@ -25,16 +35,59 @@ _TERRAIN = dict.fromkeys(".GS", -1.0) | dict.fromkeys("@OTW", np.nan)
 def read_rewards(path: Path) -> Floats:
     """Return a sheet's cells, with NaN for a wall: a blank, or #."""
     rows = without_titles(read_sheet(path))
-    top = rows[0].cells
-    # pandas numbers the columns, and perhaps the rows.
-    labelled = top[0] == "" and top[1:] == list(range(len(top) - 1)) and len(top) > 2
-    if len(rows) > 1 and (labelled or (top == list(range(len(top))) and len(top) > 2)):
-        rows = [row._replace(cells=row.cells[labelled:]) for row in rows[1:]]
+    _check_is_one_block(rows)
+    rows = _inside_numbers(rows) or _inside_margins(rows)
     for line, cells in rows:
         for cell in cells:
             if isinstance(cell, str) and cell not in ("", "#"):
                 raise not_a_number(line, cell)
     return np.array([[np.nan if isinstance(c, str) else c for c in row.cells] for row in rows])
+
+
+def _check_is_one_block(rows: list[Row]) -> None:
+    """A cell or a row that was left out could be a wall, or a slip that moves all the rest."""
+    width, block = used_columns(rows).stop, without_blank_ends(rows)
+    for line, cells in block:
+        if len(cells) < width:
+            raise InputError(
+                f"line {line} has {len(cells):,} of a row's {width:,} cells. Write # for a wall."
+            )
+    # Python's csv module can put an empty line after every row, on Windows.
+    gaps = [above.line + 1 for above, below in pairwise(block) if below.line > above.line + 1]
+    if 0 < len(gaps) < len(block) - 1 or len(gaps) == 1:
+        raise InputError(f"line {gaps[0]} is blank. Delete it, or write a # for each wall in it.")
+
+
+def _inside_numbers(written: list[Row]) -> list[Row] | None:
+    """Return the rows less the numbers that pandas puts above and beside them, if it has any."""
+    cut = cut_to(written, used_columns(written))
+    header, *rows = without_blank_ends(cut)
+    (corner, *across), down = header.cells, [row.cells[0] for row in rows]
+    if not (across and down):
+        return None
+    if corner == "" and counts_up(across) and counts_up(down):
+        return [Row(line, cells[1:]) for line, cells in rows]
+    if corner == 0 and len(across) > 2 and counts_up(header.cells) and not counts_up([0, *down]):
+        return [row for row in cut if row.line > header.line]
+    for side, rest in (("row", across), ("column", down)):
+        if len(numbers := rest if corner == "" else [corner, *rest]) > 2 and counts_up(numbers):
+            raise InputError(
+                f"its first {side} counts up in ones, so it could hold rewards or only numbering. "
+                "Number both the rows and the columns, with a blank corner, or neither."
+            )
+    return None
+
+
+def _inside_margins(rows: list[Row]) -> list[Row]:
+    """Blanks all the way round are a wall. Those only below or to the right move no cell."""
+    used, framed = used_columns(rows), cut_to(rows)
+    above, left = rows[0].is_blank, used.start > 0
+    if above and left and rows[-1].is_blank and used.stop < len(framed[0].cells):
+        return framed
+    if above or left:
+        blank = f"line {rows[0].line}" if above else "the first column"
+        raise InputError(f"{blank} is blank. Delete it, or write a # for each wall in it.")
+    return cut_to(without_blank_ends(rows), used)
 
 
 def read_moving_ai(text: str) -> Floats:
