@@ -20,10 +20,15 @@ SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
 BYTES_EACH, BYTES_BESIDE = 400, 2_000_000  # For each of a table's entries, and for all else.
 _NAMES = ("q", "qtable", "qvalues", "table", "policy", "pi", "actions")
 _SAVE = "Save the table with numpy.save('q.npy', array), or as CSV or JSON."
-_PICKLE = "this is a pickle, which could run any code as it is read, so it is never opened."
+_PICKLES = (".pkl", ".pickle", ".p", ".joblib")
+# It has no quote or sign that sh, PowerShell or cmd.exe would read in its own way.
+_CONVERT = (
+    'python -c "import {imports}json, numpy; q = numpy.asarray({load}).tolist(); '
+    "plain = lambda t: {{str(k): plain(v) for k, v in t.items()}} if isinstance(t, dict) else "
+    "numpy.asarray(t).tolist(); json.dump(plain(q), open('{stem}.json', 'x'))\""
+)
 _CODE = "If you trust it, load it in a Python file and name that, as in my.py:agent."
 _REFUSED = {
-    **dict.fromkeys((".pkl", ".pickle", ".p", ".joblib"), f"{_PICKLE} {_SAVE}"),
     **dict.fromkeys(
         (".pt", ".pth", ".zip"), f"a saved model holds pickles, so it is not opened. {_CODE}"
     ),
@@ -35,6 +40,10 @@ _REFUSED = {
 def read_table(path: Path, find_axes: Callable[[], QAxes]) -> Any:
     """Return an array or a dictionary for `as_table`."""
     suffix = path.suffix.lower()
+    if not path.stat().st_size:
+        raise InputError("the file is empty.")
+    if suffix in _PICKLES or _begins_as_a_pickle(path):
+        raise _pickle_refused(path)
     if suffix not in SUFFIXES:
         raise InputError(_REFUSED.get(suffix, f"this is no run folder, nor a Q-table. {_SAVE}"))
     axes = find_axes()
@@ -52,12 +61,37 @@ def read_table(path: Path, find_axes: Callable[[], QAxes]) -> Any:
         raise InputError(f"this is not valid JSON: {error}.") from None
 
 
+def _begins_as_a_pickle(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return path.suffix.lower() not in _REFUSED and bool(
+            re.match(b"\x80[\2-\5]", stream.read(2))
+        )
+
+
+def _pickle_refused(path: Path, array: str | None = None) -> InputError:
+    """The names are a student's text, so only plain ones go into a command."""
+    is_plain = re.fullmatch(r"[\w .()-]+", path.name)
+    file = path if is_plain else Path("q" + re.sub(r"[^\w.]", "", path.suffix))
+    imports, load = "", f"numpy.load('{file.name}', allow_pickle=True)"
+    if path.suffix.lower() == ".joblib":
+        imports, load = "joblib, ", f"joblib.load('{file.name}')"
+    if array is not None:
+        load += f"['{array if array.isidentifier() else 'q'}']"
+    line = _CONVERT.format(imports=imports, load=load, stem=file.stem)
+    rename = "" if is_plain else f"rename it {file.name} and "
+    return InputError(
+        "this is a pickle, which could run any code as it is read, so it is never opened. Its "
+        f"author, or anybody who trusts it, can {rename}convert it in its folder with: {line}"
+    )
+
+
 def _check_size(size: int, most: int) -> None:
     if size > most:
         raise InputError(f"it holds {size / 1e6:,.0f} MB, far more than a table for this world.")
 
 
 def _read_arrays(path: Path, most: int) -> np.ndarray:
+    name = None
     try:
         with path.open("rb") as stream:
             if not zipfile.is_zipfile(stream):
@@ -65,12 +99,13 @@ def _read_arrays(path: Path, most: int) -> np.ndarray:
             stream.seek(0)
             with np.load(stream, allow_pickle=False) as archive:
                 _check_size(sum(member.file_size for member in archive.zip.infolist()), most)
-                return np.asarray(archive[_table_among(archive.files)])
+                return np.asarray(archive[name := _table_among(archive.files)])
     except InputError:
         raise
     except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-        cause = _PICKLE if "bject" in str(error) else "this is no .npy array of numbers."
-        raise InputError(f"{cause} {_SAVE}") from None
+        if "bject" in str(error):  # NumPy pickles an array of objects, such as a dictionary.
+            raise _pickle_refused(path, name) from None
+        raise InputError(f"this is no .npy array of numbers. {_SAVE}") from None
 
 
 def _table_among(names: list[str]) -> str:

@@ -1,7 +1,9 @@
 """Marking a class's submissions. One bad file loses no other."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,12 +12,12 @@ from parqour.displayed import Displayed
 from parqour.entrants.tables import TransposedError
 from parqour.errors import InputError, describe
 from parqour.evaluation.grading import grade_agent
+from parqour.evaluation.submissions import Submission, is_class_folder, name_of_place, submissions
 from parqour.exact.metrics import Grade, Symptom
 from parqour.files import as_csv
 from parqour.outputs import check_output, write_output
-from parqour.runs.folder import MANIFEST
-from parqour.user_code import names_code
 from parqour.worlds.reading import World
+from parqour.worlds.schema import printable
 
 FIGURES = ("optimum", "value", "regret", "optimal_rate", "finish_rate", "score", "q_error")
 UNREADABLE = "unreadable"
@@ -54,10 +56,11 @@ def check_marks_file(path: Path) -> None:
 
 
 def _are_marks(path: Path) -> bool:
-    """A teacher who has added a column has made the file their own."""
-    header = as_csv(["file", *FIGURES, "diagnosis", "comment"], []).encode()
-    with path.open("rb") as stream:
-        return stream.read(len(header)) == header
+    """Earlier marks are no submission, even once a spreadsheet has saved them again."""
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return set(re.split(r"\W+", stream.readline(1000))) >= {"file", *FIGURES}
 
 
 def _said(grade: Grade, part: str) -> str:
@@ -67,38 +70,39 @@ def _said(grade: Grade, part: str) -> str:
 def mark(
     world: World, places: Iterable[str | PathLike[str]], layouts: Sequence[int] | None = None
 ) -> Marks:
-    grades, files = {}, [file for place in places for file in _submissions(place)]
-    for file in files:
-        try:
-            grades[str(file)] = grade_agent(world, file, layouts, strict=False)
-        except Exception as error:  # Whatever is wrong with it is this submission's alone.
-            if len(files) == 1 and not Path(file).exists():  # Such as a folder's name, mistyped.
-                raise InputError(f"{file}: {error}") from error
-            kind = "transposed" if isinstance(error, TransposedError) else UNREADABLE
-            known = isinstance(error, InputError | OSError)
-            message = describe(error) if known else f"{type(error).__name__}: {error}"
-            symptom = Symptom(kind=kind, message=message[:1].upper() + message[1:])
-            grades[str(file)] = Grade(diagnosis=(symptom,))
+    places, grades = list(places), dict[str, Grade]()
+    for place in dict.fromkeys(places):
+        for submission in submissions(place):
+            try:
+                grade = _grade(world, submission, layouts)
+            except Exception as error:  # Whatever is wrong with it is this submission's alone.
+                grade = _failure(submission, error)
+                # With nothing else to mark, it is the teacher's error, such as a mistyped name.
+                is_all = len(places) == 1 and submission.name == name_of_place(place)
+                if is_all and (is_class_folder(place) or not Path(place).expanduser().exists()):
+                    raise InputError(f"{submission.name}: {describe(error)}") from error
+            if grade is not None:
+                # An archive can hold two files of one name.
+                names = chain([submission.name], (f"{submission.name} ({n})" for n in count(2)))
+                grades[next(name for name in names if name not in grades)] = grade
     if not grades:
         raise InputError("there are no files to mark.")
     return Marks(world, grades)
 
 
-def is_class_folder(place: str | PathLike[str]) -> bool:
-    return Path(place).is_dir() and not Path(place, MANIFEST).is_file()
+def _grade(world: World, submission: Submission, layouts: Sequence[int] | None) -> Grade | None:
+    if isinstance(found := submission.found, Exception):
+        raise found
+    if isinstance(found, Path) and _are_marks(found):
+        return None
+    return grade_agent(world, found, layouts, strict=False)
 
 
-def _submissions(place: str | PathLike[str]) -> list[str | Path]:
-    """A folder stands for all that is in it, but for hidden files and earlier marks."""
-    if names_code(place):
-        return [str(place)]
-    path = Path(place).expanduser()
-    if not is_class_folder(path):
-        return [] if path.is_file() and _are_marks(path) else [path]
-    return [
-        file
-        for child in sorted(path.iterdir())
-        if not child.name.startswith((".", "__", "~$"))
-        and not (child.is_symlink() and child.is_dir())
-        for file in _submissions(child)
-    ]
+def _failure(submission: Submission, error: Exception) -> Grade:
+    kind = "transposed" if isinstance(error, TransposedError) else UNREADABLE
+    known = isinstance(error, InputError | OSError)
+    message = describe(error) if known else f"{type(error).__name__}: {error}"
+    if isinstance(submission.found, Path):  # It may have been unpacked somewhere else.
+        message = message.replace(str(submission.found), submission.name)
+    message = printable(message[:1].upper() + message[1:])
+    return Grade(diagnosis=(Symptom(kind=kind, message=message),))
