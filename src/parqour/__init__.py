@@ -7,6 +7,7 @@ from parqour.errors import InputError
 
 if TYPE_CHECKING:
     from parqour.api import (
+        Agent,
         bench,
         check,
         compare,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Agent",
     "InputError",
     "bench",
     "check",

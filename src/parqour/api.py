@@ -15,6 +15,7 @@ from parqour.analysis.optimum import Solved
 from parqour.catalog import WorldLike, load
 from parqour.displayed import in_notebook
 from parqour.entrants.entrant import AgentLike
+from parqour.entrants.options import Agent
 from parqour.errors import IncompleteWarning, InputError, describe
 from parqour.evaluation import marking
 from parqour.evaluation.grading import checked_layouts, grade_agent
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
     from parqour.envs.race import RaceEnv
     from parqour.sweeps.results import Sweep
 
-__all__ = ["load", "load_run"]
+__all__ = ["Agent", "load", "load_run"]
 Place: TypeAlias = str | PathLike[str]
 
 
@@ -126,10 +127,17 @@ def grade(
     *,
     layouts: Sequence[int] | None = None,
     layout: int | None = None,
+    episodes: int | None = None,
+    **options: Any,
 ) -> Grade:
-    """Grade anybody's agent: a function, a module, a model, a Q-table, a run, or a file of one."""
+    """Grade anybody's agent: a function, a module, a model, a Q-table, a run, or a file of one.
+
+    The grade's `read_as` says how it was read. The options `returns`, `scale`, `masks`, `reset`
+    and `normalize` override that. `episodes` is for a grade that must be sampled.
+    """
+    layouts = layouts if layout is None else [layout]
     with progress_in_place("Grading"):
-        return grade_agent(load(world), policy, layouts if layout is None else [layout])
+        return grade_agent(load(world), Agent(policy, **options), layouts, episodes=episodes)
 
 
 def mark(
@@ -145,10 +153,12 @@ def compare(
     agents: Mapping[str, AgentLike] | Sequence[AgentLike],
     *,
     layouts: Sequence[int] | None = None,
+    episodes: int | None = None,
+    **options: Any,
 ) -> Ranking:
     """Rank agents on the same layouts. The result has `rows`, and `pairs` with paired intervals."""
     with progress_in_place("Grading"):
-        return rank(load(world), agents, layouts)
+        return rank(load(world), agents, layouts, episodes, **options)
 
 
 def bench(

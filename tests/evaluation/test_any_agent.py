@@ -62,7 +62,7 @@ def test_a_module_gets_planes_on_the_scale_that_it_plays_best_on(top):
 
     grade = parqour.grade(STRAIGHT, Picky())
     assert grade.regret == 0
-    assert f"0 to {top}" in grade.notes[0]
+    assert f"0 to {top}" in grade.read_as
 
 
 def test_probabilities_are_graded_exactly():

@@ -76,7 +76,7 @@ def test_a_table_that_was_learned_under_taxis_mask_is_graded_under_it():
         gymnasium.make("Taxi-v4").unwrapped,
     )
     never_updated = np.array([core.action_mask(state) for state in range(500)]) == 0
-    assert parqour.grade("gym:Taxi-v4", np.where(never_updated, 0, q)).regret == 0
+    assert parqour.grade("gym:Taxi-v4", np.where(never_updated, 0, q), masks=True).regret == 0
 
 
 @pytest.mark.parametrize("published", [False, True])

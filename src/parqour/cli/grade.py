@@ -1,16 +1,18 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from parqour.cli.options import (
     Changes,
+    Episodes,
     Imports,
     Json,
     Layouts,
     OtherWorld,
     layout_range,
     open_world,
+    with_reading_flags,
     world_for,
 )
 from parqour.cli.printing import emit, print_sheet, say
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from parqour.worlds.reading import World
 
 
+@with_reading_flags
 def command(
     agents: Annotated[
         list[str],
@@ -32,6 +35,7 @@ def command(
     ],
     name: OtherWorld = None,
     layouts: Layouts = None,
+    episodes: Episodes = None,
     out: Annotated[
         Path | None,
         typer.Option(help="Write the marks as .csv, or draw one agent's Q-values on a grid."),
@@ -39,13 +43,14 @@ def command(
     changes: Changes = None,
     _modules: Imports = None,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Grade an agent against the exact optimum, or mark a class's submissions."""
     from parqour.evaluation.marking import is_class_folder
 
     numbers, as_csv = layout_range(layouts), out is not None and out.suffix.lower() == ".csv"
     if len(agents) == 1 and not as_csv and not (name and is_class_folder(agents[0])):
-        _grade_one(agents[0], name, changes, numbers, out, as_json)
+        _grade_one(agents[0], name, changes, numbers, episodes, options, out, as_json)
     elif name is None:
         raise InputError("say which world the submissions are for, with --world.")
     else:
@@ -78,10 +83,13 @@ def _grade_one(
     name: str | None,
     changes: list[str] | None,
     layouts: range | None,
+    episodes: int | None,
+    options: dict[str, Any],
     out: Path | None,
     as_json: bool,
 ) -> None:
     from parqour.entrants.entrant import loaded
+    from parqour.entrants.options import Agent
     from parqour.evaluation.grading import grade_agent, grade_trained
     from parqour.kinds import kind_of
     from parqour.runs.run import Run
@@ -89,18 +97,20 @@ def _grade_one(
 
     world, given = world_for(agent, name, changes), loaded(agent)
     with blame(agent):
-        if isinstance(given, Run) and not (name or changes):
-            grade = grade_trained(given.agent(), given.settings, None, layouts)
+        told = Agent(given, **options)
+        if isinstance(given, Run) and not (name or changes or told.options):
+            grade = grade_trained(given.agent(), given.settings, None, layouts, episodes)
         else:
-            grade = grade_agent(world, given, layouts)
+            grade = grade_agent(world, told, layouts, episodes=episodes)
         if out is not None:
             from parqour.views.world_pictures import write_agent_picture
 
-            write_agent_picture(world, given, out)
+            write_agent_picture(world, told, out)
     if as_json:
         emit(grade.model_dump())
         return
     print_grade(grade, world)
+    say(f"Read as: {grade.read_as}")
     kind = kind_of(world)
     if grade.wrong and kind.generated:
         say(f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}.")

@@ -10,6 +10,7 @@ import typer
 
 from parqour.agents.registry import FAMILIES, agents
 from parqour.agents.settings import Settings, default_in_words
+from parqour.entrants.options import Reading
 from parqour.errors import InputError
 from parqour.user_code import names_code
 from parqour.worlds.gym import import_envs
@@ -27,6 +28,7 @@ RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to stdout.")]
 Layout = Annotated[int | None, typer.Option(min=0, help="A generated course's numbered layout.")]
 Layouts = Annotated[str | None, typer.Option(metavar="A:B", help="Use layouts A to B - 1.")]
+Episodes = Annotated[int | None, typer.Option(help="How many to play, if a grade must be sampled.")]
 OtherWorld = Annotated[
     str | None,
     typer.Option("--world", metavar="WORLD", help="The agent's world. A run's own by default."),
@@ -130,6 +132,31 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
                 del flags[name]  # Two families share the flag, and each says what it means.
             helps.setdefault(name, about)
             flags.setdefault(name, flag.replace(annotation=Annotated[kind | None, option]))
+    return _with_flags(command, flags)
+
+
+def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that takes `**options` one flag for each way to read an agent."""
+    flags = {}
+    for name, field in Reading.model_fields.items():
+        kind, choices = (bool, ()) if field.annotation is Any else _plain_type(field.annotation)
+        listed = f" One of: {', '.join(map(str, choices))}." * bool(choices)
+        option = typer.Option(
+            help=f"{field.description}{listed}", rich_help_panel="How to read the agent"
+        )
+        kind = type(choices[0]) if choices else kind
+        flags[name] = inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, option],
+        )
+    return _with_flags(command, flags)
+
+
+def _with_flags(
+    command: Callable[..., None], flags: dict[str, inspect.Parameter]
+) -> Callable[..., None]:
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
     command.__signature__ = inspect.Signature([*own, *flags.values()])  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in (*own, *flags.values())}

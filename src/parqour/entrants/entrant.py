@@ -8,16 +8,26 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from parqour.agents.policy import TrainedPolicy
+from parqour.agents.settings import Settings
 from parqour.arrays import Floats
-from parqour.entrants.libraries import ModuleAgent, from_onnx, from_sb3
+from parqour.entrants.functions import (
+    Read,
+    from_function,
+    from_module,
+    from_network,
+    from_sb3,
+    method_of,
+)
+from parqour.entrants.networks import OnnxNetwork
+from parqour.entrants.options import Agent, Reading
+from parqour.entrants.sb3_models import is_sb3
 from parqour.entrants.table_files import read_table
 from parqour.episodes.policy import Policy
 from parqour.errors import InputError
-from parqour.intervals import interval_of
 from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.runs.run import Run, is_run_folder, load_run, run_of
-from parqour.sim.layouts import VALIDATION
 from parqour.user_code import load_code, names_code
 from parqour.worlds.reading import World
 
@@ -25,8 +35,6 @@ from parqour.worlds.reading import World
 # "optimal" or "random".
 AgentLike: TypeAlias = Any
 OPTIMAL, RANDOM = "optimal", "random"
-TRIAL_EPISODES = 30
-_METHODS = ("act", "get_action", "select_action", "choose_action", "predict", "policy")
 
 
 class Entrant(NamedTuple):
@@ -37,10 +45,12 @@ class Entrant(NamedTuple):
     table: object = None  # Somebody's, in whatever form.
     fixed: bool = True  # Whether it is known to be a fixed map of the observation.
     run: Run | None = None
-    notes: tuple[str, ...] = ()
+    read_as: str = ""  # What it is, and what it is given. Its answers show the rest.
+    reading: Reading = Reading()
 
 
 def name_of(agent: AgentLike) -> str:
+    agent = Agent(agent).agent
     if isinstance(agent, str | PathLike):
         return str(agent)
     if isinstance(agent, Run):
@@ -69,31 +79,62 @@ def loaded(agent: AgentLike) -> AgentLike:
 
 def entrant(agent: AgentLike, world: World, layout: int | None = None) -> Entrant:
     """A Q-table is for the one `layout`, on a course."""
-    agent, kind = loaded(agent), kind_of(world)
-    if (owner := run_of(agent)) is not None and not owner.has_own_view:
-        return Entrant(kind, agent)
-    if isinstance(run := owner or agent, Run):
-        return Entrant(*run.agent().moved_to(world, layout), run=run)
+    told = Agent(agent)
+    told = Agent(loaded(told.agent), **told.options)  # The code that is named may give options too.
+    agent, reading, kind = told.agent, told.reading, kind_of(world)
+    if isinstance(run := run_of(agent) or agent, Run):
+        return _from_run(run, agent, world, layout, reading)
     if isinstance(agent, str) and agent == OPTIMAL:
-        return Entrant(kind)
+        return Entrant(kind, read_as="The solver's best policy")
     if isinstance(agent, str) and agent == RANDOM:
-        return Entrant(kind, kind.adapt(_uniform(len(kind.action_names()))))
+        uniform = kind.adapt(_uniform(len(kind.action_names())), masks=reading.masks)
+        return Entrant(kind, uniform, read_as="A uniformly random policy")
     if isinstance(agent, str | PathLike):
-        return _from_file(Path(agent).expanduser(), kind, layout)
-    if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
-        model = from_sb3(agent, kind.observations.space, len(kind.action_names()))
-        return Entrant(kind, policy := kind.adapt(model), fixed=not policy.has_memory)
-    if "torch" in sys.modules and isinstance(agent, sys.modules["torch"].nn.Module):
-        return _from_module(agent, kind)
+        if not (path := Path(agent).expanduser()).is_file():
+            raise InputError("there is no such file or run folder.")
+        if path.suffix.lower() != ".onnx":
+            table = read_table(path, lambda: kind.q_axes(layout))
+            return Entrant(kind, table=table, reading=reading)
+        network = OnnxNetwork(path, kind.observations, len(kind.action_names()))
+        read = from_network(network, "An ONNX network", kind, reading)
+    elif (found := _from_object(agent, kind, reading)) is None:
+        return Entrant(kind, table=agent, reading=reading)
+    else:
+        read = found
+    return Entrant(kind, read.policy, fixed=read.fixed, read_as=read.words, reading=reading)
+
+
+def _from_object(agent: Any, kind: WorldKind[World], reading: Reading) -> Read | None:
+    owner, torch = getattr(agent, "__self__", agent), sys.modules.get("torch")
+    name = None if owner is agent else agent.__name__
+    if is_sb3(owner) and name in (None, "predict"):
+        return from_sb3(owner, kind, reading)
+    if torch and isinstance(owner, torch.nn.Module):
+        return from_module(owner, name, kind, reading)
     if isinstance(agent, type):
         raise InputError(f"{agent.__name__} is a class. Pass one of its objects.")
-    if not callable(agent) and (method := next((m for m in _METHODS if hasattr(agent, m)), None)):
-        agent = _Method(agent, method)
-    elif hasattr(getattr(agent, "__self__", None), "reset"):
-        agent = _Method(agent.__self__, agent.__name__)
-    if callable(agent):
-        return Entrant(kind, kind.adapt(agent), fixed=False)
-    return Entrant(kind, table=agent)
+    function = agent if callable(agent) else getattr(agent, method_of(agent) or "", None)
+    return (
+        None
+        if function is None
+        else from_function(function, agent if name is None else owner, kind, reading)
+    )
+
+
+def _from_run(run: Run, agent: Any, world: World, layout: int | None, reading: Reading) -> Entrant:
+    words = read_as_of(run.agent(), run.settings)
+    if agent is not run and not run.has_own_view:
+        entered = Entrant(kind_of(world), agent, read_as=words)
+    else:
+        entered = Entrant(*run.agent().moved_to(world, layout), run=run, read_as=words)
+    if reading.masks is False and entered.kind.sample.masks is not None:
+        plain = entered.kind.adapt(run.q_values, returns="values", masks=False)
+        return Entrant(entered.kind, plain, read_as=f"A run of {run.settings.agent}")
+    return entered
+
+
+def read_as_of(trained: TrainedPolicy, settings: Settings) -> str:
+    return f"The greedy policy of a run of {settings.own_code or settings.agent}"
 
 
 def _uniform(actions: int) -> Callable[..., Floats]:
@@ -102,46 +143,3 @@ def _uniform(actions: int) -> Callable[..., Floats]:
         return permitted / permitted.sum(axis=1, keepdims=True)
 
     return uniform
-
-
-class _Method:
-    """An object's method that acts, with the object's `reset`."""
-
-    def __init__(self, owner: Any, name: str) -> None:
-        self.owner, self.__wrapped__ = owner, getattr(owner, name)
-        if hasattr(owner, "reset"):
-            self.reset = owner.reset
-
-    def __call__(self, *given: Any, **masks: Any) -> Any:
-        return self.__wrapped__(*given, **masks)
-
-
-def _from_file(path: Path, kind: WorldKind[World], layout: int | None) -> Entrant:
-    if not path.is_file():
-        raise InputError("there is no such file or run folder.")
-    if path.suffix.lower() == ".onnx":
-        return Entrant(kind, kind.adapt(from_onnx(path, kind.observations)))
-    return Entrant(kind, table=read_table(path, lambda: kind.q_axes(layout)))
-
-
-def _from_module(module: Any, kind: WorldKind[World]) -> Entrant:
-    """Some networks divide by 255 themselves, and only playing shows which."""
-
-    def policy(scaled: bool) -> Policy:
-        return kind.adapt(ModuleAgent(module, kind.observations, len(kind.action_names()), scaled))
-
-    def scores(scaled: bool) -> Floats:
-        with kind.player(policy(scaled), TRIAL_EPISODES if fixed else 1) as player:
-            seeds = VALIDATION[:TRIAL_EPISODES]
-            return np.array(
-                [episode.score for episode in player.play(seeds, seeds if kind.has_layouts else ())]
-            )
-
-    fixed = not hasattr(module, "reset")
-    if kind.observations.space.dtype != np.uint8 or getattr(module, "takes_bytes", False):
-        return Entrant(kind, policy(False), fixed=fixed)
-    gain = interval_of(scores(False) - scores(True))
-    scaled = gain is None or gain[0] <= 0
-    how = "1" if scaled else "255, on which it plays far better than on floats from 0 to 1"
-    note = f"The module was given observations as floats from 0 to {how}."
-    return Entrant(kind, policy(scaled), fixed=fixed, notes=(note,))

@@ -278,6 +278,11 @@ class BatchEnv(VectorEnv):
             self.slots.start(slots, options)
             self._steps[slots], self._active[slots] = 0, True
 
+    def describe(self) -> Info:
+        """Return what `reset` would say of each slot's present episode."""
+        masks = self.slots.action_masks()
+        return self.slots.describe() | ({} if masks is None else {"action_mask": masks})
+
     def _mask_info(self) -> dict[str, Bools]:
         masks = self.slots.action_masks()
         return {} if masks is None else _masked({"action_mask": masks}, np.ones(len(masks), bool))

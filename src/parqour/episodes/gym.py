@@ -8,8 +8,10 @@ import numpy as np
 from gymnasium import Env
 from gymnasium.spaces import Discrete
 
-from parqour.episodes.policy import Policy, asker, drawn
-from parqour.worlds.spaces import Observations, mask_in, stack_masks
+from parqour.arrays import Bools
+from parqour.episodes.policy import Adapter, Policy, asker, drawn
+from parqour.errors import InputError
+from parqour.worlds.spaces import MASKS, Observations, mask_in, stack_masks
 
 
 class Episode(NamedTuple):
@@ -37,6 +39,8 @@ class Player(ExitStack):
         observations = Observations(self.envs[0].observation_space)
         self.random = np.random.default_rng(0)  # For a policy that gives probabilities.
         self.ask = asker(policy, observations, int(actions.n), self.first_action)
+        # sb3-contrib takes its masks from this method. Parqour's own learners do not.
+        self._by_method = isinstance(policy, Adapter) and self.envs[0].has_wrapper_attr(MASKS)
 
     def play(self, seeds: Sequence[int], layouts: Sequence[int] = ()) -> Iterator[Episode]:
         """Yield an episode for each seed, on each of `layouts` in turn if there are any."""
@@ -57,12 +61,10 @@ class Player(ExitStack):
         scores, bumps, episodes = [0.0] * len(starts), [0.0] * len(starts), {}
         while going:
             observations, infos = zip(*going.values(), strict=True)
-            answers = self.ask(observations, stack_masks([*map(mask_in, infos)]))
-            actions = drawn(answers, self.random).tolist()
-            for slot, action in zip(list(going), actions, strict=True):
-                observation, reward, ended, cut, info = self.envs[slot].step(
-                    self.first_action + action
-                )
+            masks = [*map(self._mask, going, infos)]
+            actions = drawn(self.ask(observations, stack_masks(masks)), self.random).tolist()
+            for slot, action, mask in zip(list(going), actions, masks, strict=True):
+                observation, reward, ended, cut, info = self._step(slot, action, mask)
                 scores[slot] += self.gamma**step * float(reward)
                 bumps[slot] += info.get("collisions", np.nan)
                 going[slot] = observation, info
@@ -76,3 +78,20 @@ class Player(ExitStack):
                     del going[slot]
             step += 1
         return [episodes[slot] for slot in range(len(starts))]
+
+    def _mask(self, slot: int, info: dict[str, Any]) -> Bools | None:
+        if self._by_method:
+            info = {"action_mask": self.envs[slot].get_wrapper_attr(MASKS)()}
+        return mask_in(info)
+
+    def _step(self, slot: int, action: int, mask: Bools | None) -> tuple[Any, ...]:
+        try:
+            return self.envs[slot].step(self.first_action + action)
+        except Exception as error:  # An env may raise whatever it likes at a forbidden action.
+            if mask is None or mask[action]:
+                raise
+            raise InputError(
+                f"the agent took action {self.first_action + action}, which the mask forbids, "
+                f"and the env raised {type(error).__name__}. If its author chooses among the "
+                "permitted actions, say so with masks=True."
+            ) from error

@@ -1,7 +1,7 @@
 """Grading a policy on a world: exactly where that is right, and otherwise by playing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from numbers import Integral
 
 import numpy as np
 
@@ -10,17 +10,20 @@ from parqour.agents.settings import Settings
 from parqour.agents.tabular.policy import QTablePolicy
 from parqour.arrays import Floats
 from parqour.displayed import Subject
-from parqour.entrants.entrant import AgentLike, Entrant, entrant
+from parqour.entrants.entrant import AgentLike, Entrant, entrant, read_as_of
+from parqour.entrants.functions import MEANINGS, described
+from parqour.entrants.options import Agent
 from parqour.entrants.tables import Table, TransposedError, as_table
-from parqour.episodes.gym import Episode
-from parqour.episodes.policy import Adapter, Answers, NotExactError, Policy, are_probabilities
+from parqour.episodes.answers import Returns, chances_of, meaning_of
+from parqour.episodes.policy import NOT_FIXED, Adapter, Answers, NotExactError, Policy
 from parqour.errors import InputError
 from parqour.evaluation.determinism import check_fixed
 from parqour.evaluation.diagnosis import diagnose
+from parqour.evaluation.sampling import MOST_EPISODES, beside_optimum, sampled_grade
 from parqour.exact.chain import Chain
 from parqour.exact.metrics import Grade, StartMetrics, exact_grade, start_metrics, summarise
 from parqour.exact.solver import Solution
-from parqour.intervals import interval_of
+from parqour.formatting import number
 from parqour.kinds.base import WorldKind
 from parqour.mdps.course import TooManyStatesError
 from parqour.mdps.mdp import Mdp
@@ -30,33 +33,52 @@ from parqour.sim.layouts import DEFAULT_GRADING, training_layouts
 from parqour.threads import in_threads
 from parqour.worlds.reading import World
 
-FEWEST_EPISODES, EPISODES = 100, 1_000
-SAMPLED_STEPS = 200_000  # Past these, and FEWEST_EPISODES, no more episodes are begun.
-READ_AS_VALUES = "Its rows are not probabilities, so the action with the largest value was taken."
-READ_AS_CHANCES = "Each of its rows sums to 1, so it was read as a policy's probabilities."
 NO_MDP = "It has no MDP, so there is no exact grade."
 
 
 def grade_agent(
-    world: World, agent: AgentLike, layouts: Sequence[int] | None = None, strict: bool = True
+    world: World,
+    agent: AgentLike,
+    layouts: Sequence[int] | None = None,
+    strict: bool = True,
+    episodes: int | None = None,
 ) -> Grade:
     """Grade anybody's agent. If `strict`, a table whose axes seem to be swapped is refused."""
     layouts = checked_layouts(layouts)
     entered = entrant(agent, world, layouts[0] if layouts else None)
-    if entered.run is not None and not callable(agent):
-        return grade_trained(entered.run.agent(), entered.run.settings, world, layouts)
-    return grade_entrant(entered, layouts, strict)
+    if entered.run is not None and not callable(Agent(agent).agent):
+        return grade_trained(entered.run.agent(), entered.run.settings, world, layouts, episodes)
+    return grade_entrant(entered, layouts, strict, episodes)
 
 
-def grade_entrant(entered: Entrant, layouts: Sequence[int] | None, strict: bool = True) -> Grade:
-    kind, policy = entered.kind, entered.policy
+def grade_entrant(
+    entered: Entrant,
+    layouts: Sequence[int] | None,
+    strict: bool = True,
+    episodes: int | None = None,
+) -> Grade:
+    kind, policy, words = entered.kind, entered.policy, entered.read_as
     kind.check_layout(layouts)
-    if entered.table is not None:
-        return _grade_table(kind, entered.table, layouts, strict)
-    grade = grade_policy(kind, policy, layouts, entered.fixed).with_notes(*entered.notes)
-    if isinstance(policy, Adapter) and policy.returns == "values" and not entered.fixed:
-        grade = grade.with_notes(READ_AS_VALUES)
-    return grade
+    if entered.table is None:
+        grade = grade_policy(kind, policy, layouts, entered.fixed, episodes)
+    else:
+        table, policy, words = table_of(entered, layouts)
+        grade = _grade_table(kind, table, policy, layouts, strict, episodes)
+    changes: dict[str, object] = {"read_as": described(words, policy)}
+    if isinstance(policy, Adapter) and policy.broke_masks:
+        policy.masks = True
+        masked = grade_policy(kind, policy, layouts, entered.fixed, episodes)
+        policy.masks = False
+        if (figure := masked.value if masked.score is None else masked.score) not in (
+            grade.value,
+            grade.score,
+        ):
+            changes["with_masks"] = figure
+            grade = grade.with_notes(
+                f"If it chose only among the actions that the env's masks permit, it would get "
+                f"{number(figure)}. To grade it so, pass masks=True."
+            )
+    return grade.model_copy(update=changes)
 
 
 def grade_trained(
@@ -64,6 +86,7 @@ def grade_trained(
     settings: Settings,
     world: World | None = None,
     layouts: Sequence[int] | None = None,
+    episodes: int | None = None,
 ) -> Grade:
     """Grade a learner's policy in the way that it was trained: on its layout, or in its races."""
     options, at_home = settings.course_options, world is None and layouts is None
@@ -74,9 +97,11 @@ def grade_trained(
 
     def on(layouts: Sequence[int] | None) -> Grade:
         if options.runners == 1 or not callable(policy):
-            return grade_policy(kind, policy, layouts)
-        course = kind.as_course("race")
-        return grade_race(course, policy, options.runners, layouts or DEFAULT_GRADING)
+            grade = grade_policy(kind, policy, layouts, episodes=episodes)
+        else:
+            course = kind.as_course("race")
+            grade = grade_race(course, policy, options.runners, layouts or DEFAULT_GRADING)
+        return grade.model_copy(update={"read_as": described(read_as_of(trained, settings), None)})
 
     if settings.own_code and at_home and kind.has_mdp:
         found = diagnose(kind, options.layout, Table(trained.q_table()), settings.gamma)
@@ -92,13 +117,18 @@ def grade_policy(
     policy: Policy | Floats | None,
     layouts: Sequence[int] | None = None,
     fixed: bool = True,
+    episodes: int | None = None,
 ) -> Grade:
     """Grade a Q-table, a function from a batch of observations to actions, or None, the solver's.
 
     Unless a function is known to be a `fixed` map of the observation, that is checked first.
     """
     kind.check_layout(layouts)
-    grade = _graded(kind, policy, layouts, fixed)
+    if episodes is not None and not (
+        isinstance(episodes, Integral) and 2 <= episodes <= MOST_EPISODES
+    ):
+        raise InputError(f"episodes: give a whole number from 2 to {MOST_EPISODES:,}.")
+    grade = _graded(kind, policy, layouts, fixed, episodes)
     grade._subject = Subject(kind.world)
     return grade
 
@@ -108,6 +138,7 @@ def _graded(
     policy: Policy | Floats | None,
     layouts: Sequence[int] | None,
     fixed: bool,
+    episodes: int | None,
 ) -> Grade:
     if policy is not None and not callable(policy):
         _only_layout(kind, layouts)
@@ -116,20 +147,22 @@ def _graded(
         policy = QTablePolicy(kind, policy)
     if policy is not None and not kind.has_mdp:
         layouts = layouts or kind.sampled_layouts
-        return _sampled_grade(kind, policy, layouts, NO_MDP, FEWEST_EPISODES if fixed else 1)
+        return sampled_grade(kind, policy, layouts, NO_MDP, episodes, together=fixed)
     if kind.has_layouts and layouts is None:
         layouts = DEFAULT_GRADING if kind.generated else [0]
     if policy is None:
         return _exact_grade(kind, policy, layouts or kind.sampled_layouts or None, fixed)
     try:
+        if isinstance(policy, Adapter) and policy.is_known_to_remember:
+            raise NotExactError(NOT_FIXED)
         if not fixed:
             with kind.player(policy) as player:
                 check_fixed(player, layouts or ())
         return _exact_grade(kind, policy, layouts, fixed)
     except NotExactError as error:
-        return _beside_optimum(
-            kind, layouts, _sampled_grade(kind, policy, layouts or (), str(error))
-        )
+        layouts = layouts and layouts[:episodes]
+        sampled = sampled_grade(kind, policy, layouts or (), str(error), episodes)
+        return beside_optimum(kind, layouts, sampled)
 
 
 def _tabulated(
@@ -184,52 +217,6 @@ def _exact_grade(
     return grade
 
 
-def _beside_optimum(kind: WorldKind[World], layouts: Sequence[int] | None, sampled: Grade) -> Grade:
-    """Add the optimum, and on a course how far each layout's sampled episodes fell short of it."""
-
-    def optimum(layout: int | None) -> float | None:
-        return Solution(kind.mdp(layout)).optimum
-
-    try:
-        optima = np.array([*in_threads(optimum, layouts or (None,))], float)
-    except TooManyStatesError:
-        return sampled
-    if np.isnan(optima).any():
-        return sampled
-    known: dict[str, object] = {"optimum": float(optima.mean())}
-    if layouts:
-        short = optima - np.reshape(sampled.scores or (), (-1, len(layouts))).mean(axis=0)
-        known["regrets"] = dict(zip(layouts, short.tolist(), strict=True))
-        known["regret_interval"] = interval_of(short)
-        sampled = sampled.with_notes("Each layout's regret is that of its sampled episodes.")
-    return sampled.model_copy(update=known)
-
-
-def _sampled_grade(
-    kind: WorldKind[World], policy: Policy, layouts: Sequence[int], why: str, together: int = 1
-) -> Grade:
-    """Each layout gets as many episodes as any other."""
-    stride, episodes = max(len(layouts), together), list[Episode]()
-    wanted = EPISODES if kind.has_mdp else FEWEST_EPISODES
-    with kind.player(policy, together) as player:
-        played, steps = player.play(range(wanted + stride), layouts), 0
-        while len(episodes) < (wanted if steps < SAMPLED_STEPS else FEWEST_EPISODES):
-            episodes += islice(played, stride)
-            steps += sum(episode.steps for episode in episodes[-stride:])
-    scores, lengths, truncated, finished, collisions = np.array(episodes, float).T
-    return Grade(
-        score=scores.mean(),
-        score_interval=interval_of(scores),
-        finish_rate=None if np.isnan(finished).all() else np.nan_to_num(finished).mean(),
-        steps=lengths.mean(),
-        collisions=None if np.isnan(collisions).any() else collisions.mean(),
-        truncation_rate=truncated.mean(),
-        starts=len(episodes),
-        scores=tuple(scores.tolist()),
-        notes=(f"{why} The score is the mean return of {len(episodes):,} sampled episodes.",),
-    )
-
-
 def policy_of(
     entered: Entrant, layout: int | None
 ) -> tuple[WorldKind[World], Policy | Floats | None]:
@@ -237,14 +224,14 @@ def policy_of(
     if entered.table is None:
         return entered.kind, entered.policy
     layouts = [layout or 0] if entered.kind.has_layouts else None
-    return entered.kind, table_of(entered.kind, entered.table, layouts)[1]
+    return entered.kind, table_of(entered, layouts)[1]
 
 
 def table_for(entered: Entrant) -> Table:
     """Return any agent's Q-table, or else its choices, on a world whose states are observed."""
     kind, policy = entered.kind, entered.policy
     if entered.table is not None:
-        return table_of(kind, entered.table, None)[0]
+        return table_of(entered, None)[0]
     if isinstance(policy, TrainedPolicy) and policy.has_q_values:
         return Table(policy.q_table())
     if policy is None:
@@ -261,10 +248,9 @@ def table_for(entered: Entrant) -> Table:
     return Table(np.eye(kind.mdp().actions)[kind.actions_of(policy)], has_values=False)
 
 
-def table_of(
-    kind: WorldKind[World], given: object, layouts: Sequence[int] | None
-) -> tuple[Table, Policy | Floats]:
-    """Return somebody's table, checked, and the policy that it stands for."""
+def table_of(entered: Entrant, layouts: Sequence[int] | None) -> tuple[Table, Policy | Floats, str]:
+    """Return somebody's table, checked; the policy that it stands for; and what it is, in words."""
+    kind, given, reading = entered.kind, entered.table, entered.reading
     layout = _only_layout(kind, layouts)
     table = as_table(kind.q_axes(layout), given)
     used = np.ones(table.q.shape, bool)
@@ -276,22 +262,38 @@ def table_of(
         lacks = "holds NaN or a blank" if table.has_values else "names no action of this world"
         raise InputError(f"the Q-table {lacks}, first in state {faulty[0, 0]}.")
     q = np.where(np.isnan(table.q), 0, table.q)
-    if not (kind.has_mdp and not kind.has_layouts and are_probabilities(q[used.any(axis=1)])):
-        return table._replace(q=q), q
-    chances = np.where(used.any(axis=1, keepdims=True), q, 1 / q.shape[1])
-    policy = kind.adapt(lambda batch: chances[kind.as_states(batch, None)])
-    return Table(q, has_values=False), policy
+    if reading.returns == "actions" and table.has_values:
+        raise InputError("returns: this table has a number for each action, and not actions.")
+    returns = (reading.returns or meaning_of(q[used.any(axis=1)])) if table.has_values else "values"
+    words = "A table" if table.has_values else "A table of an action for each state"
+    words += " by (row, column)" * bool(table.other_readings)
+    if returns == "values":
+        table = table._replace(q=q)
+        if kind.has_mdp and kind.mdp(layout).permitted is None and kind.sample.masks is None:
+            return table, q, words + f", {MEANINGS[returns]}" * table.has_values
+    else:
+        available = kind.mdp(layout).available if kind.has_mdp else None
+        acts = np.ones((len(q), 1), bool) if available is None else available.any(1, keepdims=True)
+        q = chances_of(q * acts, returns, None if available is None else available | ~acts)
+        table, returns = Table(q, has_values=False), "probabilities"
+    return table, _looked_up(kind, q, layout, returns, bool(reading.masks)), words
+
+
+def _looked_up(
+    kind: WorldKind[World], q: Floats, layout: int | None, returns: Returns, masks: bool
+) -> Adapter:
+    return kind.adapt(lambda batch: q[kind.as_states(batch, layout)], returns=returns, masks=masks)
 
 
 def _grade_table(
-    kind: WorldKind[World], given: object, layouts: Sequence[int] | None, strict: bool
+    kind: WorldKind[World],
+    table: Table,
+    policy: Policy | Floats,
+    layouts: Sequence[int] | None,
+    strict: bool,
+    episodes: int | None,
 ) -> Grade:
-    table, policy = table_of(kind, given, layouts)
-    grade = grade_policy(kind, policy, layouts)
-    if callable(policy) and not np.isin(table.q, (0, 1)).all():
-        grade = grade.with_notes(READ_AS_CHANCES)
-    if table.other_readings:
-        grade = grade.with_notes("Cells were read as (row, column).")
+    grade = grade_policy(kind, policy, layouts, episodes=episodes)
     for axes, other in table.other_readings.items() if strict else ():
         if _is_far_better(grade_policy(kind, np.nan_to_num(other), layouts), grade):
             raise TransposedError(

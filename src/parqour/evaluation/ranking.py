@@ -11,6 +11,7 @@ import numpy as np
 from parqour.arrays import Floats
 from parqour.displayed import Displayed
 from parqour.entrants.entrant import AgentLike, entrant, named
+from parqour.entrants.options import Agent
 from parqour.errors import InputError, blame
 from parqour.evaluation.grading import checked_layouts, grade_entrant
 from parqour.exact.metrics import Grade
@@ -67,6 +68,8 @@ def rank(
     world: World,
     agents: Mapping[str, AgentLike] | Sequence[AgentLike],
     layouts: Sequence[int] | None = None,
+    episodes: int | None = None,
+    **options: Any,
 ) -> Ranking:
     """Each plays alone, even one that was trained in races."""
     entries, layouts, grades = named(agents), checked_layouts(layouts), dict[str, Grade]()
@@ -74,7 +77,8 @@ def rank(
         raise InputError("give two agents or more to compare.")
     for place, (name, agent) in enumerate(entries, start=1):
         with blame(name):
-            grade = grade_entrant(entrant(agent, world, layouts[0] if layouts else None), layouts)
+            entered = entrant(Agent(agent, **options), world, layouts[0] if layouts else None)
+            grade = grade_entrant(entered, layouts, episodes=episodes)
             if grade.value is None and grade.score is None:
                 raise InputError(" ".join(["it has no value to rank.", *grade.notes]))
         grades[f"{name} #{place}" if name in grades else name] = grade

@@ -50,6 +50,8 @@ class Grade(Model, Displayed):
     wrong: tuple[int, ...] = Field(default=(), repr=False)
     # The rest are for some runs only, and are left out of JSON when they are None.
     seen: "Grade | None" = None  # The grade on the layouts that were trained on.
+    read_as: str | None = None  # How the agent was read. Grades stored by 0.2.0 do not say.
+    with_masks: float | None = None  # The value or score if it obeyed the masks that it ignores.
     score: float | None = None  # A sampled mean return, where there is no exact value.
     score_interval: tuple[float, float] | None = None
     optimum_bounds: tuple[float, float] | None = None

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
@@ -17,18 +18,20 @@ from parqour.draw.details import Details
 from parqour.envs.base import SingleEnv, Slots
 from parqour.envs.mdp import MdpSlots
 from parqour.episodes.gym import Player
-from parqour.episodes.policy import Adapter, Answers, Policy, asked_repeatedly, asker
+from parqour.episodes.policy import Adapter, Answers, Policy, Sample, asked_repeatedly, asker
 from parqour.errors import InputError, blame
 from parqour.mdps.mdp import Mdp
 from parqour.mdps.routes import Route, Walker
+from parqour.sim.layouts import VALIDATION
 from parqour.videos import Video
 from parqour.worlds.course import Course, CourseOptions
 from parqour.worlds.grid import Grid
 from parqour.worlds.reading import World
-from parqour.worlds.spaces import Batchable, Observations
+from parqour.worlds.spaces import Batchable, Observations, random_action, stack_masks
 
 W_co = TypeVar("W_co", bound=World, covariant=True)
 STATES_AT_ONCE = 1024
+SAMPLED_STEPS = 200
 ENDS = {None: "", "goal": "ends in success", "fail": "ends in failure"}
 
 
@@ -298,8 +301,31 @@ class WorldKind(ABC, Generic[W_co]):
 
         return choose
 
-    def adapt(self, function: Callable[..., Any]) -> Adapter:
-        return Adapter(function, self.observations, len(self.action_names()), self.first_action)
+    def adapt(self, function: Callable[..., Any], **reading: Any) -> Adapter:
+        """Return anybody's function as a policy. The `reading` is that of an Adapter."""
+        numbers = len(self.action_names()), self.first_action
+        return Adapter(function, self.observations, *numbers, lambda: self.sample, **reading)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Observations from random play, by which to tell what an agent's answers mean."""
+        actions, random = len(self.action_names()), np.random.default_rng(0)
+        seen, masks, starts = list[object](), list[Bools | None](), list[int]()
+
+        def explore(batch: Batchable, action_mask: Bools | None) -> list[int]:
+            seen.append(deepcopy(batch[0]))
+            masks.append(None if action_mask is None else action_mask[0])
+            return [self.first_action + random_action(actions, masks[-1], random)]
+
+        with self.player(self.adapt(explore)) as player:
+            player.limit = min(player.limit, SAMPLED_STEPS // 2)
+            episodes = player.play(VALIDATION, VALIDATION if self.has_layouts else ())
+            while len(seen) < SAMPLED_STEPS:
+                starts.append(len(seen))
+                next(episodes)
+        return Sample(
+            self.observations.batch(seen), stack_masks(masks), np.isin(range(len(seen)), starts)
+        )
 
     @property
     def description(self) -> str:

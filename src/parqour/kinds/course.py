@@ -145,10 +145,10 @@ class CourseKind(WorldKind[Course]):
         """Only the states that the policy can reach are asked about."""
         ask = asker(policy, self.observations, len(self.world.actions))
         layouts = layouts or [0]
-        if isinstance(policy, Adapter) and policy.returns is None:
+        if isinstance(policy, Adapter) and policy.takes is None:
             ask(next(batches_of(self.world, layouts[:1])).observe(), None)
         ask = asked_repeatedly(ask, 1 if fixed else 2)
-        if isinstance(policy, Adapter) and policy.returns == "probabilities":
+        if isinstance(policy, Adapter) and policy.returns in ("probabilities", "logits"):
             yield from ((layout, *self._chances(ask, layout)) for layout in layouts)
             return
         for batch in batches_of(self.world, layouts):

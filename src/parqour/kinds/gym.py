@@ -12,7 +12,7 @@ from parqour.arrays import Bools, Ints
 from parqour.envs.base import Slots
 from parqour.envs.foreign import ForeignSlots
 from parqour.episodes.gym import Player
-from parqour.episodes.policy import Answers, NotExactError, Policy
+from parqour.episodes.policy import Adapter, Answers, NotExactError, Policy
 from parqour.errors import InputError
 from parqour.kinds.base import Listing, QAxes, StateLabels, WorldKind
 from parqour.mdps.gym import gym_mdp, has_true_mdp, true_of_masked_actions
@@ -21,13 +21,18 @@ from parqour.mdps.reachability import reachable
 from parqour.sim.layouts import VALIDATION
 from parqour.worlds.course import CourseOptions
 from parqour.worlds.grid import Grid
-from parqour.worlds.gym import GymWorld, Interface
+from parqour.worlds.gym import WARM_UP_STEPS, GymWorld, Interface
 from parqour.worlds.reading import World, override
 from parqour.worlds.repeating import follows_its_seed
 from parqour.worlds.schema import FAIL, GOAL, validate
 from parqour.worlds.spaces import MAX_STATES, Batchable, Observations
 
 BREAKS_MASK = "The policy takes actions that the env's action_mask forbids, where P does not hold."
+MASKS_BY_METHOD = "The policy obeys the env's action_masks(), which only real episodes show."
+FROZEN = (
+    "The env keeps running statistics. Parqour's learners train and play with them frozen after "
+    f"{WARM_UP_STEPS:,} random steps, so play their policies in run.make_env()."
+)
 VALIDATION_EPISODES = 20
 LAKE_ACTIONS = ("left", "down", "right", "up")
 
@@ -54,6 +59,9 @@ class GymKind(WorldKind[GymWorld]):
 
     def action_names(self, state: int | None = None) -> list[str]:
         return [str(self.first_action + action) for action in range(self._interface.actions)]
+
+    def notes(self) -> list[str]:
+        return [FROZEN] if self._interface.normalises and self.world.rules_version > 2 else []
 
     def action_words(self, state: int | None = None) -> list[str]:
         return list(LAKE_ACTIONS) if self._interface.lake else self.action_names()
@@ -106,7 +114,11 @@ class GymKind(WorldKind[GymWorld]):
 
     def player(self, policy: Policy, count: int = 1) -> Player:
         """Copies of an env that ignores its seed might all play the same episode."""
-        player = super().player(policy, count if follows_its_seed(self.world) else 1)
+        # Somebody else's agent did not learn under the statistics that are frozen for our own.
+        running = isinstance(policy, Adapter) and self._interface.normalises
+        count = count if follows_its_seed(self.world) and not running else 1
+        make = self.world.make_as_given if running else self._bare_env
+        player = Player(make, policy, self.world.gamma, self.time_limit, count)
         if self.has_mdp and (mdp := self.mdp()).has_goal:
             states, rewards = (
                 array[mdp.reaches_goal] for array in (mdp.outcomes.next_state, mdp.outcomes.reward)
@@ -159,6 +171,8 @@ class GymKind(WorldKind[GymWorld]):
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
     ) -> Iterator[tuple[int | None, Mdp, Answers]]:
+        if isinstance(policy, Adapter) and policy.masks and self._interface.has_mask_method:
+            raise NotExactError(MASKS_BY_METHOD)
         _, mdp, actions = next(super().tabulate(policy, layouts, fixed))
         if mdp.permitted is not None:
             taken = np.arange(mdp.actions) == actions[:, None] if actions.ndim == 1 else actions > 0

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import wraps
 from importlib import import_module
 from threading import RLock
@@ -11,15 +12,17 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers.utils import RunningMeanStd
 from pydantic import Field, JsonValue
 
 from parqour.errors import InputError
 from parqour.worlds.schema import WorldModel
-from parqour.worlds.spaces import Observations
+from parqour.worlds.spaces import MASKS, Observations, mask_in, random_action
 
 PREFIX = "gym:"
 OWN = "python/env-"  # How the id of an env begins that was handed over as an object.
 DEFAULT_TIME_LIMIT = 10_000  # For an env that is registered with none.
+WARM_UP_STEPS, WARM_UP_SEEDS = 5_000, 2**31  # No episode of a grade has such a seed.
 Result = TypeVar("Result")
 _ENTROPY = RLock()
 
@@ -43,6 +46,8 @@ class Interface(NamedTuple):
     map_shape: tuple[int, ...]  # Rows and columns, if its states are the cells of a `desc`.
     reward_threshold: float | None  # The return at which it counts as solved.
     lake: str  # Its map, if it is Gymnasium's FrozenLake.
+    has_mask_method: bool
+    normalises: bool  # Whether a wrapper keeps running statistics.
 
 
 class GymWorld(WorldModel):
@@ -54,7 +59,19 @@ class GymWorld(WorldModel):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0  # Of whatever the env draws as it is made.
 
     def make(self) -> gymnasium.Env:
-        """Return a new env, which the caller closes."""
+        """Return a new env, which the caller closes. Any running statistics are frozen.
+
+        Or each copy would have its own, and a policy would be graded on other observations than
+        it learned from.
+        """
+        env = self.make_as_given()
+        if self.rules_version > 2 and (layers := _normalisers(env)):
+            for layer, statistics in zip(layers, _warm_statistics(self), strict=True):
+                vars(layer).update(deepcopy(statistics))
+                layer.update_running_mean = False
+        return env
+
+    def make_as_given(self) -> gymnasium.Env:
         if "parqour/" in self.id:  # Its `world` option could name a file or a module.
             raise InputError("this is one of Parqour's own envs. Name its world instead.")
         if self.id.startswith(OWN) and self.id not in gymnasium.registry:
@@ -101,9 +118,37 @@ def for_each_env(function: Callable[[GymWorld], Result]) -> Callable[[GymWorld],
     return cached
 
 
+def layers_of(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
+    yield env
+    if isinstance(env, gymnasium.Wrapper):
+        yield from layers_of(env.env)
+
+
+def _normalisers(env: gymnasium.Env) -> list[Any]:
+    return [layer for layer in layers_of(env) if getattr(layer, "update_running_mean", False)]
+
+
+@for_each_env
+def _warm_statistics(world: GymWorld) -> list[dict[str, RunningMeanStd]]:
+    """Return each normalising wrapper's statistics after seeded random play."""
+    interface, chance, done = world.interface, np.random.default_rng(0), True
+    with world.make_as_given() as env:
+        for step in range(WARM_UP_STEPS):
+            if done:
+                _, info = env.reset(seed=WARM_UP_SEEDS + step)
+            action = random_action(interface.actions, mask_in(info), chance)
+            _, _, terminated, truncated, info = env.step(interface.first_action + action)
+            done = terminated or truncated
+    return [
+        {name: kept for name, kept in vars(layer).items() if isinstance(kept, RunningMeanStd)}
+        for layer in _normalisers(env)
+    ]
+
+
 @for_each_env
 def _interface(world: GymWorld) -> Interface:
-    with world.make() as env:
+    with world.make_as_given() as env:
+        wrapped = env.has_wrapper_attr(MASKS), bool(_normalisers(env))
         actions, observations, spec = (
             env.action_space,
             Observations(env.observation_space),
@@ -129,7 +174,9 @@ def _interface(world: GymWorld) -> Interface:
     threshold = spec.reward_threshold if spec else None
     is_lake = is_lake and is_map and actions.n == 4 and set(marks.astype(str).flat) <= set("SFHG")
     lake = "\n".join(map("".join, marks.astype(str))) if is_lake else ""
-    return Interface(name, observations, *numbers, map_shape if is_map else (), threshold, lake)
+    return Interface(
+        name, observations, *numbers, map_shape if is_map else (), threshold, lake, *wrapped
+    )
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
@@ -16,7 +16,7 @@ from gymnasium.wrappers import TimeLimit
 from numpy import ndarray
 
 from parqour.errors import InputError
-from parqour.worlds.gym import OWN, GymWorld
+from parqour.worlds.gym import OWN, GymWorld, layers_of
 from parqour.worlds.mission import GENERATORS
 from parqour.worlds.schema import validate
 
@@ -50,12 +50,12 @@ def stand_in(world: dict[str, Any], given: Any) -> None:
 
 
 def _register(env_id: str, make: Callable[[], Env], env: Env) -> None:
-    limits = [layer._max_episode_steps for layer in _layers(env) if isinstance(layer, TimeLimit)]
+    limits = [layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, TimeLimit)]
     plain = env.spec is not None and not env.spec.additional_wrappers
 
     def entry_point(**_: Any) -> Env:
         made = make()
-        for layer in _layers(made):
+        for layer in layers_of(made):
             if isinstance(layer, Wrapper):  # Or it would go on giving its first id.
                 layer._cached_spec = None
         return made
@@ -103,12 +103,6 @@ def _copy(env: Env) -> Env:
     return copied
 
 
-def _layers(env: Env) -> Iterator[Env]:
-    yield env
-    if isinstance(env, Wrapper):
-        yield from _layers(env.env)
-
-
 def _registered_keys(env: Env) -> dict[str, Any] | None:
     """Return keys that any process can open, if it is one of Gymnasium's own and is unaltered."""
     spec = env.spec
@@ -135,7 +129,7 @@ def _registered_keys(env: Env) -> dict[str, Any] | None:
                     for key, value in _attributes(fresh).items()
                     if made.get(key) == value
                 }
-            wrappers = [[type(layer) for layer in _layers(one)] for one in (fresh, env)]
+            wrappers = [[type(layer) for layer in layers_of(one)] for one in (fresh, env)]
         if wrappers[0] == wrappers[1] and all(mine.get(key) == made[key] for key in made):
             return keys
     return None

@@ -13,6 +13,7 @@ from parqour.arrays import Bools, Ints
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 Batchable: TypeAlias = Sequence[Any] | NDArray[np.generic]
 MAX_STATES = 2_000_000
+MASKS = "action_masks"  # The method of an env that sb3-contrib asks.
 
 
 def _leaves(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Space]]:
