@@ -23,8 +23,11 @@ class Row(NamedTuple):
 
 
 def read_sheet(path: Path) -> list[Row]:
+    return rows_in(path.read_text(encoding="utf-8-sig", errors="replace"))
+
+
+def rows_in(text: str) -> list[Row]:
     """Return every cell that was written, as a blank one can be a wall. An empty line has none."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("this is not UTF-8 text. Save it as CSV UTF-8.")
     lines = [
@@ -34,6 +37,8 @@ def read_sheet(path: Path) -> list[Row]:
     delimiter = max(";\t,", key=lambda mark: sum(mark in line for line in lines))
     if delimiter not in text:
         lines, delimiter = [",".join(line.split()) for line in lines], ","
+    if delimiter != ",":
+        _check_thousands(lines, "." if delimiter == ";" else ",")
     reader = csv.reader(
         (line.strip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True
     )
@@ -50,6 +55,18 @@ def read_sheet(path: Path) -> list[Row]:
     if len(rows) * max(len(row.cells) for row in rows) > 50 * len(text):
         raise InputError("its rows have very different lengths. Give each the same columns.")
     return rows
+
+
+def _check_thousands(lines: list[str], mark: str) -> None:
+    """1,000 is one or a thousand, unless another number shows that `mark` is a decimal point."""
+    pattern = re.compile(rf"\d+[{mark}]\d+")
+    found = [(n, text) for n, line in enumerate(lines, 1) for text in pattern.findall(line)]
+    if found and all(re.fullmatch(r"[1-9]\d{0,2}.\d{3}", text) for _, text in found):
+        line, text = found[0]
+        raise InputError(
+            f"line {line}: the {mark!r} in {text} could separate thousands or decimals. Write "
+            f"{text.replace(mark, '')} or {text}0."
+        )
 
 
 def _cell(text: str, decimal_comma: bool) -> Cell:

@@ -61,6 +61,8 @@ def test_columns_go_by_their_titles(titles, order):
         BEST,
         [["state", "id", *"0123"], *([s, 11 - s, *BEST[s]] for s in range(12))],
         [["state", *"0123"], *([f"x={s % 4} y={s // 4}", *BEST[s]] for s in range(12))],
+        [["where", *"0123"], *([s, *BEST[s]] for s in range(11, -1, -1))],
+        [["", "", *"0123"], *([*divmod(s, 4), *BEST[s]] for s in range(11, -1, -1))],
         numbered(BEST[::-1].T, ["", *range(11, -1, -1)]),
         [
             ["", *range(12)],
@@ -70,7 +72,15 @@ def test_columns_go_by_their_titles(titles, order):
             ),
         ],
     ],
-    ids=["blank rows", "two keys", "x first", "a column per state", "named rows"],
+    ids=[
+        "blank rows",
+        "two keys",
+        "x first",
+        "any title",
+        "two levels",
+        "a column per state",
+        "named rows",
+    ],
 )
 def test_q_values_in_other_layouts(rows):
     assert parqour.grade(WORLD, written(rows)).q_error == 0
@@ -114,6 +124,30 @@ def test_what_could_be_misread_is_refused(rows, said):
         parqour.grade(WORLD, written(rows))
 
 
+def test_a_column_per_state_where_actions_have_only_numbers():
+    q = parqour.solve("gym:CliffWalking-v1").q
+    assert (
+        parqour.grade("gym:CliffWalking-v1", written(numbered(q.T, ["", *range(48)]))).q_error == 0
+    )
+
+
+def test_a_dictionary_of_a_policys_rows_is_not_taken_for_q_values():
+    with pytest.raises(parqour.InputError, match="ambiguous"):
+        parqour.grade(WORLD, {0: [3, 1, 1, 3], 1: [3, 0, 0, 3], 2: [1, 1, 1, 0]})
+
+
+def test_a_data_frame_keeps_its_labels():
+    class Frame:
+        def __array__(self, *_, **__):
+            return BEST[:, ::-1]
+
+        def to_csv(self, lineterminator):
+            rows = numbered(BEST[:, ::-1], ["", "down", "up", "right", "left"])
+            return Path(written(rows)).read_text()
+
+    assert parqour.grade(WORLD, Frame()).q_error == 0
+
+
 def map_of(text):
     Path("rewards.csv").write_text(text)
     return parqour.load("rewards.csv").map.split()
@@ -144,6 +178,8 @@ def test_a_blank_in_a_sheet_of_rewards_is_a_wall(text, rows):
         (",\n-1,-1\n-1,9\n", "line 1 is blank"),
         (",-1,-1\n,-1,9\n", "first column is blank"),
         ("-1 -1 -1\n-1 9\n", "line 2 has 2 of a row's 3"),
+        ("-1\t-1\n-1\t1,000\n", "line 2: .* thousands"),
+        ("-1;-0,5\n-1;1.000\n", "line 2: .* thousands"),
         ("0,1,2\n-1,-1,9\n", "first row counts"),
         ("0,-1,-1\n1,-1,-1\n2,-1,9\n", "first column counts"),
     ],

@@ -46,11 +46,13 @@ def columns_of(row: Row, axes: QAxes) -> Columns:
     for word, role in _ROLES.items():
         if word in plain:
             roles.setdefault(role, plain.index(word))
+    if axes.is_map and titles[:2] == ["", ""]:  # pandas' index of two levels.
+        roles = {"row": 0, "column": 1} | roles
     rest = {n: title for n, title in enumerate(titles) if role_of(title) is None}
-    if values := action_columns(rest, axes):
-        return Columns(roles, values)
-    if "action" in roles:
-        return Columns(roles)
+    if (values := action_columns(rest, axes)) or "action" in roles:
+        # Under whatever title, a first column of labels may list the states in any order.
+        labels = {"state": 0} if 0 in rest and 0 not in values else {}
+        return Columns(labels | roles, values)
     if len(titles) == 1 or titles == ["", 0]:  # pandas saves a Series so.
         return Columns(roles | {"action": len(titles) - 1})
     raise InputError(
@@ -68,7 +70,8 @@ def action_columns(titles: dict[int, Cell], axes: QAxes) -> list[int]:
     named = {n: action for n, text in texts.items() if (action := _named(text, axes)) is not None}
     if len(named) > axes.actions:  # A column v beside the actions holds V, and is no arrow.
         named = {n: action for n, action in named.items() if texts[n].lower() != "v"}
-    if sorted(named.values()) == list(range(axes.actions)):
+    spare = any(text.isdecimal() for n, text in texts.items() if n not in named)
+    if sorted(named.values()) == list(range(axes.actions)) and not spare:
         return sorted(named, key=named.__getitem__)
     numbered = {n: found for n, text in texts.items() if (found := _NUMBERED.fullmatch(text))}
     numbers = {n: int(found[2]) for n, found in numbered.items()}

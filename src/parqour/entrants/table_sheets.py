@@ -147,8 +147,10 @@ def _is_header(row: Row, count: int, axes: QAxes) -> bool:
     if len(first) == 1:
         return role_of(first[0]) is not None
     words = [cell for cell in first[1:] if isinstance(cell, str) and cell]
-    is_corner = role_of(first[0]) == "state" and first[0] not in axes.state_names
-    labelled = is_corner and (first[0] != "" or "" not in first[1:])
+    corner, titles = first[0], [whole(cell) for cell in first[1:] if cell != ""]
+    is_corner = role_of(corner) == "state" or not re.search(r"\d|nan|inf", str(corner))
+    are_labels = len(set(titles)) == len(titles) and not any(isinstance(t, float) for t in titles)
+    labelled = is_corner and are_labels and corner not in axes.state_names
     return labelled or _has_roles(row) or len(words) > max(1, (len(first) - 1) // 2)
 
 

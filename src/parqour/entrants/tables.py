@@ -11,6 +11,7 @@ import numpy as np
 from parqour.arrays import Floats
 from parqour.errors import InputError
 from parqour.kinds.base import QAxes
+from parqour.sheets import rows_in
 
 _SYNONYMS = {
     "left": ("l", "<", "←", "west"),
@@ -34,6 +35,10 @@ class Table(NamedTuple):
 def as_table(axes: QAxes, table: Any) -> Table:
     if hasattr(table, "detach"):
         table = table.detach().cpu()
+    if hasattr(table, "to_csv"):  # As an array, a pandas table would lose its labels.
+        from parqour.entrants.table_sheets import table_in
+
+        table = table_in(rows_in(table.to_csv(lineterminator="\n")), axes)
     if isinstance(table, Mapping):
         q, has_values = _from_mapping(axes, table)
         return _from_array(axes, q)._replace(has_values=has_values)
@@ -123,6 +128,11 @@ def _from_mapping(axes: QAxes, table: Mapping) -> tuple[Floats, bool]:
             "{(state, action): value}. Key it by each cell's number, row * columns + column, and "
             "give an action or a list of values."
         )
+    if "state" in readings and _could_be_rows_of_actions(axes, table):
+        raise InputError(
+            "this dictionary is ambiguous: it could be a policy, with an entry for each row or "
+            "column of the map, or the Q-values of a few states. Give a policy as a list of rows."
+        )
     if "pair" in readings:
         return readings["pair"], True
     return readings["state"], not (table and all(map(np.isscalar, table.values())))
@@ -138,6 +148,19 @@ def _could_be_actions_by_cell(axes: QAxes, table: Mapping) -> bool:
     return bool(
         on_map and are_actions and (entries.dtype.kind != "f" or 2 * len(table) > axes.states)
     )
+
+
+def _could_be_rows_of_actions(axes: QAxes, table: Mapping) -> bool:
+    if not (axes.is_map and len(table) < axes.states and set(table) == set(range(len(table)))):
+        return False
+    with suppress(ValueError, TypeError):
+        rows = [[*row.values()] if isinstance(row, Mapping) else row for row in table.values()]
+        if (entries := np.nan_to_num(np.array(rows, float))).shape in (
+            axes.shape,
+            axes.shape[::-1],
+        ):
+            return bool(entries.any() and np.isin(entries, range(axes.actions)).all())
+    return False
 
 
 def _unlisted(axes: QAxes, table: Mapping) -> Floats:
