@@ -11,6 +11,7 @@ from gymnasium import Env
 
 from parqour.errors import InputError, blame, unknown
 from parqour.kinds import kind_of
+from parqour.mdps.importing import listed_from_transitions, transition_keys
 from parqour.worlds.builtin import BUILTINS
 from parqour.worlds.gym import PREFIX, import_envs
 from parqour.worlds.mission import Generator, generated_keys
@@ -24,7 +25,7 @@ WorldLike: TypeAlias = (
     | PathLike[str]
     | EnvLike
     | Generator
-    | Mapping[str, Any]
+    | Mapping[Any, Any]
     | Sequence[Any]
     | np.ndarray
 )
@@ -33,7 +34,8 @@ WorldLike: TypeAlias = (
 def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
     """Return a world, given itself, a built-in's name, a file's path or `gym:ID`.
 
-    A Gymnasium env, a function that makes one, keys, a map's rows or rewards will also do.
+    A Gymnasium env, a function that makes one, keys, a map's rows, rewards, `(P, R)` arrays or
+    a `P` dictionary will also do.
     `changes` overrides keys by dotted name, as in `{"section.1.density": 0.3}`.
     """
     if isinstance(world, World):
@@ -51,6 +53,8 @@ def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
 
 
 def _keys_of(given: Any) -> Mapping[str, Any]:
+    if keys := transition_keys(given):
+        return keys
     if isinstance(given, Mapping):
         if given.get(STORED_KEY) != RULES_VERSION:  # A world's `model_dump` holds that one.
             check_user_keys(given)
@@ -66,7 +70,7 @@ def _keys_of(given: Any) -> Mapping[str, Any]:
     if not isinstance(given, Sequence) and not hasattr(given, "__array__"):
         raise InputError(
             f"a {type(given).__name__} is no world. Give a name, a path, a Gymnasium env, a "
-            "dictionary of keys, a list of rows or an array of rewards."
+            "dictionary of keys, a list of rows, an array of rewards, or (P, R)."
         )
     rows = given if isinstance(given, Sequence) else np.atleast_1d(given)
     if all(np.asarray(row).dtype.kind in "US" for row in rows):
@@ -114,4 +118,5 @@ def _gym_keys(name: str) -> dict[str, Any]:
 
 def from_keys(keys: Mapping[str, Any]) -> World:
     """Return the world with these keys, having checked that it can be played."""
+    keys = listed_from_transitions(keys) if "P" in keys else keys
     return kind_of(build_world(keys)).completed()

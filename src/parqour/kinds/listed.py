@@ -3,7 +3,7 @@
 from parqour.kinds.base import ENDS, Listing, QAxes, StateLabels, WorldKind
 from parqour.mdps.listed import listed_mdp
 from parqour.mdps.mdp import Mdp
-from parqour.worlds.listed import Listed
+from parqour.worlds.listed import Listed, Way
 
 
 class ListedKind(WorldKind[Listed]):
@@ -18,6 +18,12 @@ class ListedKind(WorldKind[Listed]):
             return list(map(str, range(self.mdp().actions)))
         return [name for name, _ in self.world.choices(list(self.world.states)[state])]
 
+    def notes(self) -> list[str]:
+        """`P` does not say where episodes start."""
+        if self.world.start is None and next(iter(self.world.states)) == "0":
+            return ["Episodes start in state 0. The key `start` names another, or gives chances."]
+        return []
+
     def q_axes(self, layout: int | None = None) -> QAxes:
         return super().q_axes(layout)._replace(state_names=tuple(self.world.states))
 
@@ -25,8 +31,8 @@ class ListedKind(WorldKind[Listed]):
         key = [
             (
                 f"{state}: {name}",
-                f"{choice.reward:+g}",
-                ", or ".join(_in_words(*way) for way in choice.ways)
+                " or ".join(dict.fromkeys(f"{way.reward:+g}" for way in choice.ways)),
+                ", or ".join(map(_in_words, choice.ways))
                 + (f", noise {choice.noise:g}" if choice.noise else "")
                 + (f", {choice.copies} copies" if choice.copies > 1 else ""),
             )
@@ -36,5 +42,6 @@ class ListedKind(WorldKind[Listed]):
         return Listing(f"{len(self.world.states)} states; {self._objective()}", key)
 
 
-def _in_words(chance: float, to: str | None, ends: str | None) -> str:
-    return (ENDS[ends] or f"leads to {to}") + (f" with chance {chance:g}" if chance < 1 else "")
+def _in_words(way: Way) -> str:
+    chance = f" with chance {way.chance:g}" if way.chance < 1 else ""
+    return (ENDS[way.ends] or f"leads to {way.to}") + chance

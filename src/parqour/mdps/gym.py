@@ -100,13 +100,19 @@ def _published(world: GymWorld, core: Any) -> Mdp:
 def _goals(core: Any, states: int, every: set[tuple[int, float, bool]]) -> tuple[set, bool]:
     """Return the outcomes that reach a goal, and whether the env has one. Gymnasium does not say.
 
-    A lake's own map does. Otherwise a goal is the terminal step with the highest reward, if that is
-    no less than a usual step's, and is positive, or beats another, or is the one way to end.
+    A lake's own map does.
     """
-    terminal = {outcome for outcome in every if outcome[2]}
     marks = np.ravel(getattr(core, "desc", ())).astype(str)
     if len(marks) == states and set(marks) <= set("SFHG"):
-        return {outcome for outcome in terminal if marks[outcome[0]] == "G"}, "G" in marks
+        return {step for step in every if step[2] and marks[step[0]] == "G"}, "G" in marks
+    return goals_among(every)
+
+
+def goals_among(every: set[tuple[int, float, bool]]) -> tuple[set, bool]:
+    """A goal is the terminal step with the highest reward, if that is no less than a usual step's,
+    and is positive, or beats another, or is the one way to end.
+    """
+    terminal = {outcome for outcome in every if outcome[2]}
     rewards = sorted({reward for _, reward, _ in terminal})
     usual = np.median([reward for _, reward, ends in every if not ends] or [0.0])
     if not rewards or rewards[-1] < usual or rewards[-1] == usual >= 0:

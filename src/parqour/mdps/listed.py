@@ -65,15 +65,20 @@ def listed_mdp(world: Listed) -> Mdp:
     number = {name: state for state, name in enumerate(world.states)}
 
     def outcomes(state: str, choice: Choice) -> list[Outcome]:
-        total = sum(chance for chance, _, _ in choice.ways)
+        total = sum(way.chance for way in choice.ways)
         return [
             Outcome(
-                p / total, number[to or state], choice.reward, TERMINATIONS[ends], 0, choice.noise
+                way.chance / total,
+                number[way.to or state],
+                way.reward,
+                TERMINATIONS[way.ends],
+                noise=choice.noise,
             )
-            for p, to, ends in choice.ways
-            if p
+            for way in choice.ways
+            if way.chance
         ]
 
     states = [[outcomes(name, choice) for _, choice in world.choices(name)] for name in number]
     time_limit = world.max_steps or DEFAULT_TIME_LIMIT
-    return mdp_from(states, np.eye(1, len(states))[0], gamma=world.gamma, max_steps=time_limit)
+    starts = np.array([world.start_chances.get(name, 0.0) for name in number])
+    return mdp_from(states, starts, gamma=world.gamma, max_steps=time_limit)
