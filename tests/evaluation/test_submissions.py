@@ -92,6 +92,14 @@ def test_names_that_are_not_utf_8_are_spelt_out():
     ]
 
 
+def test_the_marks_say_how_each_file_was_read():
+    np.save("values.npy", [[0, 7, 0, 0]] * 3)
+    np.save("chances.npy", [[0.1, 0.7, 0.1, 0.1]] * 3)
+    parqour.mark(WORLD, ["values.npy", "chances.npy"]).export("marks.csv")
+    rows = csv.DictReader(Path("marks.csv").read_text().splitlines())
+    assert ["probabilities" in row["read_as"] for row in rows] == [False, True]
+
+
 def test_marks_that_a_spreadsheet_has_saved_again_are_no_submission():
     Path("class").mkdir()
     Path("class/a.csv").write_text(RIGHT)

@@ -45,10 +45,11 @@ class Marks(Displayed):
                 *(getattr(one, key) for key in FIGURES),
                 _said(one, "kind"),
                 _said(one, "message"),
+                one.read_as,
             ]
             for name, one in self.grades.items()
         )
-        write_output(path, as_csv(["file", *FIGURES, "diagnosis", "comment"], rows))
+        write_output(path, as_csv(["file", *FIGURES, "diagnosis", "comment", "read_as"], rows))
 
 
 def check_marks_file(path: Path) -> None:
