@@ -84,7 +84,8 @@ def test_names_that_are_not_utf_8_are_spelt_out():
     Path("class").mkdir()
     for name in (b"Ren\xe9.csv", b"Ren\xe8.pkl"):
         Path("class", os.fsdecode(name)).write_text(RIGHT)
-    parqour.mark(WORLD, "class").export("marks.csv")
+    (world := Path(os.fsdecode(b"ch\xe2teau.txt"))).write_text("S.G")
+    parqour.mark(world, "class").export("marks.csv")
     rows = csv.DictReader(Path("marks.csv").read_text().splitlines())
     assert [(row["file"], row["value"]) for row in rows] == [
         (r"class/Ren\xe8.pkl", ""),

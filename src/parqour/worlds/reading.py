@@ -15,7 +15,7 @@ from parqour.worlds.gym import GymWorld
 from parqour.worlds.importing import drawn_from_rewards, read_moving_ai, read_rewards
 from parqour.worlds.listed import Listed
 from parqour.worlds.mission import Mission
-from parqour.worlds.schema import STORED_KEY, validate
+from parqour.worlds.schema import STORED_KEY, printable, validate
 
 World: TypeAlias = Grid | Course | Listed | GymWorld | Mission
 
@@ -33,7 +33,7 @@ _MAP_MARKS = dict.fromkeys(map(ord, DEFAULT_LEGEND))
 
 def read_keys(path: Path) -> dict[str, Any]:
     """Return the keys of a world in a file of any of the SUFFIXES."""
-    suffix = path.suffix.lower()
+    name, suffix = printable(path.stem), path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(
             "a world file ends in .toml, in .txt for a bare map, in .csv for rewards, in .map for "
@@ -42,13 +42,13 @@ def read_keys(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
     if suffix == ".csv":
-        return {"name": path.stem, "rewards": read_rewards(path)}
+        return {"name": name, "rewards": read_rewards(path)}
     try:
         encoding = _xml_encoding(path.read_bytes()) if suffix == ".xml" else "UTF-8"
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
         if suffix == ".toml":
             check_user_keys(keys := tomllib.loads(text))
-            return {"name": path.stem} | keys
+            return {"name": name} | keys
     except (UnicodeError, LookupError):
         raise InputError(f"the file is not {encoding} text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -56,10 +56,10 @@ def read_keys(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError("its lists or tables are nested too deeply.") from None
     if suffix == ".map":
-        return {"name": path.stem, "rewards": read_moving_ai(text)}
+        return {"name": name, "rewards": read_moving_ai(text)}
     if suffix == ".xml":
-        return {"name": path.stem, "kind": "mission", "xml": text}
-    return {"name": path.stem, "map": _without_comments(text)}
+        return {"name": name, "kind": "mission", "xml": text}
+    return {"name": name, "map": _without_comments(text)}
 
 
 def check_user_keys(names: Iterable[str]) -> None:
