@@ -12,8 +12,8 @@ from parqour.displayed import Displayed, Subject
 from parqour.exact.chain import chain_of
 from parqour.exact.policy_iteration import ROUNDING
 from parqour.exact.solver import OPTIMAL_WITHIN, Solution, mean_or_none
+from parqour.exact.untracked import return_bounds
 from parqour.intervals import interval_of, share_interval
-from parqour.mdps.mdp import Slack
 from parqour.mdps.reachability import paths_to
 from parqour.worlds.schema import Model
 
@@ -22,7 +22,7 @@ REGRETS_STORED = 10_000
 TOO_SLOW = (
     "Each of its actions is a best one by Q*, which has no time limit. It loses by being slow."
 )
-LAPS = "The policy goes round for ever, through too many costs that fall due once to track them."
+BY_CHANCE = "The policy acts by chance among too many one-time rewards for an exact value."
 
 
 class Symptom(Model):
@@ -109,8 +109,13 @@ def start_metrics(solution: Solution, policy: Ints | Floats) -> StartMetrics:
     )
     totals, cut_off = chain.episode_totals(amounts)
     value, size, finish, steps, collisions = totals.T
-    optimum = solution.start_values
-    if mdp.gamma == 1:
+    optimum = solution.start_optima
+    if mdp.untracked is not None:
+        low, high = return_bounds(chain, mdp.untracked)
+        value = np.array([low if low == high else np.nan])
+        regret = optimum - value
+        regret[regret <= OPTIMAL_WITHIN * np.maximum(size, abs(optimum))] = 0
+    elif mdp.gamma == 1:
         value = value + cut_off * mdp.timeout_reward
         regret = optimum - value
         regret[regret <= ROUNDING * np.maximum(size, abs(optimum))] = 0
@@ -151,23 +156,14 @@ def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade
 
 
 def exact_grade(solution: Solution, policy: Ints | Floats) -> Grade:
-    """Where the MDP only bounds the rewards, so does the grade."""
+    """A figure that one-time rewards keep from being known gets proven bounds."""
     mdp, chain = solution.mdp, chain_of(solution.mdp, policy)
     grade = summarise([start_metrics(solution, policy)], solution.notes)
-    if grade.regret and solution.best and not chain.chosen(solution.best.gaps)[chain.acting].any():
+    best = None if mdp.slack else solution.best
+    if grade.regret and best and not chain.chosen(best.gaps)[chain.acting].any():
         grade = grade.with_notes(TOO_SLOW)
-    slack, unknown = mdp.slack, dict.fromkeys(("value", "regret", "regrets", "optimal_rate"))
-    changes: dict[str, object] = (
-        {"optimum": None, "optimum_bounds": solution.bounds} if slack else {}
-    )
-    if slack is None and mdp.lap_rewards is not None and not chain.ends[mdp.starts].all():
-        slack, changes = Slack(mdp.lap_rewards, 0.0), {"notes": (*grade.notes, LAPS)}
-    if slack is None:
-        return grade
-    extra = chain.chosen(slack.rewards - mdp.rewards)
-    if mdp.gamma == 1:
-        spread = chain.episode_totals(extra)[0].item()
-    else:
-        spread = chain.total(extra, mdp.gamma)[mdp.starts].item()
-    bounds = None if grade.value is None else (grade.value, grade.value + spread + slack.bonus)
-    return grade.model_copy(update=changes | unknown | {"value_bounds": bounds, "wrong": ()})
+    if mdp.untracked is not None and grade.value is None:
+        bounds = return_bounds(chain, mdp.untracked)
+        if np.isfinite(bounds).all():
+            grade = grade.with_notes(BY_CHANCE).model_copy(update={"value_bounds": bounds})
+    return grade.model_copy(update={"optimum_bounds": solution.bounds})

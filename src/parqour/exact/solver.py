@@ -10,6 +10,7 @@ from parqour.arrays import Bools, Floats, Ints
 from parqour.exact.chain import Chain
 from parqour.exact.finite_horizon import Timed, backward_induction, limit_is_harmless, without_clock
 from parqour.exact.policy_iteration import Best, Unbounded, iterate
+from parqour.exact.untracked import return_bounds
 from parqour.mdps.mdp import Mdp
 from parqour.mdps.reachability import reachable
 
@@ -26,6 +27,7 @@ BOUNDED = (
     "There is no exact optimum: one-time rewards make too many states. "
     "It is proven to lie between {:g} and {:g}."
 )
+NO_Q = "The optimum is exact, but one-time rewards make too many states to work out Q*."
 
 
 class Solution:
@@ -89,20 +91,44 @@ class Solution:
         return self.best.q[self.mdp.starts].max(axis=1)
 
     @property
+    def start_optima(self) -> Floats:
+        """[starts]: as `start_values`, but with any one-time rewards that the MDP leaves out."""
+        if not self.mdp.slack:
+            return self.start_values
+        low, high = self._proven
+        return np.array([low if high - low <= OPTIMAL_WITHIN * abs(low) else np.nan])
+
+    @property
     def optimum(self) -> float | None:
         """The best expected return, as a mean over the starts. If it is None, `why_none` says."""
-        return None if self.mdp.slack else mean_or_none(self.start_values, self.mdp.start_chances)
+        return mean_or_none(self.start_optima, self.mdp.start_chances)
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """Proven limits on the optimum, where one-time rewards keep it from being known."""
+        if not self.mdp.slack or self.optimum is not None or np.isnan(self._proven).any():
+            return None
+        return self._proven
 
     @cached_property
-    def bounds(self) -> tuple[float, float] | None:
-        """Proven limits on the optimum, where the MDP stands in for one with too many states."""
-        mdp = self.mdp
-        if mdp.slack is None:
-            return None
-        generous = mdp.outcomes._replace(reward=mdp.slack.rewards.reshape(-1)[mdp.pair_of])
-        high = Solution(replace(mdp, outcomes=generous, slack=None)).optimum
-        low = mean_or_none(self.start_values, mdp.start_chances)
-        return None if high is None or low is None else (low, high + mdp.slack.bonus)
+    def _proven(self) -> tuple[float, float]:
+        """The optimum is at least what the best route found collects.
+
+        With no untracked costs, it is at most the optimum where each untracked gain is given
+        outright, and at most that where each is given every time that it is met.
+        """
+        mdp, untracked = self.mdp, self.mdp.untracked
+        assert untracked is not None
+
+        def under(rewards: Floats) -> Solution:
+            outcomes = mdp.outcomes._replace(reward=rewards.reshape(-1)[mdp.pair_of])
+            return Solution(replace(mdp, outcomes=outcomes, untracked=None, slack=False))
+
+        found = return_bounds(Chain(mdp, self.best_stationary), untracked)[0]
+        high = under(untracked.rewards).start_values.item() + untracked.bonus
+        if untracked.bonus and not (repeating := under(untracked.rewards + untracked.gains)).loop:
+            high = np.fmin(high, repeating.start_values.item())
+        return float(np.fmax(found, self.start_values.item())), float(high)
 
     @property
     def why_none(self) -> str | None:
@@ -112,7 +138,10 @@ class Solution:
 
     @property
     def notes(self) -> list[str]:
-        notes = [self.why_none, UNBOUNDED if self.loop else None]
+        notes = [
+            self.why_none or (NO_Q if self.mdp.slack else None),
+            UNBOUNDED if self.loop else None,
+        ]
         if self.needs_clock:
             notes.append(NEEDS_CLOCK.format(self._without_clock[1] @ self.mdp.start_chances))
         return [note for note in notes if note]

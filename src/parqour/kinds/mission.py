@@ -9,6 +9,7 @@ import numpy as np
 from parqour.arrays import Floats, Ints
 from parqour.envs.base import Slots
 from parqour.envs.mission import SEEDS, MissionSlots
+from parqour.envs.untracked import UntrackedSlots
 from parqour.episodes.policy import Adapter, Policy
 from parqour.errors import InputError
 from parqour.kinds.base import Listing, QAxes, Shot, StateLabels, WorldKind
@@ -96,15 +97,15 @@ class MissionKind(WorldKind[Mission]):
         return setup_of(self.world).packed().each["amount"]
 
     def slots(self, count: int, **options: Any) -> Slots:
-        return (
-            super().slots(count, **options)
-            if self.has_mdp
-            else MissionSlots(self.world, count, **options)
-        )
+        if not self.has_mdp:
+            return MissionSlots(self.world, count, **options)
+        if self.mdp().untracked is not None:
+            return UntrackedSlots(self.mdp(), count, **options)
+        return super().slots(count, **options)
 
     def training_slots(self, count: int, options: CourseOptions) -> Slots:
-        if self.has_mdp:
-            return self.slots(count)
+        if self.has_mdp:  # Every learner gets the MDP's rewards, which depend on the state alone.
+            return super().slots(count)
         layouts = SEEDS if options.layout is None else [options.layout]
         return self.slots(
             count, layouts=layouts, reuse=options.reuse, exploring_starts=options.exploring_starts

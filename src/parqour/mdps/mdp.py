@@ -27,11 +27,37 @@ class Outcomes(NamedTuple):
     noise: Floats = np.zeros(0)  # The reward's standard deviation; empty if all are 0
 
 
-class Slack(NamedTuple):
-    """No return in the real world is over `bonus` plus that under these rewards."""
+class Untracked(NamedTuple):
+    """One-time rewards that are too many for the states to remember.
 
-    rewards: Floats  # [states, actions]
-    bonus: float
+    The MDP's own rewards are pessimistic: they leave out the gains among these, and charge the
+    costs every time. Such an MDP has one start and no chance.
+    """
+
+    rewards: Floats  # [states, actions]: all the other rewards
+    amounts: Floats  # [one-time rewards]
+    moves: Ints  # [states, actions]: a number for each pair, which alike pairs share
+    first: Ints  # [moves + 1]: a move meets those from `met[first[move]]` up to the next move's
+    met: Ints  # Indices into `amounts`.
+
+    @property
+    def bonus(self) -> float:
+        """The most that they can add to a return."""
+        return float(self.amounts.clip(0).sum())
+
+    @property
+    def gains(self) -> Floats:
+        """[states, actions]: the most that they can add to each step."""
+        moves = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
+        sums = np.bincount(moves, self.amounts[self.met].clip(0), len(self.first))
+        return sums.astype(float)[self.moves]
+
+    def give(self, state: int, action: int, given: Bools) -> float:
+        """Return the sum of those that a step meets and that are not yet `given`. Marks them."""
+        move = self.moves[state, action]
+        met = self.met[self.first[move] : self.first[move + 1]]
+        total, given[met] = self.amounts[met] @ ~given[met], True
+        return float(total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +74,11 @@ class Mdp:
     # The sum of all positive rewards, if the world's file shows that each comes once.
     reward_bound: float | None = None
     timeout_reward: float = 0.0  # A mission's reward when max_steps run out.
-    # Set when the MDP is only a pessimistic stand-in for a world with too many states.
-    slack: Slack | None = None
+    untracked: Untracked | None = None
+    # Whether what is `untracked` may change the best policy, so that Q* is only a lower bound.
+    slack: bool = False
     # bool [states, actions]: an env's `action_mask`. What it leaves out only wastes a step.
     permitted: Bools | None = None
-    # [states, actions]: set where costs that fall due once are charged on every lap of a loop.
-    # These are the rewards without them.
-    lap_rewards: Floats | None = None
     # Whether each pair has one outcome, and states are numbered outwards from the starts.
     breadth_first: bool = False
 

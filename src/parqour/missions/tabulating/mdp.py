@@ -9,7 +9,7 @@ import numpy as np
 
 from parqour.arrays import Bools
 from parqour.mdps.course import TooManyStatesError
-from parqour.mdps.mdp import Mdp, Outcomes, Slack
+from parqour.mdps.mdp import Mdp, Outcomes
 from parqour.mdps.reachability import paths_to
 from parqour.mdps.value_iteration import value_iteration
 from parqour.missions.actions import (
@@ -159,8 +159,8 @@ def _build(mission: Mission, explored: Explored, timed: bool) -> MissionMdp:
         gamma=mission.gamma,
         max_steps=time_limit(mission)[0],
         has_goal=declares_goal(setup) or bool((outcomes.termination == GOAL).any()),
-        slack=None if tracked.exact else Slack(tracked.generous, tracked.bonus),
-        lap_rewards=tracked.generous if tracked.forgets else None,
+        untracked=tracked.untracked,
+        slack=not tracked.exact,
         timeout_reward=0.0 if timed else _timeout_reward(mission),
     )
     return MissionMdp(mdp, explored.positions[tracked.places], arena(setup)[0][::-1])

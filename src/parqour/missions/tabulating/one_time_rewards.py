@@ -6,6 +6,7 @@ import numpy as np
 
 from parqour.arrays import Bools, Floats, Ints
 from parqour.compiled import compiled
+from parqour.mdps.mdp import Untracked
 from parqour.missions.tabulating.search import Explored
 
 MAX_STATES = 300_000
@@ -18,10 +19,8 @@ class Tracked(NamedTuple):
     places: np.ndarray  # int [states]: the state that each was made from
     after: np.ndarray
     reward: np.ndarray  # Untracked gains never count here, and costs always do.
-    generous: np.ndarray  # Untracked claims do not count here.
-    bonus: float  # The sum of the untracked gains.
-    exact: bool
-    forgets: bool  # Exact, but for a route that comes back to a place.
+    untracked: Untracked | None
+    exact: bool  # Whether the best route is sure to be the best under these rewards too.
 
 
 def track(explored: Explored) -> Tracked:
@@ -64,11 +63,22 @@ def track(explored: Explored) -> Tracked:
         if len(places):
             break
     generous, exact = sure[places] + granted, forgetful or count == len(ids)
-    charged = summed(claims["amount"].clip(max=0), known & ~tracked)[places]
-    bonus = float(amounts[ranked[count:]].clip(0).sum())
-    return Tracked(
-        places, successors, generous + charged, generous, bonus, exact, exact and count < len(ids)
+    if count == len(ids):
+        return Tracked(places, successors, generous, None, exact)
+    left = known & ~tracked
+    charged = left.copy()
+    if forgetful:  # A last move, such as a bump, may touch again what was paid for on arriving.
+        arrivals = after.ravel()[pair[lasting]] * len(ids) + place[lasting]
+        charged &= lasting | ~np.isin(pair // moves.shape[1] * len(ids) + place, arrivals)
+    costs = summed(claims["amount"].clip(max=0), charged)[places]
+    untracked = Untracked(
+        generous,
+        amounts[ranked[count:]],
+        np.arange(moves.size, dtype=np.int32).reshape(moves.shape)[places],
+        pair[left].searchsorted(np.arange(moves.size + 1)),
+        rank[left] - count,
     )
+    return Tracked(places, successors, generous + costs, untracked, exact)
 
 
 def _each_has_one_place(moves: np.ndarray, pairs: Ints, claims: Ints) -> bool:
