@@ -21,6 +21,7 @@ from parqour.missions.reading.setup import read_setup
 from parqour.sim.batch import Batch
 from parqour.sim.layouts.factory import Factory
 
+ENDINGS = ("lava", "gold_block")
 VIDEO = '<VideoProducer want_depth="true"><Width>64</Width><Height>48</Height></VideoProducer>'
 
 
@@ -146,11 +147,158 @@ def test_a_cooldown_counts_the_scripts_own_time(start):
     assert paid(act(host, seconds=3.5)) == 4
 
 
-def test_commands_sent_back_to_back_cross_a_gap_before_gravity_acts(start):
-    gap = mission(cuboid("air", -5, 1, 1, 5, 3, 2))
-    assert position(act(start(gap), *["movesouth 1"] * 3)) == (0.5, 4, 3.5)
-    slow = start(gap)
-    assert [position(act(slow, "movesouth 1", seconds=1)) for _ in range(3)][-1] == (0.5, 1, 2.5)
+@pytest.mark.parametrize(
+    ("first", "then", "width", "crosses"),
+    [
+        ("movesouth", "movesouth", 1, False),
+        ("jumpsouth", "movesouth", 4, True),
+        ("jumpsouth", "movesouth", 5, False),
+        ("jumpsouth", "jumpsouth", 20, True),
+        ("jumpsouth", "jumpsouth", 60, False),
+    ],
+)
+def test_gravity_acts_between_commands_sent_back_to_back(start, first, then, width, crosses):
+    # Each command's physics step drops the body, in all, by 0.08, 0.23, 0.46, 0.77 and then 1.15.
+    # A jump's one block thus lasts for four cells. Jumps lose once it falls a block a step.
+    host = start(mission(cuboid("air", -5, 0, 1, 5, 3, width)))
+    end = position(act(host, f"{first} 1", *[f"{then} 1"] * width))
+    assert (end[1] >= 4 and end[2] == width + 1.5) == crosses
+
+
+def test_a_turn_and_a_look_each_take_a_physics_step_too(start):
+    host = start(mission())
+    assert position(act(host, "jump 1", "turn 1", "look 1", seconds=0.05))[1] == pytest.approx(
+        5 - (0.0784 + 0.1552 + 0.2305 + 0.3043), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("moves", "command", "low", "high"),
+    [("Discrete", "movesouth 1", 0.5, 0.5), ("Continuous", "move 1", 0.55, 0.7)],
+)
+def test_a_terminal_step_comes_with_an_observation_from_before_it(start, moves, command, low, high):
+    # The body is 0.6 wide, so it touches the gold from z = 0.7.
+    drawing, ends = block("gold_block", 0, 3, 1), touch(quit_on=["gold_block"]) + VIDEO
+    host = start(mission(drawing, ends, moves=f"<{moves}MovementCommands/>"))
+    host.getWorldState()
+    state = act(host, command, seconds=1)
+    assert (state.is_mission_running, len(state.observations)) == (False, 1)
+    assert low <= position(state)[2] == state.video_frames[-1].zPos <= high
+
+
+def test_the_ticks_before_a_time_out_are_observed(start):
+    host = start(mission(server='<ServerQuitFromTimeUp timeLimitMs="1000"/>'))
+    host.getWorldState()
+    state = act(host, seconds=5)
+    # Ticks 1 and 2 have been read, and tick 20 is terminal.
+    assert (state.number_of_observations_since_last_state, seen(state)["TimeAlive"]) == (17, 19)
+
+
+def test_a_q_learner_that_reads_every_steps_observation_learns_a_cliff(cli):
+    pays = touch(("lava", -100, "onceOnly"), ("gold_block", 100, "onceOnly"), quit_on=ENDINGS)
+    drawing = cuboid("lava", -2, 3, -1, 1, 3, 3) + cuboid("stone", -1, 3, 0, -1, 3, 2)
+    drawing += block("stone", 0, 3, 0) + block("gold_block", 0, 3, 2)
+    Path("cliff.xml").write_text(mission(drawing, pays + '<RewardForSendingCommand reward="-1"/>'))
+    printed = cli("malmo", "run", INPUTS / "missions" / "q_learner.py", "cliff.xml")
+    returns = [float(line) for line in printed.out.split()]
+    # The best route is west, south, south and east.
+    assert (printed.status, min(returns) < -100, returns[-1]) == (0, True, 100 - 4)
+
+
+@pytest.mark.parametrize(("kind", "ticks"), [("lava", 5), ("fire", 20), ("stone", 20)])
+def test_harm_comes_every_tick_as_malmo_cuts_the_pause_between_hits(start, kind, ticks):
+    host = start(mission(cuboid(kind, 0, 4, 0, 0, 5, 0)))
+    state = act(host, seconds=20)
+    assert (status(state)[0], seen(state)["TimeAlive"]) == ("PLAYER_DIED", ticks - 1)
+
+
+def test_full_stats_give_the_servers_angles(start):
+    spinning = start(mission(moves="<ContinuousMovementCommands/>"))
+    assert seen(act(spinning, "turn 1", seconds=5))["Yaw"] == 900 - 720
+    assert seen(act(spinning, "turn -1", seconds=7.5))["Yaw"] == 900 - 1350 + 360
+    # The client's own pitch goes on to 135, so the first look up changes nothing that is seen.
+    host = start(mission())
+    looks = ("look 1", "look 1", "look 1", "look -1", "look -1")
+    assert [seen(act(host, look))["Pitch"] for look in looks] == [45, 90, 90, 90, 45]
+
+
+@pytest.mark.parametrize(
+    ("passage", "now"), [("", 6021), ("<AllowPassageOfTime>false</AllowPassageOfTime>", 6000)]
+)
+def test_world_time_begins_at_the_start_time(start, passage, now):
+    noon = f"<Time><StartTime>6000</StartTime>{passage}</Time>"
+    noon = f"<ServerInitialConditions>{noon}</ServerInitialConditions><ServerHandlers>"
+    host = start(mission().replace("<ServerHandlers>", noon))
+    assert seen(act(host, seconds=1))["WorldTime"] == now
+
+
+@pytest.mark.parametrize(
+    ("kind", "hit", "height"),
+    [
+        ("stone_slab", "stone_slab", 0.5),
+        ("carpet", "carpet", 1 / 16),
+        ("soul_sand", "soul_sand", 1),
+        ("snow_layer", "snow_layer", 2 / 16),
+        ("fire", "grass", 0),
+    ],
+)
+def test_the_ray_meets_each_blocks_own_top(start, kind, hit, height):
+    host = start(mission(cuboid(kind, -2, 4, 1, 2, 4, 4), "<ObservationFromRay/>"))
+    ray = seen(act(host, "look 1"))["LineOfSight"]  # At 45 degrees, from an eye 1.62 up.
+    assert (ray["type"], ray["distance"]) == (hit, pytest.approx((1.62 - height) * 2**0.5))
+
+
+@pytest.mark.parametrize(
+    ("drawing", "x", "hit"),
+    [
+        (block("torch", 0, 5, 1), 0.1, "gold_block"),
+        (block("fence", 0, 5, 1), 0.5, "fence"),
+        (block("fence", 0, 5, 1), 0.1, "gold_block"),
+        (cuboid("fence", -1, 5, 1, 0, 5, 1), 0.1, "fence"),
+    ],
+)
+def test_the_ray_passes_beside_a_thin_block(start, drawing, x, hit):
+    xml = mission(drawing + block("gold_block", 0, 5, 3), "<ObservationFromRay/>", (x, 4, 0.5))
+    assert seen(act(start(xml)))["LineOfSight"]["type"] == hit
+
+
+@pytest.mark.parametrize(("moves", "opens"), [("Discrete", False), ("Continuous", True)])
+def test_only_the_games_own_use_key_opens_a_door(start, moves, opens):
+    gate = '<DrawBlock type="fence_gate" x="0" y="5" z="1" face="SOUTH"/>'
+    host = start(mission(gate, "<ObservationFromRay/>", moves=f"<{moves}MovementCommands/>"))
+    assert seen(act(host, "use 1"))["LineOfSight"]["prop_open"] == opens
+
+
+ROW = """<ObservationFromGrid><Grid name="row" absoluteCoords="true">
+<min x="0" y="4" z="0"/><max x="0" y="4" z="3"/></Grid></ObservationFromGrid>"""
+
+
+def test_jumpuse_aims_from_before_the_jump(start):
+    # The ray goes 3.18 south and 3.18 - 1 down, so it meets the ground 2.36 south of z = 0.5.
+    host = start(with_inventory(mission("", ROW), 'type="dirt"'))
+    assert seen(act(host, "look 1", "jumpuse 1"))["row"] == ["air", "air", "dirt", "air"]
+
+
+@pytest.mark.parametrize("mode", ["Survival", "Adventure"])
+@pytest.mark.parametrize("moves", ["Discrete", "Continuous"])
+@pytest.mark.parametrize(("command", "z"), [("attack 1", 2), ("use 1", 1)])
+def test_adventure_mode_stops_only_the_games_own_keys(start, mode, moves, command, z):
+    xml = mission(block("dirt", 0, 4, 2), ROW, moves=f"<{moves}MovementCommands/>")
+    xml = xml.replace("<AgentSection>", f'<AgentSection mode="{mode}">')
+    host = start(with_inventory(xml.replace('yaw="0"', 'yaw="0" pitch="30"'), 'type="sand"'))
+    before, after = seen(act(host))["row"], seen(act(host, command, seconds=1))["row"]
+    assert (before[z] != after[z]) == (mode == "Survival" or moves == "Discrete")
+
+
+def test_a_mission_ends_with_its_host_and_its_recording_is_written():
+    record = malmo.MissionRecordSpec("record.tgz")
+    with standing_in(0) as clock:
+        for _ in range(5):
+            host = malmo.AgentHost()
+            host.startMission(malmo.MissionSpec(mission(), True), record)
+            time.sleep(1)
+        assert (clock.ticks, Path("record.tgz").exists()) == (5 * 20, True)
+        del host
 
 
 def test_auto_jump_and_auto_fall_keep_to_the_path(start):

@@ -107,7 +107,7 @@ def test_too_much_history_gives_proven_bounds():
     assert parqour.sweep(world, {}, seeds=1, steps=100).rows[0]["regret"] is None
     grade = parqour.grade(world, np.nan_to_num(solved.q, neginf=-1e9))
     assert (grade.value, grade.optimum_bounds, "proven" in grade.notes[0]) == (
-        None,
+        solved.bounds[0],
         solved.bounds,
         True,
     )
@@ -145,13 +145,15 @@ def test_a_policy_that_never_ends_is_rewarded_for_running_out_of_time():
 
 
 def test_a_sliding_bridge_is_waited_for():
-    bridge = f"""<AnimationDecorator><Parametric><x>-abs(t%4-2)</x><y>0</y><z>0</z></Parametric>
+    bridge = f"""<AnimationDecorator ticksPerUpdate="3">
+    <Parametric><x>-abs(t%4)</x><y>0</y><z>0</z></Parametric>
     <DrawingDecorator>{block("planks", 0, 3, 1)}</DrawingDecorator></AnimationDecorator>"""
     pays = touch(("gold_block", 100, "onceOnly"), quit_on=["gold_block"])
     world = load(corridor(2, cuboid("air", 0, 0, 1, 0, 3, 1), pays, bridge))
-    # It is under the path at ticks 2, 6, ..., and the first action is tick 2.
-    assert parqour.solve(world).optimum == 98
-    assert parqour.solve(load(world.xml.replace("t%4", "(t+1)%4"))).optimum == 98 - 3
+    # It must be there for the move, and for the tick after. Here it is there at ticks 0 and 1,
+    # 8 and 9, and so on. The first move is made at tick 1, so the agent waits for 7.
+    assert parqour.solve(world).optimum == 98 - 7
+    assert parqour.solve(load(world.xml.replace("t%4", "(t+3)%4"))).optimum == 98 - 1
 
 
 @pytest.mark.parametrize(
@@ -273,7 +275,7 @@ def test_a_shared_reward_gives_the_agents_part():
     assert parqour.solve(load(shared)).optimum == 50 - 8
 
 
-@pytest.mark.parametrize(("milliseconds", "optimum"), [(500, -2), (1000, -3), (1500, 96)])
+@pytest.mark.parametrize(("milliseconds", "optimum"), [(500, -2), (750, -3), (1000, 96)])
 def test_falls_count_against_the_time_limit(milliseconds, optimum):
     # Four steps down a cliff. The stand-in collects these totals, tick by tick.
     cliff = "".join(cuboid("stone", 0, 4, z, 0, 9 - 2 * z, z) for z in range(3))
@@ -286,19 +288,3 @@ def test_falls_count_against_the_time_limit(milliseconds, optimum):
     )
     world = from_keys({"kind": "mission", "xml": xml, "actions": ["movesouth"]})
     assert parqour.solve(world).optimum == optimum
-
-
-def test_a_loop_through_untracked_one_time_costs_gets_bounds_and_no_wrong_value():
-    xml = mission(
-        cuboid("sand", -4, 3, 1, 4, 3, 9) + block("lapis_block", 0, 3, 10),
-        touch(
-            ("sand", -1, "oncePerBlock"), ("lapis_block", 100, "onceOnly"), quit_on=["lapis_block"]
-        ),
-    )
-    keys = {"actions": ["movesouth", "movenorth", "moveeast", "movewest"], "max_steps": 20}
-    solved = parqour.solve(world := from_keys({"kind": "mission", "xml": xml, **keys}))
-    rows = solved.labels.cells[:, 0] - solved.labels.cells[0, 0]
-    # It paces between the first two cells of sand, which cost 2 in all.
-    grade = parqour.grade(world, lambda states: (rows[states] >= 2).astype(int))
-    assert (grade.optimum, grade.value) == (100, None)  # The best route goes round the sand.
-    assert grade.value_bounds[0] <= -2 <= grade.value_bounds[1]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NoReturn
 from unittest.mock import patch
+from weakref import WeakMethod
 
 _real_time = time.time
 
@@ -21,9 +22,10 @@ class Clock:
     missions: int = 0
     commands: int = 0
     ticks: int = 0
-    sleepers: list[Callable[[float], None]] = field(default_factory=list)  # The running missions.
+    # The running missions. They are held weakly, as a mission ends with its host.
+    sleepers: list[WeakMethod[Callable[[float], None]]] = field(default_factory=list)
     lock: Any = field(default_factory=threading.RLock)
-    unwritten: list[Callable[[None], None]] = field(default_factory=list)  # Their recordings.
+    unwritten: list[Callable[[], None]] = field(default_factory=list)  # Each writes a recording.
     refusal: BaseException | None = None
 
     def refuse(self, refusal: BaseException) -> NoReturn:
@@ -46,8 +48,10 @@ class Clock:
         with self.lock:
             self.raise_any_refusal()
             self.slept += seconds
+            self.sleepers = [sleeper for sleeper in self.sleepers if sleeper()]
             for sleeper in list(self.sleepers):
-                sleeper(seconds)
+                if sleep := sleeper():
+                    sleep(seconds)
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(_real_time() + self.slept)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import cache, partial
 from typing import ClassVar
+from weakref import WeakMethod, finalize
 
 from lxml import etree
 
@@ -32,7 +33,7 @@ from parqour.missions.reading.document import NAMESPACE, add
 from parqour.missions.reading.handlers import DIED
 from parqour.missions.reading.setup import Setup, read_setup
 from parqour.missions.simulating.commands import Command, accept
-from parqour.missions.simulating.episode import Episode
+from parqour.missions.simulating.episode import Episode, Moment
 
 
 @contextmanager
@@ -106,11 +107,13 @@ class AgentHost(ArgumentParser):
             self._recording = None
             if isinstance(record, MissionRecordSpec) and record.destination:
                 self._recording = Recording(record, mission.getAsXML(True), self._videos)
-                CLOCK.unwritten.append(self._recording.write)
+                # As in Malmo, a host that is dropped writes what it has recorded so far.
+                self._write_unfinished = finalize(self, self._recording.write, None)
+                CLOCK.unwritten.append(self._write_unfinished)
             AgentHost.last_setup, self._episode = setup, Episode(setup)
             self._state, self._waiting, self._owed, self._has_moved = WorldState(), [], 0.0, False
             CLOCK.missions += 1
-            CLOCK.sleepers.append(self._sleep)
+            CLOCK.sleepers.append(WeakMethod(self._sleep))
         bitmaps = ["bitmaps are not recorded. Use recordMP4."] * getattr(record, "wants_bitmaps", 0)
         for note in setup.notes + bitmaps:
             _note(note)
@@ -158,17 +161,21 @@ class AgentHost(ArgumentParser):
             commands, self._waiting = self._waiting, []
             recorded = self._recording is not None and self._recording.needs_every_tick
             one_by_one = commands or self._all_observations or self._all_frames or recorded
+            before = episode.moment() if commands else None
             passed, reward = episode.advance(commands, 1 if one_by_one else ticks)
             self._reward(reward)
             ticks -= passed
             CLOCK.ticks += passed
             if episode.termination is None:
-                self._observe(episode, commands, passed)
-            else:
-                self._end(episode.termination)
+                self._observe(episode.moment(commands), passed)
+                continue
+            # Malmo sends none of a terminal tick, but it sends one just before it takes commands.
+            if before is not None:
+                self._observe(before, passed)
+            self._end(episode.termination)
 
-    def _observe(self, episode: Episode, commands: list[Command], ticks: int) -> None:
-        moment, state, now = episode.moment(commands), self._state, CLOCK.now()
+    def _observe(self, moment: Moment, ticks: int) -> None:
+        state, now = self._state, CLOCK.now()
         # Malmo sends no empty observation. Only a few senses can come up empty, so ask those now.
         if any(s not in MAY_BE_EMPTY for s in self._senses) or any(s(moment) for s in self._senses):
             if not self._all_observations:
@@ -209,7 +216,8 @@ class AgentHost(ArgumentParser):
         text = etree.tostring(ended, encoding="unicode")
         self._state.mission_control_messages.append(TimestampedString(CLOCK.now(), lambda: text))
         self._state.is_mission_running, self._episode = False, None
-        CLOCK.sleepers.remove(self._sleep)
+        CLOCK.sleepers.remove(WeakMethod(self._sleep))
         if self._recording:
-            CLOCK.unwritten.remove(self._recording.write)
+            CLOCK.unwritten.remove(self._write_unfinished)
+            self._write_unfinished.detach()
             self._recording.write(text)

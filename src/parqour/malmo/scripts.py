@@ -79,7 +79,7 @@ def run_script(script: Path, arguments: Sequence[str]) -> None:
             with _with_its_threads():
                 runpy.run_path(str(script), run_name="__main__")
         finally:
-            for write in CLOCK.unwritten:
-                write(None)
+            for write in list(CLOCK.unwritten):
+                write()
             for name in modules:
                 sys.modules.pop(name, None)

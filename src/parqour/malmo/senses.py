@@ -9,8 +9,10 @@ from parqour.missions.reading.document import Node
 from parqour.missions.reading.drawing import Item
 from parqour.missions.reading.materials import Material
 from parqour.missions.reading.setup import Setup
+from parqour.missions.reading.shapes import swings
 from parqour.missions.simulating.episode import Moment
-from parqour.missions.simulating.hands import ARMS_REACH, sight
+from parqour.missions.simulating.hands import ARMS_REACH
+from parqour.missions.simulating.sight import heading, sight
 from parqour.missions.simulating.state import EYE, FULL_HEALTH, SLOTS
 
 MAX_GRID_CELLS = 1_000_000
@@ -39,10 +41,12 @@ def as_json(senses: list[Sense], moment: Moment) -> str:
 
 
 def _full_stats(moment: Moment) -> dict[str, Any]:
-    body, health = moment.body, float(moment.body["health"])
+    """These come from the server, which limits the pitch and drops whole turns from the yaw."""
+    body, health, day = moment.body, float(moment.body["health"]), moment.setup.time_of_day
     return {
         **dict.fromkeys(("MobsKilled", "PlayersKilled", "DamageDealt", "Score", "XP"), 0),
-        **dict.fromkeys(("TimeAlive", "WorldTime", "TotalTime"), int(body["tick"])),
+        **dict.fromkeys(("TimeAlive", "TotalTime"), int(body["tick"])),
+        "WorldTime": day.start + int(body["tick"]) * day.passes,
         **dict(zip(("XPos", "YPos", "ZPos"), moment.point, strict=True)),
         "DistanceTravelled": round(100 * body["walked"]),
         "DamageTaken": round(10 * (FULL_HEALTH - health)),
@@ -51,8 +55,8 @@ def _full_stats(moment: Moment) -> dict[str, Any]:
         "IsAlive": health > 0,
         "Air": 300,
         "Name": moment.setup.agent,
-        "Pitch": body["pitch"],
-        "Yaw": body["yaw"],
+        "Pitch": min(max(body["pitch"], -90.0), 90.0),
+        "Yaw": math.fmod(body["yaw"], 360),
     }
 
 
@@ -117,9 +121,8 @@ def _listed_inventory(moment: Moment) -> dict[str, Any]:
 
 def _ray(moment: Moment) -> dict[str, Any]:
     body, terrain, (x, y, z) = moment.body, moment.terrain, moment.point
-    yaw, pitch, eye = math.radians(body["yaw"]), math.radians(body["pitch"]), (x, y + EYE, z)
-    way = (-math.sin(yaw) * math.cos(pitch), -math.sin(pitch), math.cos(yaw) * math.cos(pitch))
-    distance, cell, _ = sight(terrain.ground, terrain.changes, body, body["pitch"], SIGHT)
+    eye, way = (x, y + EYE, z), heading(body)
+    distance, cell, _ = sight(terrain.ground, terrain.changes, body, way, SIGHT)
     hit: dict[str, Any] = {}
     if distance <= SIGHT:
         what, point = terrain.at(*cell), (a + distance * b for a, b in zip(eye, way, strict=True))
@@ -127,6 +130,7 @@ def _ray(moment: Moment) -> dict[str, Any]:
             what, "type", "variant"
         )
         hit |= {"facing": what.face.upper()} if what.face else {}
+        hit |= {"prop_open": what.open} if swings(what) else {}
         if cell in moment.setup.signs and what.type.endswith("sign") and _wants_tags(moment.setup):
             lines = enumerate(moment.setup.signs[cell], start=1)
             hit["NBTTagCompound"] = {f"Text{n}": json.dumps({"text": text}) for n, text in lines}

@@ -31,12 +31,12 @@ class Actions(NamedTuple):
 
 
 @lru_cache(8)
-def _read(xml: str, seed: int, plain: bool) -> Setup:
-    return read_setup(Node(parse(xml)), seed, plain=plain)
+def _read(xml: str, seed: int, plain: bool, version: int) -> Setup:
+    return read_setup(Node(parse(xml)), seed, plain=plain, version=version)
 
 
 def setup_of(mission: Mission) -> Setup:
-    return _read(mission.xml, mission.seed, mission.plain_blocks)
+    return _read(mission.xml, mission.seed, mission.plain_blocks, mission.rules_version)
 
 
 def spelt_out(action: str) -> str:

@@ -21,6 +21,7 @@ from parqour.missions.simulating.physics import RESTING
 from parqour.missions.simulating.rules import ITEM, Rules, packed
 from parqour.missions.simulating.state import BODY, CLAIM, FULL_HEALTH, SLOTS, STACK, State
 from parqour.missions.simulating.terrain import CHANGE, HEIGHT, Cell, Terrain
+from parqour.worlds.schema import RULES_VERSION
 
 ROOM = 1_024  # For an episode's changes and claims, at first.
 _REFUSED = {
@@ -111,13 +112,20 @@ class Start(NamedTuple):
     pitch: float = 0.0
 
 
+class TimeOfDay(NamedTuple):
+    start: int = 0  # In ticks since dawn.
+    passes: bool = True
+
+
 @dataclass(eq=False)
 class Setup:
     summary: str
     agent: str
     mortal: bool
+    may_build: bool  # As in Rules.
     ms_per_tick: float  # Of the wall clock. In mission time a tick is always TICK_MS.
     generator: str
+    time_of_day: TimeOfDay
     stage: Stage
     start: Start
     inventory: np.ndarray  # As in a State.
@@ -131,8 +139,8 @@ class Setup:
     def packed(self) -> Rules:
         kinds = self.stage.kinds
         items = np.array([(*cell, kinds.number(what)) for what, cell in self.items], ITEM)
-        about = self.stage.materials, items, self.ms_per_tick, self.mortal, kinds.plain
-        return packed(self.rules, *about)
+        about = self.stage.materials, items, self.ms_per_tick, self.mortal, self.may_build
+        return packed(self.rules, *about, kinds.plain, kinds.version)
 
     def new_state(self, count: int, room: int = ROOM) -> State:
         """Return `count` episodes at their start."""
@@ -170,10 +178,16 @@ class Setup:
         return orders
 
 
-def read_setup(root: Node, clock: int = 0, last: Setup | None = None, plain: bool = False) -> Setup:
+def read_setup(
+    root: Node,
+    clock: int = 0,
+    last: Setup | None = None,
+    plain: bool = False,
+    version: int = RULES_VERSION,
+) -> Setup:
     """`clock` stands in for random seeds. As in Malmo, what the `last` mission drew may remain.
 
-    With `plain`, blocks are as they were in format 1.
+    With `plain`, blocks are as they were in format 1. `version` is the world's `rules_version`.
     """
     if root.name != "Mission":
         raise root.fault("a Malmo mission's outermost element is <Mission>.")
@@ -189,7 +203,7 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None, plain: boo
     generator = flat.word("generatorString", "")
     keeps = last and last.generator == generator and not flat.flag("forceReset")
     reused = last.stage if last and keeps and len(last.stage.materials) < 1_000 else None
-    kinds = reused.kinds if reused else Kinds(plain)
+    kinds = reused.kinds if reused else Kinds(plain, version)
     layers, sketch, rules = read_layers(flat, kinds), Sketch(kinds), MissionRules()
     start, animations, others = _placement(agent, len(layers)), [], []
     for node in handlers:
@@ -211,12 +225,15 @@ def read_setup(root: Node, clock: int = 0, last: Setup | None = None, plain: boo
         kinds.number(item.what)
     stage = Stage(kinds, layers, edits, animations)
     about, speed = root.find("About"), (root.find("ModSettings") or root).find("MsPerTick")
+    mode = agent.word("mode", "Survival").lower()
     setup = Setup(
         summary=summary.text if about and (summary := about.find("Summary")) else "",
         agent=name,
-        mortal=agent.word("mode", "Survival").lower() not in ("creative", "spectator"),
+        mortal=mode not in ("creative", "spectator"),
+        may_build=version < 3 or mode not in ("adventure", "spectator"),
         ms_per_tick=max(1.0, speed.number(None)) if speed else TICK_MS,
         generator=generator,
+        time_of_day=_time_of_day(server),
         stage=stage,
         start=start,
         inventory=inventory,
@@ -252,6 +269,16 @@ def _placement(agent: Node, surface: int) -> Start:
     if not (begin and (place := begin.find("Placement"))):
         return Start((0.5, float(surface), 0.5))
     return Start(place.point(), *(place.number(key, 0, limit=1e6) for key in ("yaw", "pitch")))
+
+
+def _time_of_day(server: Node) -> TimeOfDay:
+    for time in server.descendants("Time"):
+        start, passes = time.find("StartTime"), time.find("AllowPassageOfTime")
+        return TimeOfDay(
+            int(start.number(None)) if start and start.text else 0,
+            passes.flag(None) if passes and passes.text else True,
+        )
+    return TimeOfDay()
 
 
 def _inventory(agent: Node, kinds: Kinds) -> np.ndarray:

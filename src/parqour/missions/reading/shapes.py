@@ -34,6 +34,26 @@ _PILLARS = {
     "(.*_)?fence": (6, 24),
     "cobblestone_wall": (4, 24),
 }
+# The same, as a line of sight meets them, where that is not what a body collides with.
+_OUTLINES = {
+    "soul_sand": (0, 16),
+    "cactus": (1, 16),
+    "(.*_)?fence": (6, 16),
+    "cobblestone_wall": (4, 16),
+    ".*torch": (6.4, 9.6),
+    ".*_plate": (1, 1),
+    "redstone_wire": (0, 1),
+    ".*rail|snow_layer": (0, 2),
+    "wheat|carrots|potatoes|beetroots": (0, 2),
+    "nether_wart": (0, 5),
+    ".*_stem": (6, 2),
+    "tripwire": (0, 2.5),
+    "sapling|tallgrass|deadbush": (1.6, 12.8),
+    "(red|yellow)_flower": (4.8, 9.6),
+    ".*_mushroom": (4.8, 6.4),
+    "reeds": (2, 16),
+    "standing_sign|standing_banner": (4, 16),
+}
 # Posts that put out an arm to their own family and to full blocks, and half its thickness.
 _JOINING = {
     "nether_brick_fence": (1, 0.125),
@@ -98,14 +118,17 @@ def _turned(way: str, rights: int) -> str:
     return _TURNS[(_TURNS.index(way) + rights) % 4]
 
 
+def _pillar(inset: float, height: float) -> Box:
+    return inset / 16, 0, inset / 16, 1 - inset / 16, height / 16, 1 - inset / 16
+
+
 def boxes_of(what: Material) -> list[Box]:
     """Return what a body collides with. A joining post's arms depend on its neighbours."""
     name, top = what.type, what.variant == "top"
     if not what.solid or name not in NAMES:
         return []
     if (pillar := _look_up(_PILLARS, what, (0, 0)))[1]:
-        inset, height = pillar[0] / 16, pillar[1] / 16
-        return [(inset, 0, inset, 1 - inset, height, 1 - inset)]
+        return [_pillar(*pillar)]
     half = (0, 0.5, 0, 1, 1, 1) if top else (0, 0, 0, 1, 0.5, 1)
     if re.fullmatch("(?!.*double).*_slab2?", name):
         return [half]
@@ -121,6 +144,19 @@ def boxes_of(what: Material) -> list[Box]:
         bar = (0, 0, 0.375, 1, 1.5, 0.625) if across else (0.375, 0, 0, 0.625, 1.5, 1)
         return [] if what.open else [bar]
     return [CUBE]
+
+
+def outline_of(what: Material) -> list[Box]:
+    """Return what stops a line of sight. It lies within the cell, and is a cube if not known."""
+    if not what.tangible or what.type == "fire":
+        return []
+    if (pillar := _look_up(_OUTLINES, what, (0, 0)))[1]:
+        return [_pillar(*pillar)]
+    if what.type == "wall_sign":
+        return [_side(_turned(what.face, 2), 1 / 8, 9 / 32, 25 / 32)]
+    if what.type.endswith("fence_gate"):  # An open one can be aimed at too, to shut it.
+        return [(*box[:4], 1, box[5]) for box in boxes_of(what._replace(open=False))]
+    return boxes_of(what) or [CUBE]
 
 
 def plain_boxes_of(what: Material) -> list[Box]:

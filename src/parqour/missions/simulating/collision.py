@@ -76,6 +76,13 @@ def add_boxes(
     )
 
 
+@inlined
+def joins(post: Record, other: Record, height: float) -> bool:
+    """Whether a post of that height puts out an arm to the KIND beside it."""
+    is_pane = height <= 1
+    return other.family == post.family or (other.full if is_pane else other.smothers or other.gate)
+
+
 @kernel
 def _add_arms(
     ground: Ground,
@@ -91,8 +98,7 @@ def _add_arms(
     post, top = ground.kinds[block_at(ground, changes, tick, x, y, z)], out[count - 1, 4]
     for east, south in _SIDES:
         other = ground.kinds[block_at(ground, changes, tick, x + east, y, z + south)]
-        is_pane = top - y <= 1
-        if other.family == post.family or (other.full if is_pane else other.smothers or other.gate):
+        if joins(post, other, top - y):
             for axis, middle, way in ((0, x + 0.5, east), (2, z + 0.5, south)):
                 out[count, axis] = middle - (0.5 if way < 0 else post.arm)
                 out[count, axis + 3] = middle + (0.5 if way > 0 else post.arm)

@@ -68,11 +68,16 @@ class Episode:
     ) -> tuple[int, dict[int, float]]:
         """Obey the commands, and run up to `ticks`, stopping at the first that has a reward.
 
+        A terminal tick is always run alone, so that the tick before it can be observed.
         Return how many were run, and that reward by dimension.
         """
         ticks, orders = min(ticks, MOST_TICKS), self.setup.orders(commands)
         ground = self.setup.stage.ground_until(self.state.bodies["tick"].item() + ticks)
+        before = State._make(map(np.copy, self.state)) if ticks > 1 else self.state
         passed, rewarded = _run(ground, self.rules, self.state, self._boxes, orders, ticks)
+        if passed > 1 and self.state.bodies["ended"].item():
+            self.state = before
+            passed, rewarded = _run(ground, self.rules, before, self._boxes, orders, passed - 1)
         if rewarded or self.state.bodies["change_count"].item():
             self.state = with_room(self.state)
         given = (

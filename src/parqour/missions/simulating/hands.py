@@ -10,7 +10,8 @@ from parqour.missions.simulating.kinds import AIR
 from parqour.missions.simulating.physics import changes_of
 from parqour.missions.simulating.rules import DISCARD, Rules
 from parqour.missions.simulating.scoring import gain, grant, group
-from parqour.missions.simulating.state import ATTACK, EYE, STACK, USE, Player
+from parqour.missions.simulating.sight import heading, sight
+from parqour.missions.simulating.state import ATTACK, STACK, USE, Player
 from parqour.missions.simulating.terrain import HEIGHT, NEVER, Cell, Ground, block_at
 
 ARMS_REACH = 4.5
@@ -19,31 +20,14 @@ _BESIDE = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 
 @kernel
-def sight(
-    ground: Ground, changes: np.ndarray, body: Record, pitch: float, reach: float
-) -> tuple[float, Cell, Cell]:
-    """Return how far off the first block in the line of sight is, or inf; its cell; and the last
-    cell before that (Amanatides and Woo, 1987). A block counts as filling its cell.
-    """
-    yaw, tilt = math.radians(body.yaw), math.radians(pitch)
-    way = -math.sin(yaw) * math.cos(tilt), -math.sin(tilt), math.cos(yaw) * math.cos(tilt)
-    eye, distance = (body.x, body.y + EYE, body.z), 0.0
-    cell = last = math.floor(eye[0]), math.floor(eye[1]), math.floor(eye[2])
-    while distance <= reach:
-        if ground.kinds[block_at(ground, changes, body.tick, cell[0], cell[1], cell[2])].tangible:
-            return distance, cell, last
-        distance, crossed = math.inf, 0
-        for axis in range(3):
-            if abs(way[axis]) > 1e-9:
-                leaves = (cell[axis] + (way[axis] > 0) - eye[axis]) / way[axis]
-                distance, crossed = (leaves, axis) if leaves < distance else (distance, crossed)
-        step, last = 1 if way[crossed] > 0 else -1, cell
-        cell = (
-            cell[0] + step * (crossed == 0),
-            cell[1] + step * (crossed == 1),
-            cell[2] + step * (crossed == 2),
-        )
-    return math.inf, cell, last
+def in_reach(ground: Ground, player: Player, lift: float) -> tuple[float, Cell, Cell]:
+    """As `sight`, along the arm's reach with its far end raised by `lift`."""
+    way, reach = heading(player.body), ARMS_REACH
+    if lift:
+        x, y, z = reach * way[0], reach * way[1] + lift, reach * way[2]
+        reach = math.sqrt(x * x + y * y + z * z)
+        way = x / reach, y / reach, z / reach
+    return sight(ground, changes_of(player), player.body, way, reach)
 
 
 @kernel
@@ -53,11 +37,11 @@ def _block(ground: Ground, player: Player, cell: Cell) -> int:
 
 @kernel
 def _change(player: Player, cell: Cell, kind: int, until: int) -> None:
-    body, place = player.body, 0
-    while place < body.change_count and not _is_at(player.changes[place], cell):
-        place += 1
-    if place < len(player.changes) and 0 <= cell[1] < HEIGHT:
-        change, body.change_count = player.changes[place], max(body.change_count, place + 1)
+    body, row = player.body, 0
+    while row < body.change_count and not _is_at(player.changes[row], cell):
+        row += 1
+    if row < len(player.changes) and 0 <= cell[1] < HEIGHT:
+        change, body.change_count = player.changes[row], max(body.change_count, row + 1)
         (change.x, change.y, change.z), change.kind, change.until = cell, kind, until
 
 
@@ -109,30 +93,37 @@ def _break(ground: Ground, rules: Rules, player: Player, cell: Cell, drops: bool
 @kernel
 def attack(ground: Ground, rules: Rules, player: Player) -> None:
     """Break the block in view at once, and take its drop."""
-    distance, cell, _ = sight(
-        ground, changes_of(player), player.body, player.body.pitch, ARMS_REACH
-    )
+    distance, cell, _ = in_reach(ground, player, 0.0)
     if distance < math.inf:
         _break(ground, rules, player, cell, True)
 
 
 @kernel
 def use(ground: Ground, rules: Rules, player: Player) -> None:
-    """Swing the door in view, or place the block in hand against the one in view."""
-    body, slot = player.body, player.body.in_hand
-    distance, cell, free = sight(ground, changes_of(player), body, body.pitch, ARMS_REACH)
-    aimed, held = ground.kinds[_block(ground, player, cell)], player.inventory[slot, 0]
+    """The game's own key: swing the door in view, or place a block against the one in view."""
+    distance, cell, free = in_reach(ground, player, 0.0)
+    aimed = ground.kinds[_block(ground, player, cell)]
     if distance == math.inf:
         return
     if aimed.swung and not aimed.iron:
         _set_door(ground, player, cell, not aimed.open, NEVER)
-        return
-    (low, high), in_the_way = bounds((body.x, body.y, body.z)), ground.kinds[held].boxes > 0
+    elif rules.may_build and not ground.kinds[_block(ground, player, free)].outlines:
+        place(ground, rules, player, free, False)
+
+
+@kernel
+def place(ground: Ground, rules: Rules, player: Player, cell: Cell, through_body: bool) -> bool:
+    """Put the block in hand in a cell, and return whether that was done."""
+    body, slot = player.body, player.body.in_hand
+    held, (low, high) = player.inventory[slot, 0], bounds((body.x, body.y, body.z))
+    in_the_way = ground.kinds[held].boxes > 0 and not through_body
     for axis in range(3):
-        in_the_way &= low[axis] < free[axis] + 1 and high[axis] > free[axis]
-    if held != AIR and ground.kinds[held].block and not in_the_way and distance > 0:
-        _change(player, free, held, NEVER)
-        _take_from(player.inventory, slot, rules.mortal)  # Creative mode uses nothing up.
+        in_the_way &= low[axis] < cell[axis] + 1 and high[axis] > cell[axis]
+    if held == AIR or not ground.kinds[held].block or in_the_way:
+        return False
+    _change(player, cell, held, NEVER)
+    _take_from(player.inventory, slot, rules.mortal)  # Creative mode uses nothing up.
+    return True
 
 
 @inlined
@@ -149,10 +140,10 @@ def use_hands(ground: Ground, rules: Rules, player: Player) -> None:
     if body.held[USE] and not body.use_wait:
         body.use_wait = USE_WAIT
         use(ground, rules, player)
-    if not body.held[ATTACK] or body.dig_wait:
+    if not (body.held[ATTACK] and rules.may_build) or body.dig_wait:
         body.dug, body.dig_wait = 0.0, max(0, body.dig_wait - 1)
         return
-    distance, cell, _ = sight(ground, changes_of(player), body, body.pitch, ARMS_REACH)
+    distance, cell, _ = in_reach(ground, player, 0.0)
     for axis in range(3):
         body.dug *= body.digging[axis] == cell[axis]
         body.digging[axis] = cell[axis]

@@ -7,6 +7,7 @@ import numpy as np
 from parqour.errors import InputError
 from parqour.missions.reading import shapes
 from parqour.missions.reading.materials import NAMES, Material, material
+from parqour.worlds.schema import RULES_VERSION
 
 MAX_KINDS = 4_000
 AIR = 0
@@ -15,7 +16,11 @@ _FLAGS = (
 )
 KIND = np.dtype(
     [(name, "f8") for name in ("slipperiness", "arm", "hardness", "speed")]
-    + [(name, "i4") for name in ("boxes", "family", "swung", "drop", "broken_by", "tool")]
+    + [("outline", "f8", (2, 6))]  # The boxes that stop a line of sight. It has `outlines` of them.
+    + [
+        (name, "i4")
+        for name in ("boxes", "outlines", "family", "swung", "drop", "broken_by", "tool")
+    ]
     + [(name, "?") for name in (*_FLAGS.split(), "needs_tool", "gate")],
     align=True,
 )
@@ -27,8 +32,9 @@ class Traits(NamedTuple):
 
 
 class Kinds:
-    def __init__(self, plain: bool = False) -> None:
+    def __init__(self, plain: bool = False, version: int = RULES_VERSION) -> None:
         self.plain = plain  # Whether blocks are as they were in format 1.
+        self.version = version  # The world's `rules_version`.
         self.materials = [material("air")]
         self._numbers = {self.materials[AIR]: AIR}
 
@@ -52,6 +58,10 @@ class Kinds:
             shape = shapes.plain_boxes_of(what) if self.plain else shapes.boxes_of(what)
             boxes[: len(shape)] = np.reshape(shape, (-1, 6))
             full = bool(shape) if self.plain else shape == [shapes.CUBE]
+            outline = (
+                shapes.outline_of(what) if self.version >= 3 else [shapes.CUBE] * what.tangible
+            )
+            kind["outline"][: len(outline)] = np.reshape(outline, (-1, 6))
             hardness, broken_by, needs_tool = shapes.hardness(what)
             tool, speed = shapes.as_tool(what)
             keys = {
@@ -59,6 +69,7 @@ class Kinds:
                 "block": what.type in NAMES,
                 "tangible": what.tangible,
                 "boxes": len(shape),
+                "outlines": len(outline),
                 "full": full,
                 "smothers": full and "glass" not in what.type,
                 "slipperiness": shapes.slipperiness(what),

@@ -33,7 +33,8 @@ WATER_DRAG, LAVA_DRAG, SINKING, SWIMMING, CLIMBING_OUT = 0.8, 0.5, 0.02, 0.04, 0
 CLINGING, CLIMBING = 0.15, 0.2  # The most speed on a ladder, and the speed up one.
 STILL = 0.003  # A slower speed is none.
 SAFE_DROP, VOID = 3, -64
-LAVA_HARM = 4.0  # For each tick.
+# For each tick. In Minecraft a hit protects for 10 ticks, but Malmo cuts that to 1.
+LAVA_HARM = 4.0
 
 
 @expanded
@@ -64,12 +65,17 @@ def _within(ground: Ground, player: Player, at: Vector, side: float, end: float)
 
 
 @kernel
-def steer(body: Record) -> tuple[float, float]:
-    """Turn the head, and return the push forwards and to the right that the controls ask for."""
+def turn_head(body: Record) -> None:
     held = body.held
     body.yaw += held[TURN]
     if held[TURN] or held[PITCH]:
         body.pitch = min(max(body.pitch + held[PITCH], -90.0), 90.0)
+
+
+@kernel
+def steer(body: Record) -> tuple[float, float]:
+    """Return the push forwards and to the right that the controls ask for."""
+    held = body.held
     body.ramp = min(body.ramp + 1, RAMP_TICKS)
     body.pace += (held[MOVE] - body.pace) * body.ramp / RAMP_TICKS
     share = CROUCHING if held[CROUCH] else 1.0

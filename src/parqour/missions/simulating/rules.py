@@ -34,7 +34,9 @@ class Rules(NamedTuple):
     about: np.ndarray  # bool [rules, kinds]: the blocks or items that each is about
     items: np.ndarray  # ITEM [items]
     mortal: bool
+    may_build: bool  # Whether the game's own keys break and place blocks.
     plain: bool  # Whether bodies move as they did in format 1.
+    version: int  # The world's `rules_version`.
 
 
 def packed(
@@ -43,7 +45,9 @@ def packed(
     items: np.ndarray,
     ms_per_tick: float,
     mortal: bool,
+    may_build: bool,
     plain: bool,
+    version: int,
 ) -> Rules:
     codes, dimensions = rules.codes, rules.dimensions
     groups: list[list[tuple[dict[str, float], list[bool]]]] = [[] for _ in range(SUBGOAL + 1)]
@@ -101,4 +105,5 @@ def packed(
         [tuple(keys.get(name, 0) for name in RULE.names or ()) for keys, _ in every], RULE
     )
     about = np.array([about for _, about in every], bool).reshape(len(every), len(materials))
-    return Rules(each, np.cumsum([0, *map(len, groups)]), about, items, mortal, plain)
+    first = np.cumsum([0, *map(len, groups)])
+    return Rules(each, first, about, items, mortal, may_build, plain, version)

@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from parqour.compiled import Record, inlined, kernel
-from parqour.missions.simulating.collision import bounds, collides, displace, gather
+from parqour.missions.simulating.collision import GAP, bounds, collides, displace, gather
 from parqour.missions.simulating.hands import (
     attack,
     combine,
     discard,
+    in_reach,
+    place,
     swap,
     use,
     use_hands,
@@ -26,6 +28,7 @@ from parqour.missions.simulating.physics import (
     kind_at,
     steer,
     travel,
+    turn_head,
 )
 from parqour.missions.simulating.rules import COMMAND, Rules
 from parqour.missions.simulating.scoring import (
@@ -56,6 +59,7 @@ def advance(ground: Ground, rules: Rules, player: Player, orders: np.ndarray) ->
             break
         obey(ground, rules, player, orders[index])
     body.tick += 1
+    turn_head(body)
     forward, right = steer(body)
     if rules.plain:
         harm = fall_plainly(ground, player)
@@ -115,8 +119,10 @@ def obey(ground: Ground, rules: Rules, player: Player, order: Record) -> None:
         _walk(ground, rules, player, order, int(first) * east, int(first) * south)
     elif op == Op.TURN:
         body.yaw = 90.0 * ((_quadrant(body.yaw) + first) % 4)
+        _extra_step(ground, rules, player)
     elif op == Op.LOOK:
         body.pitch += 45 * first
+        _extra_step(ground, rules, player)
     elif op == Op.MOUSE:
         body.yaw += MOUSE_DEGREES * first
         body.pitch = min(max(body.pitch - MOUSE_DEGREES * second, -90.0), 90.0)
@@ -145,11 +151,32 @@ def obey(ground: Ground, rules: Rules, player: Player, order: Record) -> None:
 
 
 @kernel
+def _extra_step(ground: Ground, rules: Rules, player: Player) -> None:
+    """Malmo runs the player's physics once after a discrete move or turn, though no time passes."""
+    if rules.version >= 3:
+        forward, right = steer(player.body)
+        _hurt(rules, player.body, travel(ground, player, forward, right))
+
+
+@kernel
 def _use(ground: Ground, rules: Rules, player: Player, order: Record) -> None:
-    """For `jumpuse`, Malmo aims from where the jump will take the eye."""
+    """Discrete `use` and `jumpuse` only place blocks, in any game mode.
+
+    `jumpuse` aims from where the eye is before the jump, at a point one block higher than usual.
+    """
+    body = player.body
+    if rules.version < 3:
+        if order.jumps:
+            _walk(ground, rules, player, order, 0, 0)
+        use(ground, rules, player)
+        return
+    distance, cell, free = in_reach(ground, player, 1.0 * order.jumps)
+    underfoot = cell == (math.floor(body.x), math.floor(body.y - 1), math.floor(body.z))
     if order.jumps:
         _walk(ground, rules, player, order, 0, 0)
-    use(ground, rules, player)
+    placed = 0 < distance < math.inf and place(ground, rules, player, free, order.jumps)
+    if placed and order.jumps and underfoot:
+        body.x, body.y, body.z = free[0] + 0.5, free[1] + 1.0, free[2] + 0.5
 
 
 @inlined
@@ -166,11 +193,17 @@ def _walk(
     low, high = bounds(at, (way[0], 1.0, way[2]))
     boxes = gather(ground, changes, body.tick, low, high, player.boxes)
     jumps = order.jumps or (order.auto_jump and collides(boxes, (x + east, y, z + south)))
-    if jumps and not collides(boxes, (x, y + 1, z)):
-        body.y += 1
-        _lose_momentum(rules, body)
-    displace(ground, changes, player.boxes, body, way, False)
-    if order.auto_fall and order.op != Op.USE:
+    if rules.version >= 3:  # A jump is only a displacement, so the body goes on gaining speed.
+        if displace(ground, changes, player.boxes, body, (way[0], 1.0 * jumps, way[2]), False)[1]:
+            body.vy = 0.0
+        body.fallen *= not jumps
+    else:
+        if jumps and not collides(boxes, (x, y + 1, z)):
+            body.y += 1
+            _lose_momentum(rules, body)
+        displace(ground, changes, player.boxes, body, way, False)
+    _extra_step(ground, rules, player)
+    if order.auto_fall and (order.op != Op.USE or rules.version >= 3):
         _hurt(rules, body, drop(ground, player, math.inf))
         body.vy = 0.0 if rules.plain else RESTING
     if abs(body.x % 1 - 0.5) + abs(body.z % 1 - 0.5) <= 0.01:
@@ -179,7 +212,13 @@ def _walk(
     # A move that does not end in the middle of a cell touches what is there, and is undone.
     grant_for_touching(ground, rules, player)
     add_code(body, touch_code(ground, rules, player))
-    body.x, body.z, body.grounded, body.bumps = x, z, False, body.bumps + 1
+    back = x - body.x, 0.0, z - body.z
+    if rules.version >= 3:  # If it has dropped into a hole, the hole's side stops it.
+        displace(ground, changes, player.boxes, body, back, False)
+    if rules.version < 3 or abs(body.x - x) + abs(body.z - z) < GAP:
+        body.x, body.z, body.grounded = x, z, False
+    body.bumps += 1
+    _extra_step(ground, rules, player)
 
 
 @inlined
