@@ -4,7 +4,9 @@
 def number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 10 else f"{value + 0.0:.4g}"
+    if 10 <= abs(value) < 1e15:  # Beyond that, a float has no more digits to show.
+        return f"{value:,.2f}".rstrip("0").rstrip(".")
+    return f"{value + 0.0:.4g}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -20,7 +20,7 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize(("name", "cards", "videos"), [("q-learning", 8, 1), ("dqn", 5, 2)])
+@pytest.mark.parametrize(("name", "cards", "videos"), [("q-learning", 12, 1), ("dqn", 5, 2)])
 def test_a_notebook_runs_and_shows_its_results(name, cards, videos):
     notebook = nbformat.read(EXAMPLES / f"{name}.ipynb", 4)
     for cell in notebook.cells:

@@ -15,7 +15,9 @@ from parqour.agents.settings import Settings
 from parqour.agents.tabular.own_rule import Rule
 from parqour.errors import DivergedError, InputError
 from parqour.evaluation.grading import grade_trained
+from parqour.evaluation.probing import probe, with_faults
 from parqour.evaluation.validation import COLUMNS
+from parqour.exact.metrics import Symptom
 from parqour.files import as_csv
 from parqour.kinds.base import WorldKind
 from parqour.runs import folder
@@ -42,8 +44,9 @@ def train(
 ) -> Run:
     if out is not None:
         folder.check_empty(out)
+    faults = probe(kind, settings)
     # The learner comes first, so that settings which it refuses leave no folder behind.
-    with new_learner(kind, settings, network) as snapshots:
+    with new_learner(kind, settings, network, curve=True) as snapshots:
         path = out or folder.fresh_folder(f"{kind.world.name}-{settings.agent}")
         with folder.locked(path):
             folder.check_empty(path)
@@ -58,7 +61,7 @@ def train(
                 versions=_versions(settings),
                 device=str(snapshots.learner.device),
             )
-            session = Session(Run(path, record, network), snapshots)
+            session = Session(Run(path, record, network), snapshots, faults)
             session.write_record()
             if network is not None:  # Its first weights come from no seed of ours.
                 session.save()
@@ -90,8 +93,10 @@ def resume(
         if update is not None and run.settings.own_code is None:
             raise InputError("update: this run has a built-in rule. Leave it out.")
         own = {} if update is None else {"update": Rule.of(update)}
-        with new_learner(run.kind, run.settings.model_copy(update=own), network) as snapshots:
-            session = Session(run, snapshots)
+        settings = run.settings.model_copy(update=own)
+        faults = probe(run.kind, settings)
+        with new_learner(run.kind, settings, network, curve=True) as snapshots:
+            session = Session(run, snapshots, faults)
             if checkpoint is not None:
                 snapshots.learner.restore(checkpoint["learner"])
                 snapshots.restore(checkpoint["keeper"])
@@ -104,8 +109,11 @@ def resume(
 class Session:
     """One process's turn at a run. The caller holds the folder's lock."""
 
-    def __init__(self, run: Run, snapshots: PolicySnapshots) -> None:
-        self.run, self.snapshots = run, snapshots
+    def __init__(
+        self, run: Run, snapshots: PolicySnapshots, faults: tuple[Symptom, ...] | None = None
+    ) -> None:
+        """`faults` are those that `probe` found in the user's own update rule."""
+        self.run, self.snapshots, self.faults = run, snapshots, faults
         self.learner, self.seconds = snapshots.learner, 0.0
 
     def finish(self, monitors: Sequence[Monitor]) -> Run:
@@ -128,7 +136,8 @@ class Session:
             for monitor in monitors:
                 monitor("grading", self.learner)
         try:
-            self.write_record(status="finished", grade=grade_trained(run.agent(), run.settings))
+            grade = with_faults(grade_trained(run.agent(), run.settings), self.faults)
+            self.write_record(status="finished", grade=grade)
         except KeyboardInterrupt:
             raise Interrupted(run.path) from None
         return run
@@ -140,8 +149,11 @@ class Session:
         for _ in self.snapshots.train():
             if self.learner.diverged:
                 self._give_up()
+            paused = perf_counter()
             self.snapshots.watch()
-            self.seconds, clock = self.seconds + (now := perf_counter()) - clock, now
+            now, evaluator = perf_counter(), self.snapshots.evaluator
+            self.seconds += (paused if evaluator and not evaluator.steers else now) - clock
+            clock = now
             if signals:
                 return
             if clock > shown + MONITOR_SECONDS:
@@ -162,6 +174,7 @@ class Session:
             f"{self.run.path}: training diverged to NaN or infinity by step {record.steps:,}. The "
             f"likely cause is {cause}. The last good policy, from step "
             f"{record.policy_steps['final']:,}, is kept."
+            + "".join(f"\n{fault.kind}: {fault.message}" for fault in self.faults or ())
         )
 
     def save(self) -> None:

@@ -27,13 +27,17 @@ class Evaluator(NamedTuple):
     round_at: Callable[[int], int]  # An evaluation is due when this of the steps has risen.
     score: Callable[[], list[float]]
     stop_at: float | None = None
+    steers: bool = True  # Whether the scores are a part of training, and not only for a picture.
 
 
 @contextmanager
 def new_learner(
-    kind: WorldKind[World], settings: Settings, network: "Module | None" = None
+    kind: WorldKind[World], settings: Settings, network: "Module | None" = None, curve: bool = False
 ) -> Iterator["PolicySnapshots"]:
-    """Yield a new learner, inside the PolicySnapshots that watch it."""
+    """Yield a new learner, inside the PolicySnapshots that watch it.
+
+    With `curve`, one that has no validation of its own is scored too, if an MDP makes that exact.
+    """
     family = family_of(settings.agent)
     with family.learner(kind, settings, network) as learner:
 
@@ -46,6 +50,11 @@ def new_learner(
             every = max(1_000, (validation.span or 0) // rounds)
             round_at = (lambda steps: steps // every) if validation.span else int.bit_length
             evaluator = Evaluator(round_at, score, validation.stop_at)
+        elif curve and kind.has_mdp and (settings.layout is not None or not kind.generated):
+            mdp = kind.mdp(settings.layout)
+            # The first round waits until training has cost about as much as a round can.
+            cost = mdp.states * (1 if mdp.deterministic else 1 + mdp.max_steps // 10)
+            evaluator = Evaluator(lambda steps: (steps // cost).bit_length(), score, steers=False)
         yield PolicySnapshots(learner, evaluator, family.keeps_best(settings))
 
 
@@ -79,7 +88,8 @@ class PolicySnapshots:
         due = self.evaluator.round_at(steps) > self.evaluator.round_at(evaluated)
         if due or (last and steps > evaluated):
             figures = self.evaluator.score()
-            if figures[0] >= max((row[1] for row in self.evaluations), default=-np.inf):
+            record = max((row[1] for row in self.evaluations), default=-np.inf)
+            if self.evaluator.steers and figures[0] >= record:
                 self.best = {steps: self.learner.weights()}
             self.evaluations.append([steps, *figures])
 

@@ -7,8 +7,10 @@ import numpy as np
 from parqour.agents.registry import choose_settings, family_of
 from parqour.catalog import load
 from parqour.errors import InputError
+from parqour.exact.metrics import TOO_SLOW
 from parqour.formatting import percent
 from parqour.runs.run import Run
+from parqour.views.words import lacks_only_a_clock
 from parqour.worlds.builtin import BUILTINS
 
 WELL_FINISHED = 0.9
@@ -29,6 +31,8 @@ def advice(run: Run, world_name: str | None = None) -> list[str]:
 
 def _went_poorly(run: Run) -> bool:
     grade = run.grade
+    if lacks_only_a_clock(grade):
+        return False
     if grade.finish_rate == 0:
         return True
     if grade.regret is not None and grade.optimum is not None:
@@ -66,6 +70,9 @@ def _diagnosis(run: Run, world: str) -> tuple[str, str]:
         )
         return f"It trained for only {run.steps:,} steps{never}.", retrain
 
+    if grade.regret == 0 or TOO_SLOW in grade.notes:  # There is nothing left for it to learn.
+        cause = "Each of its actions is a best one, so the rewards or the time limit are at fault."
+        return cause, f"check {world}"
     cause = "It had not finished learning."
     if grade.finish_rate is not None and run.record.first_finish is None:
         cause = "Exploring never reached a goal, so there was none to learn from."

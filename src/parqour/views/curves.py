@@ -40,9 +40,14 @@ def write_curves(run: Run, optimal_return: float | None, path: Path | None) -> P
     metrics, family = run.metrics, family_of(run.settings.agent)
     names = [n for n in family.curves if n != "finish_rate" or run.grade.finish_rate is not None]
     clock, count = family.clock, len(names) + bool(run.evaluations)
+    # A learner that was not validated explores to the end, and its greedy curve is the one to read.
+    leads = bool(run.evaluations) and family.validation(run.settings) is None
     with figure_at(path, 11, 6.4 if count > 3 else 3.8) as figure:
         figure.suptitle(f"{run.world.heading}: training", x=0.01, ha="left")
         panels = list(figure.subplots(*((2, 3) if count > 3 else (1, count)), squeeze=False).flat)
+        if leads:
+            _draw_greedy_value(panels.pop(0), run)
+            count -= 1
         for name, axes in zip(names, panels, strict=False):
             # Of episodes side by side, the quick finishers end first, which flatters a short run.
             if name == "finish_rate" and (scores := run.evaluations):
@@ -51,8 +56,10 @@ def write_curves(run: Run, optimal_return: float | None, path: Path | None) -> P
                 continue
             _draw_metric(axes, name, metrics[clock], metrics[name], clock)
             axes.set_title((_TITLES | {"loss": family.loss_title})[name])
-            if run.record.first_finish and name == "return" and not run.evaluations:
-                label = f"first finish while exploring: episode {run.record.first_finish[0]:,}"
+            if leads and name == "return":
+                axes.set_title("Total reward while exploring")
+            if run.record.first_finish and name == "return" and (leads or not run.evaluations):
+                label = f"first finish: episode {run.record.first_finish[0]:,}"
                 axes.axvline(
                     run.record.first_finish[clock == "step"], color=INK, ls=":", lw=1.2, label=label
                 )
@@ -66,7 +73,7 @@ def write_curves(run: Run, optimal_return: float | None, path: Path | None) -> P
             panels[0].axhline(optimal_return, color=BEST, ls="--", lw=1.4, label=label)
         if panels[0].get_legend_handles_labels()[0]:
             panels[0].legend(loc="best", fontsize=9)
-        if run.evaluations:
+        if run.evaluations and not leads:
             _draw_evaluations(panels[len(names)], run)
         for axes in panels[:count] if family.log_clock else ():
             axes.set_xscale("log")
@@ -113,3 +120,16 @@ def _draw_evaluations(axes: Axes, run: Run) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.2)
     axes.legend(loc="best")
+
+
+def _draw_greedy_value(axes: Axes, run: Run) -> None:
+    steps, values = run.evaluations["step"], run.evaluations["return"]
+    axes.plot(steps, values, "o-", color=AGENT, ms=4, label=f"at the end: {values[-1]:,.4g}")
+    if (optimum := run.grade.optimum) is not None:
+        axes.axhline(optimum, color=BEST, ls="--", lw=1.4, label=f"optimum: {optimum:,.4g}")
+    axes.set(title="The greedy policy's return", xlabel="step")
+    if steps[-1] > 30 * steps[0]:
+        axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.2)
+    axes.legend(loc="best", fontsize=9)

@@ -2,7 +2,8 @@
 
 from itertools import groupby
 
-from parqour.exact.metrics import Grade
+from parqour.exact.metrics import TOO_SLOW, Grade
+from parqour.exact.solver import NEEDS_CLOCK
 from parqour.formatting import counted, interval, number, percent
 from parqour.kinds import kind_of
 from parqour.runs.run import Run
@@ -36,13 +37,26 @@ def _is_from_format_1(grade: Grade) -> bool:
     return grade.value is not None and grade.truncation_rate is None
 
 
+def lacks_only_a_clock(grade: Grade) -> bool:
+    """Whether it falls short, yet equals the best policy found that sees the state alone."""
+    before, after = NEEDS_CLOCK.split("{:.6g}")
+    found = [one[len(before) : -len(after)] for one in grade.notes if one.startswith(before)]
+    if not (found and grade.regret and grade.value is not None):
+        return False
+    return float(f"{grade.value:.6g}") >= float(found[0])
+
+
 def grade_rows(grade: Grade, world: World) -> list[tuple[str, ...]]:
     """Return a label, the figure (and then that on seen layouts, if any) and its meaning."""
     rows = []
     objective = f", discounted by {world.gamma:g}" if world.gamma < 1 else ""
     if world.gamma == 1 and not _is_from_format_1(grade):
         objective = " within the time limit"
-    for key, (label, meaning) in _MEANINGS.items():
+    meanings = dict(_MEANINGS)
+    if lacks_only_a_clock(grade):  # No table is known to score above 0% there.
+        del meanings["optimal_rate"]
+        meanings["regret"] = ("Regret", "optimum - value: what a clock would add")
+    for key, (label, meaning) in meanings.items():
         form = percent if key.endswith("_rate") else number
         figures = [form(getattr(one, key)) for one in (grade, grade.seen) if one]
         if bounds := getattr(grade, f"{key}_bounds", None):
@@ -74,6 +88,12 @@ def verdict(grade: Grade, world: World) -> str:
     )
     if grade.optimal_rate is None:
         return f"There is no exact regret for it.{finishes}"
+    if lacks_only_a_clock(grade):
+        fault = ", but its values show a fault" if grade.diagnosis else ""
+        return (
+            f"It plays as well as the best Q-table that the solver found{fault}.{finishes} "
+            f"The last {number(grade.regret)} of the optimum needs a clock."
+        )
     count, unit = grade.starts, unit_of(world)
     if grade.optimal_rate == 1:
         where = (
@@ -118,6 +138,8 @@ def symptoms(grade: Grade) -> list[str]:
 
 def run_notes(run: Run) -> list[str]:
     notes = [*run.kind.notes(), *run.grade.notes, *symptoms(run.grade)]
+    if lacks_only_a_clock(run.grade):
+        notes = [note for note in notes if note != TOO_SLOW]
     if run.world.gamma == 1 and _is_from_format_1(run.grade):
         notes.append("This stored grade may ignore the time limit. `parqour grade` allows for it.")
     return notes

@@ -71,7 +71,31 @@ class Rule(str):
 
     @property
     def on_policy(self) -> bool:
-        return EXTRAS.index("next_action") in (*self.extras, *dict(self.keywords).values())
+        return self.takes("next_action")
+
+    def takes(self, extra: str) -> bool:
+        return EXTRAS.index(extra) in (*self.extras, *dict(self.keywords).values())
+
+    def applied_to(self, q: Any) -> Callable[..., int]:
+        """Return a function of STEP and EXTRAS that updates `q`, and says if the entry changed."""
+        function, extras, keywords = self.function, self.extras, self.keywords
+        assert function is not None
+        writes = False  # If it changes q, what it returns may be a TD error, and is ignored.
+
+        def update(
+            state: int, action: int, reward: float, after: int, ends: int, *rest: Any
+        ) -> int:
+            nonlocal writes
+            before = q[state, action]
+            given = [rest[index] for index in extras]
+            named = {name: rest[index] for name, index in keywords} if keywords else {}
+            value = function(q, state, action, reward, after, bool(ends), *given, **named)
+            writes = writes or q[state, action] != before
+            if not writes and value is not None and value is not q:
+                q[state, action] = value
+            return int(q[state, action] != before)
+
+        return update
 
 
 class Callback:
@@ -83,22 +107,14 @@ class Callback:
                 f"this run's update rule, {rule}, is its owner's. Name it again, with --update "
                 "FILE.py:NAME or update=function."
             )
-        function, extras, keywords = rule.function, rule.extras, rule.keywords
+        update = rule.applied_to(q)
         self._error: Exception | None = None
-        self._writes = False  # If it changes q, what it returns may be a TD error, and is ignored.
 
-        def call(state: int, action: int, reward: float, after: int, ends: int, *rest: Any) -> int:
+        def call(*step: Any) -> int:
             if self._error is not None:
                 return 0
             try:
-                before = q[state, action]
-                given = [rest[index] for index in extras]
-                named = {name: rest[index] for name, index in keywords} if keywords else {}
-                value = function(q, state, action, reward, after, bool(ends), *given, **named)
-                self._writes = self._writes or q[state, action] != before
-                if not self._writes and value is not None and value is not q:
-                    q[state, action] = value
-                return int(q[state, action] != before)
+                return update(*step)
             except Exception as error:
                 self._error = error
                 return 0
