@@ -490,7 +490,9 @@ def _remedy(case: Case) -> str:
     low, high = _reach(case, mdp.outcomes.reward + mdp.gamma * case.initial * mdp.goes_on)
     alone = _reach(case, mdp.outcomes.reward)
     low, high = np.minimum(low, alone[0]), np.maximum(high, alone[1])
-    if not (case.tried & ((case.q < low - 1e-9) | (case.q > high + 1e-9))).any():
+    spread = case.tried & ((case.q < low - 1e-9) | (case.q > high + 1e-9))
+    # Beside a prize, a state can raise its own values with no help from any other.
+    if not spread[(mdp.rewards <= max(0, np.median(mdp.rewards))).all(axis=1)].any():
         return (
             "No value has spread from one state to another. Unless training had only just begun, "
             "check that the target adds the next state's value."

@@ -70,9 +70,6 @@ def _diagnosis(run: Run, world: str) -> tuple[str, str]:
         )
         return f"It trained for only {run.steps:,} steps{never}.", retrain
 
-    if grade.regret == 0 or TOO_SLOW in grade.notes:  # There is nothing left for it to learn.
-        cause = "Each of its actions is a best one, so the rewards or the time limit are at fault."
-        return cause, f"check {world}"
     cause = "It had not finished learning."
     if grade.finish_rate is not None and run.record.first_finish is None:
         cause = "Exploring never reached a goal, so there was none to learn from."
@@ -84,6 +81,9 @@ def _diagnosis(run: Run, world: str) -> tuple[str, str]:
         return f"{cause} The planner sees the whole course.", f"train {world} --agent planner"
     if run.record.first_finish is None and run.kind.has_mdp:
         return f"{cause} The rewards or the time limit may be at fault.", f"check {world}"
+    if grade.regret == 0 or TOO_SLOW in grade.notes:  # There is nothing left for it to learn.
+        cause = "Each of its actions is a best one, so the rewards or the time limit are at fault."
+        return cause, f"check {world}"
     if family_of(settings.agent).keeps_best(settings):  # Its learning rate has run down.
         return cause, f"{retrain} --steps {3 * run.steps}"
     return cause, more
