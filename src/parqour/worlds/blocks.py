@@ -42,6 +42,12 @@ class Block(Model):
     def is_part(self) -> bool:
         return bool(self.effect)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it bears a runner, and does nothing else to one who stands on it."""
+        counts = self.touch != "bump" and (self.reward or self.ends)
+        return self.solid and not (counts or self.is_part)
+
     @model_validator(mode="after")
     def _can_be_stood_on(self) -> Self:
         if self.is_part and not self.solid:

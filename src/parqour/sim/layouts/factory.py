@@ -1,4 +1,7 @@
-"""Numbered layouts: the same number gives the same blocks, and each can be finished."""
+"""Numbered layouts: the same number gives the same blocks, and each has a route to the finish.
+
+The route need not fit in `max_steps`: a time limit changes no layout.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -69,6 +72,7 @@ class Factory:
         ends = {course.all_blocks[name].ends for column in self.stock.columns for name in column}
         self.draws_goal, self.can_fail = "goal" in ends, "fail" in ends
         self._finish_of = self._finish_columns()
+        self._check_finish(plans[-1])
         start = self._start(plans)
         self.marks = np.concatenate([np.broadcast_to(p.marks, p.ground.shape[1:]) for p in plans])
         checkpoints = compile_checkpoints(course, self.last_rows.tolist(), start[1], self.marks)
@@ -115,7 +119,8 @@ class Factory:
     @cached_property
     def finish_cells(self) -> Bools:
         """[rows, columns]: where a finish is, or can be if that is left to chance."""
-        numbers = np.array(VALIDATION[: 16 if self.draws_goal else 1])
+        by_chance = self.draws_goal or self.settings[-1].get("random")
+        numbers = np.array(VALIDATION[: 16 if by_chance else 1])
         plans = self._paint(numbers, np.zeros((len(numbers), len(self.settings)), np.int64))
         goals = (self.rules.blocks["termination"][self.rules.palette] == GOAL).any(axis=1)
         cells = goals[self._assemble(numbers, plans).ground].any(axis=0)
@@ -183,11 +188,27 @@ class Factory:
         return Blueprints(numbers, ground, pieces)
 
     def _finish_columns(self) -> np.ndarray:
-        """Map each kind of column to what it is in the last row: a finish, unless one is drawn."""
+        """Map each kind of column to what it is in the last row: a finish, unless one is drawn.
+
+        In a drawn map the finish takes the place of plain ground only.
+        """
         columns = list(self.stock.columns)
         if self.draws_goal:
             return np.arange(len(columns))
-        return np.array([self.stock.column(("finish", *column[1:])) for column in columns])
+        finishes = np.array([self.stock.column(("finish", *column[1:])) for column in columns])
+        if self.course.section[-1].type != "drawn" or self.course.rules_version < 3:
+            return finishes
+        blocks = self.course.all_blocks
+        plain = [bool(c) and (c[0] == "floor" or blocks[c[0]].is_plain) for c in columns]
+        return np.where(plain, finishes, np.arange(len(columns)))
+
+    def _check_finish(self, last: Canvas) -> None:
+        row, varies = last.ground[0, -1], self.course.section[-1].varies
+        if not (self.draws_goal or varies or (self._finish_of[row] != row).any()):
+            raise InputError(
+                f"{self._name(len(self.settings) - 1)}: its last row has no plain ground to become "
+                "the finish. Add a row of floor, or draw the finish with G."
+            )
 
     def _start(self, plans: list[Canvas]) -> tuple[int, int]:
         starts = [
