@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from parqour.agents.registry import agents, choose_settings
+from parqour.agents.registry import agents, choose_settings, what_it_sees
 from parqour.agents.settings import Values
 from parqour.catalog import load
 from parqour.displayed import Displayed
@@ -16,6 +16,7 @@ from parqour.errors import InputError, unknown
 from parqour.evaluation.grading import checked_layouts, grade_entrant
 from parqour.exact.metrics import Grade
 from parqour.kinds import kind_of
+from parqour.runs.run import Run
 from parqour.sim.layouts import DEFAULT_GRADING
 from parqour.training import session
 from parqour.worlds.reading import World
@@ -29,6 +30,8 @@ class Score(NamedTuple):
     grade: Grade
     seconds: float | None = None  # Of training.
     error: str | None = None
+    agent: str | None = None  # The learner, if the agent is a run.
+    sees: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Scores(Displayed):
     def rows(self) -> list[dict[str, Any]]:
         return [
             {"course": name, "seconds": score.seconds, "error": score.error}
+            | {"agent": score.agent or self.agent, "sees": score.sees}
             | score.grade.model_dump()
             for name, score in self.by_course.items()
         ]
@@ -94,13 +98,22 @@ def _learned(world: World, named: Values, layouts: Sequence[int]) -> Score:
         kind = kind_of(world)
         run = session.train(kind, choose_settings(kind, named), Path(scratch))
         if layouts == DEFAULT_GRADING and not run.grade.runners:
-            return Score(run.grade, run.seconds)
+            return Score(run.grade, run.seconds, None, *_learner_of(run))
         return _scored(world, run, layouts, run.seconds)
 
 
 def _scored(world: World, agent: AgentLike, layouts: Sequence[int], seconds: float | None) -> Score:
     """An agent that does not fit one course may well fit the next."""
     try:
-        return Score(grade_entrant(entrant(agent, world), layouts), seconds)
+        entered = entrant(agent, world)
+        grade = grade_entrant(entered, layouts)
     except InputError as error:
         return Score(Grade(), seconds, str(error))
+    if entered.run is not None:
+        return Score(grade, seconds, None, *_learner_of(entered.run))
+    sees = None if entered.policy is None else entered.kind.as_course("bench").view_in_words
+    return Score(grade, seconds, sees=sees)
+
+
+def _learner_of(run: Run) -> tuple[str, str]:
+    return run.settings.agent, what_it_sees(run.kind, run.settings)

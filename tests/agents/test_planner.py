@@ -1,18 +1,22 @@
 import numpy as np
 import pytest
-from helpers import course
+from helpers import INPUTS, course
 
 import parqour
-from parqour.agents.planner.policy import PlannerPolicy
+from parqour.agents.planner.model import HALF
+from parqour.agents.planner.prices import fitted_prices
 from parqour.agents.planner.trees import grow_tree
 from parqour.agents.registry import choose_settings
 from parqour.catalog import from_keys
+from parqour.episodes.course import batches_of, results_of
 from parqour.evaluation.model_errors import check_model
 from parqour.kinds import kind_of
 from parqour.malmo.driving import drive
 from parqour.mdps.value_iteration import value_iteration
+from parqour.races.entries import line_up
 
 QUICK = {"agent": "planner", "pictures": False, "steps": 40_000}
+COURSES = INPUTS / "courses"
 
 
 def generated(*sections, **keys):
@@ -106,7 +110,7 @@ def test_its_policy_is_a_function_of_its_own_envs_observation(moving):
     for _ in range(60):
         observation, _, terminated, *_ = env.step(random.integers(5))
         seen.append(env.reset()[0] if terminated else observation)
-    alone = [PlannerPolicy(fresh.kind, 1.0, fresh.agent().weights)([one])[0] for one in seen]
+    alone = [fresh.agent()([one])[0] for one in seen]
     assert moving.policy(seen[::-1])[::-1].tolist() == alone
 
 
@@ -166,7 +170,10 @@ def test_the_report_shows_its_values_and_its_models_errors(moving):
         ("river-run", {"preset": "classic"}, "dqn"),
         ("river-run", {"network": "plain"}, "dqn"),
         ("river-run", {"runners": 2}, "dqn"),
-        ("river-run", {"train_layouts": 3}, "dqn"),
+        ("river-run", {"train_layouts": 3}, "planner"),
+        (parqour.load("river-run", {"view.ahead": 3}), {}, "dqn"),
+        (parqour.load("river-run", {"view.ahead": 3, "view.whole": True}), {}, "planner"),
+        ("sky-tower", {}, "planner"),  # Its view is shorter ahead, but longer behind.
         (parqour.load("river-run", {"observation": "pixels"}), {}, "dqn"),
     ],
 )
@@ -190,3 +197,69 @@ def test_it_puts_together_parts_that_hand_the_runner_on():
     world = from_keys(keys | {"section": [{"type": "drawn", "map": rows, "random": {"?": jumble}}]})
     run = parqour.train(world, **QUICK | {"steps": 100_000})
     assert run.grade.optimal_rate > 0.97
+
+
+def test_it_knows_a_users_blocks_by_name():
+    run = parqour.train(COURSES / "blocks-a.toml", **QUICK)
+    swapped = parqour.load(COURSES / "blocks-b.toml")
+    keys = swapped.model_dump(mode="json", exclude={"rules_version"})
+    added = from_keys(keys | {"blocks": {"clay": {}} | keys["blocks"]})
+    for world in (swapped, added):
+        assert parqour.grade(world, run).optimal_rate == 1
+        assert played(run.make_env(world), run.policy, 0) == parqour.solve(world, layout=0).optimum
+    # A race draws its own picture of a course that already has the planner's view.
+    wide = from_keys(keys | {"view": run.agent().kind.world.view.model_dump()})
+    (entry,), layouts = line_up(wide, [run], 0), range(10)
+    returns = results_of(next(batches_of(wide, layouts)), [entry.driver]).returns
+    assert returns.mean() == parqour.grade(wide, "optimal", layouts=layouts).value
+
+
+def test_it_wades_where_the_dry_way_takes_too_long():
+    # Two steps at -1, the water's -10 and the finish's 250.
+    assert parqour.train(COURSES / "tight-clock.toml", **QUICK).grade.value == 238
+
+
+@pytest.mark.parametrize(
+    ("keys", "finishes"),
+    [
+        ({"max_steps": 9}, True),
+        ({"max_steps": 5}, False),
+        ({"max_steps": 12, "blocks": {"finish": {"reward": 5}}}, True),
+    ],
+    ids=["just-in-time", "no-time", "idling-can-pay"],
+)
+def test_it_is_optimal_within_a_tight_limit(keys, finishes):
+    rows = ["..S..", *["?????"] * 7, "....."]
+    section = {"type": "drawn", "map": rows, "random": {"?": {".": 3, "~": 2, "#": 1}}}
+    grade = parqour.train(from_keys({"section": [section], **keys}), **QUICK).grade
+    assert (grade.optimal_rate, grade.finish_rate > 0) == (1, finishes)
+
+
+def test_with_no_time_to_finish_it_takes_a_checkpoint_and_then_idles():
+    world = course("..S/~~~/...", "~~~/~~~/~~~/~~~/...", checkpoint=30, max_steps=5)
+    world = parqour.load(world, {"actions": ["west", "east", "south"]})
+    # Five steps at -1, one wade at -10 and the checkpoint's 30.
+    assert parqour.train(world, **QUICK).grade.value == 15
+
+
+@pytest.mark.parametrize(("max_steps", "best"), [(9, 250 - 9), (8, 250 - 4 - 10)])
+def test_it_waits_for_a_mover_only_if_there_is_time(max_steps, best):
+    # Step 7 is the first that can land on the bridge, which is 2 steps from the finish.
+    bridge = {"B": {"block": "bridge", "level": 0, "over": "~", "path": "gone*5 wait*3"}}
+    world = course("S/./B/./.", movers=bridge, actions=["south", "wait"], max_steps=max_steps)
+    run = parqour.train(world, **QUICK)
+    assert run.grade.value == best
+    # With no memory of the episode, it still knows how much time has gone.
+    assert played(run.make_env(), lambda seen: run.agent()(seen), 0) == best
+
+
+def test_prices_are_what_makes_every_bill_add_up():
+    # Kind 1 alone cost 4. With kind HALF + 2, it cost 6.5.
+    prices = fitted_prices(np.array([[0b10, 0, -4], [0b10, 0b100, -6.5]]))
+    assert {kind: price for kind, price in enumerate(prices) if price} == {1: -4, HALF + 2: -2.5}
+
+
+def test_a_chain_of_pads_pays_once_for_each_kind():
+    run = parqour.train(COURSES / "two-pads.toml", pictures=False)
+    assert run.grade.optimal_rate == 1
+    assert [check_model(run.agent(), layout).wrong_steps for layout in range(3)] == [0, 0, 0]

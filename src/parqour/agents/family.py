@@ -68,6 +68,14 @@ class Family(ABC, Generic[S]):
     @abstractmethod
     def divergence_cause(self, settings: S) -> str: ...
 
+    def sees(self, kind: WorldKind[World], settings: S) -> str:
+        """Say what the learner is shown, in words that follow "It saw"."""
+        if self.is_compiled_on(kind, settings):
+            return "the state's number"
+        if kind.observes_planes:
+            return kind.as_course("be seen").view_in_words
+        return "the env's own observation"
+
     def validation(self, settings: S) -> Validation | None:
         return None
 

@@ -35,6 +35,10 @@ def stored_settings(keys: Values) -> Settings:
     return validate(family_of(keys.get("agent")).settings, keys)
 
 
+def what_it_sees(kind: WorldKind[World], settings: Settings) -> str:
+    return family_of(settings.agent).sees(kind, settings)
+
+
 def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
     """What the user named beats the preset, which beats the defaults for the world."""
     named = {key: value for key, value in named.items() if value is not None}

@@ -39,7 +39,9 @@ def default_in_words(field: FieldInfo) -> str | None:
 
 class Settings(Model):
     agent: str = per_world(
-        "q where a Q-table fits; planner on a generated course; else dqn", "The learner."
+        "q where a Q-table fits; planner on a generated course, unless its view is narrowed; "
+        "else dqn",
+        "The learner.",
     )
     preset: str | None = about(None, "A well-known recipe.")
     seed: int = about(0, "One seed gives one run.", ge=0, lt=2**63)

@@ -7,7 +7,7 @@ import typer
 import parqour
 from parqour.cli.check import print_checked
 from parqour.cli.options import Actions, Changes, Json, WorldName, open_world, with_setting_flags
-from parqour.cli.printing import err
+from parqour.cli.printing import err, say
 from parqour.cli.printing import out as stdout
 from parqour.cli.summary import train_and_tell
 
@@ -27,12 +27,14 @@ def command(
     **settings: Any,
 ) -> None:
     """Train an agent, grade it and write a run folder. Defaults depend on the world."""
-    from parqour.agents.registry import choose_settings
+    from parqour.agents.registry import choose_settings, what_it_sees
     from parqour.analysis.findings import check
     from parqour.kinds import kind_of
 
     world = open_world(name, changes, actions)
-    chosen = choose_settings(kind_of(world), settings)
+    chosen = choose_settings(kind := kind_of(world), settings)
+    if settings["agent"] is None and not as_json:
+        say(f"The learner is {chosen.agent}, which sees {what_it_sees(kind, chosen)}.")
     checked = check(world, chosen.layout, chosen, layouts=3)
     print_checked(checked, err if as_json else stdout)
     typed = [word for change in changes or () for word in ("--set", change)]

@@ -23,7 +23,7 @@ from parqour.worlds.course import Course
 from parqour.worlds.schema import RUNNING
 
 TRAIL = ["x", "y", "z", "checkpoints", "reward", "checkpoint_reward", "falls", "termination"]
-TRAIL += ["gliding", "advanced"]
+TRAIL += ["gliding", "advanced", "touched"]
 HOP = np.dtype([(name, RUNNER[name]) for name in TRAIL])
 FEWEST_DRAWN = 64
 CELLS_AT_ONCE = 800_000  # Layouts are drawn ahead in bulk, which is far cheaper for each.
@@ -56,7 +56,8 @@ class CourseSlots(Slots):
     many episodes.
 
     With `trails`, `info["trail"]` is HOP [envs, most hops], of which `info["hops"]` count: each
-    place where the runner touched down in the step, with the step's totals so far.
+    place where the runner touched down in the step, with the step's totals so far. Its `touched`
+    has a bit for each kind of block that the hop touched, and that has a reward.
     """
 
     reset_options = ("layout",)
@@ -80,6 +81,7 @@ class CourseSlots(Slots):
             raise InputError("layouts: there are none to draw from.")
         self.count, self.runners, self.layouts, self.camera = count, runners, layouts, camera
         self.reuse = reuse
+        self._rewarding = (1 << np.flatnonzero(self.factory.rules.blocks["reward"])).sum()
         if trails:
             self.batch.keep_trails()
         self.time_limit = self.factory.time_limit
@@ -134,6 +136,7 @@ class CourseSlots(Slots):
         if self.batch.trails.size:
             info["hops"] = seats["hops"].copy()
             info["trail"] = self.batch.trails[:, : info["hops"].max()][TRAIL].astype(HOP)
+            info["trail"]["touched"] &= self._rewarding
         if run is not None and before is not None:
             info["shaping"] = self.factory.course.gamma * self._potential(run) - before[0]
             info["progress"] = before[1] - run.steps_left(seats)

@@ -180,7 +180,10 @@ class CourseKind(WorldKind[Course]):
         return by_state(keys, mdp.greedy(policy))
 
     def hosting(self, home: World) -> tuple[World, Ints]:
-        """A policy brings its own view, and chooses among the actions that both courses have."""
+        """A policy brings its own view and its numbers for blocks, which go by name.
+
+        It chooses among the actions that both courses have.
+        """
         course = self.world
         assert isinstance(home, Course)
         numbers = {course.commands_of(name): index for index, name in enumerate(course.actions)}
@@ -190,6 +193,8 @@ class CourseKind(WorldKind[Course]):
                 f"the policy does not fit {course.name}: it knows only the actions "
                 f"{', '.join(home.actions)}. Add those to the course's `actions`."
             )
+        if home.view.blocks:
+            course = course.numbered_as(home)
         return course.model_copy(update={"view": home.view, "observation": home.observation}), here
 
     def listing(self, layout: int | None = None) -> Listing:

@@ -97,5 +97,6 @@ def _entry(name: str, entered: Entrant, course: Course) -> Entry:
         raise InputError("a Q-table knows only one empty layout. Enter a planner or a DQN.")
     if isinstance(policy, Adapter) and policy.has_memory:
         return Entry(name, remembering(policy), has_memory=True)
-    alike = (own.view, own.observation) == (course.view, course.observation)
+    alike = all(getattr(own, key) == getattr(course, key) for key in ("view", "observation"))
+    alike &= list(own.all_blocks) == list(course.all_blocks)
     return Entry(name, observing(policy) if alike else with_view(observing(policy), own))

@@ -1,4 +1,4 @@
-"""The planes that `view.blocks` and `view.future` add after the standard eight.
+"""The planes that `view.blocks`, `view.future` and `view.phase` add after the standard eight.
 
 They name blocks by number, and say nothing of what a block does. So a new kind of block, or a new
 behaviour of one, shows in them as it is.
@@ -35,22 +35,28 @@ class Planes(NamedTuple):
     movers: int  # The first of [steps, mover_levels, 2] planes: a block, and then its motion.
     steps: int
     mover_levels: int
+    phase_digits: int  # The last planes hold the movers' phase in base 256, lowest digit first.
+
+    @property
+    def phase(self) -> int:
+        """The first plane after those of the movers."""
+        return self.movers + 2 * self.steps * self.mover_levels
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.movers + 2 * self.steps * self.mover_levels, self.rows, self.columns
+        return self.phase + self.phase_digits, self.rows, self.columns
 
 
 def planes_of(factory: Factory) -> Planes:
     view, rules = factory.course.view, factory.rules
-    window = (view.behind + 1 + view.ahead, 2 * view.side + 1)
     levels = rules.palette.shape[1] * view.blocks
     planes = Planes(
-        *((factory.length, factory.width) if view.whole else window),
+        *((factory.length, factory.width) if view.whole else view.window),
         levels=levels,
         movers=LEVELS + levels if view.blocks else len(PLANES),
         steps=rules.period if view.future == "all" else view.future,
         mover_levels=factory.mover_levels,
+        phase_digits=2 if view.phase and rules.period > 1 else 0,
     )
     if (size := np.prod(planes.shape)) > MAX_BYTES:
         raise InputError(
@@ -109,7 +115,9 @@ def add_movers(
     runner: Record,
     out: np.ndarray,
 ) -> None:
-    """Write the planes of `view.future` in `out` [planes, rows, columns], which starts zeroed."""
+    """Write the planes of `view.future` and `view.phase` in `out`, which starts zeroed."""
+    for digit in range(planes.phase_digits):
+        out[len(out) - planes.phase_digits + digit] = phase >> 8 * digit & FULL
     north, west = corner(views, runner)
     for step in range(planes.steps):
         now = (phase + step) % rules.period

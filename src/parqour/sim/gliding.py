@@ -25,14 +25,17 @@ def glide(
 
     Each turn of the loop gains a cell in one and the same direction, so the glass ends it.
     """
-    passed = 0
+    passed, struck = 0, runner.bumped
+    runner.bumped = 0
     while would_glide(rules, layout, phase, runner):
         x, z, touching = runner.x, runner.z, touched(rules, layout, phase, runner)
         if _terminates(rules, touching):
             break
         passed |= touching
         pass_checkpoints(rules, runner, x, z)
+        runner.touched |= touching
         note_hop(runner, trail, True)
+        runner.touched = 0
         cells = footing_of(rules, layout, phase, runner).bounce
         if cells:
             _throw(rules, layout, phase, runners, runner, cells)
@@ -43,6 +46,8 @@ def glide(
         fall(rules, layout, phase, runner)
         if runner.x == x and runner.z == z:
             break
+    runner.touched |= runner.bumped
+    runner.bumped |= struck
     return passed
 
 

@@ -57,6 +57,7 @@ RUNNER = _record(
     # In a copy on a trail: whether it goes on at once, and whether the movers have advanced.
     gliding="?",
     advanced="?",
+    touched="i8",  # In a copy on a trail: the set of blocks that this hop touched.
 )
 
 

@@ -56,6 +56,7 @@ def step(
         idle = index == longest and runners[0].termination == RUNNING and not runners[0].busy
         _resolve(rules, layout, phase if index < longest else after, runners, count, trail)
     if idle:
+        runners[0].touched = 0
         note_hop(runners[0], trail, False)
     return after
 
@@ -115,7 +116,7 @@ def _resolve(
             held = count > 1 and runner.bumped and runner.y != OUT
             if held and obstacles(rules, layout, phase, runner.x, runner.y, runner.z, BODY):
                 runner.y = OUT  # Pushed by a mover, with another runner in the way.
-            passed = 0
+            passed, runner.touched = 0, runner.bumped
             if not runner.leaping:
                 fall(rules, layout, phase, runner)
                 sent_on = rules.glides and has_moved(runner) and (runner.dx or runner.dz) != 0
@@ -144,7 +145,8 @@ def _grant(rules: Rules, layout: Layout, phase: int, runner: Record, passed: int
         runner.reward += rules.fall_reward
         runner.falls += 1
     else:
-        kinds |= touched(rules, layout, phase, runner)
+        runner.touched |= touched(rules, layout, phase, runner)
+        kinds |= runner.touched
         pass_checkpoints(rules, runner, runner.x, runner.z)
     block = 0
     while kinds:

@@ -30,6 +30,7 @@ class Case(Model):
     changes: dict[str, Any]  # To the world.
     dynamics: dict[str, Any]  # Those of the changes that alter what happens.
     settings: dict[str, Any]
+    sees: str  # What its learner is shown, in words.
     compiled: bool  # Whether it trains without the interpreter, so that threads can share it out.
     cores: int
 
@@ -114,9 +115,17 @@ def make_design(
                 changes=changes,
                 dynamics={key: value for key, value in changes.items() if key in dynamic},
                 settings=dict(settings),
+                sees=family.sees(kind, settings),
                 compiled=family.is_compiled_on(kind, settings),
                 cores=family.cores(settings),
             )
+        )
+    first_of = {case.settings["agent"]: case.label for case in reversed(cases)}
+    if len(first_of) > 1 and "agent" not in vary:
+        learners = ", and ".join(f"{agent} at {label}" for agent, label in first_of.items())
+        raise InputError(
+            f"the default learner is {learners}, so the sweep would compare learners too. "
+            "Name one for all with --agent."
         )
     return Design(world=world.model_dump(mode="json"), cases=tuple(cases), seeds=seeds)
 

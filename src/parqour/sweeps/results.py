@@ -41,6 +41,7 @@ class Sweep(Displayed):
         for case, trials in zip(self.design.cases, self.trials, strict=True):
             sound = [trial for trial in trials if trial.error is None]
             row = {"settings": case.values, "runs": len(sound), "failed": len(trials) - len(sound)}
+            row |= {"agent": case.settings["agent"], "sees": case.sees}
             row["graded_on"] = sound[0].graded_on if sound else None
             samples = np.array([_figures(trial) for trial in sound] or [_figures(trials[0])], float)
             for key, values in zip(GRADE_KEYS + TRIAL_KEYS, samples.T, strict=True):
@@ -65,14 +66,16 @@ class Sweep(Displayed):
         names = [
             f"set_{name}" if name in GRADE_KEYS else name for name in self.design.cases[0].values
         ]
+        learner = [key for key in ("agent", "sees") if key not in names]
         every_run = (
             [*case.values.values(), trial.seed, *_figures(trial), trial.graded_on, trial.error]
-            for case, trials in zip(self.design.cases, self.trials, strict=True)
+            + [row[key] for key in learner]
+            for case, row, trials in zip(self.design.cases, self.rows, self.trials, strict=True)
             for trial in trials
         )
-        header = [*names, "seed", *GRADE_KEYS, *TRIAL_KEYS, "graded_on", "error"]
+        header = [*names, "seed", *GRADE_KEYS, *TRIAL_KEYS, "graded_on", "error", *learner]
         write_text(self.path / "runs.csv", as_csv(header, every_run))
-        flat = [_flat(row) for row in self.rows]
+        flat = [_flat(row) | {key: row[key] for key in learner} for row in self.rows]
         means = (
             [*row["settings"].values(), *cells.values()]
             for row, cells in zip(self.rows, flat, strict=True)
@@ -91,6 +94,6 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         if key.endswith("_interval"):
             ends = zip(("low", "high"), value or (None, None), strict=True)
             cells |= {key.replace("interval", end): bound for end, bound in ends}
-        elif key != "settings":
+        elif key not in ("settings", "agent", "sees"):
             cells[key] = value
     return cells

@@ -138,7 +138,8 @@ def _checked(checked: Checked) -> str:
 def _sweep(sweep: Sweep) -> str:
     world, curves = sweep.design.world, sweep.path / "curves.png"
     verdict = f"Means over {counted(sweep.design.seeds, 'seed')}, with 95% intervals."
-    sheet = tables.sweep_sheet(sweep.rows)._replace(notes=sweep.failures[:10])
+    sheet = tables.sweep_sheet(sweep.rows)
+    sheet = sheet._replace(notes=[*sheet.notes, *sweep.failures[:10]])
     return _card(
         world["title"] or world["name"],
         verdict,

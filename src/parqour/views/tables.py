@@ -77,6 +77,7 @@ def ranking_sheet(ranking: "Ranking") -> Sheet:
 def bench_sheet(scores: "Scores") -> Sheet:
     seconds = _of("seconds", lambda spent: "-" if spent is None else f"{spent:,.1f} s")
     notes = [f"{row['course']}: {row['error']}" for row in scores.rows if row["error"]]
+    notes += _learners([(row["course"], row) for row in scores.rows])
     notes.append(
         f"This is {scores.suite}, with {counted(len(scores.layouts), 'layout')} of each course."
     )
@@ -119,4 +120,19 @@ def sweep_sheet(rows: Sequence[Row]) -> Sheet:
     def setting(name: str) -> Column:
         return lambda row: str(row["settings"][name])
 
-    return _sheet(rows, {name: setting(name) for name in rows[0]["settings"]}, columns, ())
+    names = {name: setting(name) for name in rows[0]["settings"]}
+    labelled = [(", ".join(f"{k}={v}" for k, v in row["settings"].items()), row) for row in rows]
+    return _sheet(rows, names, columns, _learners(labelled))
+
+
+def _learners(labelled: Sequence[tuple[str, Row]]) -> list[str]:
+    """Name each row's learner and what it saw. Rows are named only if one learner's differ."""
+    seen: dict[str, dict[str, list[str]]] = {}
+    for label, row in labelled:
+        if row["sees"]:
+            seen.setdefault(row["agent"], {}).setdefault(row["sees"], []).append(label)
+    return [
+        f"The learner {agent} saw {sees}" + (f" ({'; '.join(labels)})." if len(views) > 1 else ".")
+        for agent, views in seen.items()
+        for sees, labels in views.items()
+    ]

@@ -66,6 +66,18 @@ class View(Model):
     blocks: bool = False  # Adds planes that name each block, level by level.
     # Adds planes that show the movers at so many steps from now on, or for their whole period.
     future: Annotated[int, Field(ge=0, le=1_000)] | Literal["all"] = 0
+    phase: bool = False  # Adds planes that count the steps since the movers' period began.
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The rows and columns round the runner that it covers, unless it is `whole`."""
+        return self.behind + 1 + self.ahead, 2 * self.side + 1
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether it shows less than the standard view, and reaches further in no direction."""
+        gains = [getattr(self, way) - getattr(View(), way) for way in ("ahead", "behind", "side")]
+        return not self.whole and min(gains) < 0 and max(gains) <= 0
 
 
 class Race(Model):
@@ -140,6 +152,30 @@ class Course(WorldModel):
     def generated(self) -> bool:
         """Whether layouts differ from one another."""
         return any(section.varies for section in self.section)
+
+    @property
+    def view_in_words(self) -> str:
+        if self.observation == "pixels":
+            return f"a first-person picture of {self.view.pixels} x {self.view.pixels} pixels"
+        rows, columns = self.view.window
+        return "the whole course" if self.view.whole else f"{rows} x {columns} cells round it"
+
+    def numbered_as(self, other: "Course") -> Self:
+        """Return this course with every block that `other` has under the number that it has there.
+
+        Blocks keep their own rules here. Those that only this course has come last.
+        """
+        blocks = other.all_blocks | self.all_blocks
+        if list(blocks)[: len(self.all_blocks)] == list(self.all_blocks):
+            return self
+        if len(blocks) > MAX_BLOCKS:
+            raise InputError(
+                f"{self.name} and {other.name} have {len(blocks)} kinds of block between them; the "
+                f"limit is {MAX_BLOCKS}. Give like blocks the same name in both."
+            )
+        keys = {key: getattr(self, key) for key in Course.model_fields}
+        keys["blocks"] = blocks
+        return self.model_construct(**keys)
 
     def commands_of(self, action: str) -> tuple[str, ...]:
         return self.action.get(action, Action()).commands or DEFAULT_ACTIONS.get(action, ())

@@ -1,6 +1,6 @@
 """A model-based learner: it learns a course's local rules, and backs Q-values up through them.
 
-It is of the Dyna family (Sutton, 1990), with decision trees for a model (Degris et al., 2006).
+The model is decision trees (Degris et al., 2006), and each layout is solved by value iteration.
 """
 
 from __future__ import annotations
@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.family import Family, Validation
 from parqour.agents.planner.settings import PlannerSettings
-from parqour.agents.settings import Settings, Values
+from parqour.agents.settings import Values
 from parqour.errors import InputError
+from parqour.worlds.course import View
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from parqour.kinds.base import WorldKind
     from parqour.worlds.reading import World
 
-_CHOOSE_THE_DQN = DqnSettings.model_fields.keys() - Settings.model_fields.keys() | {"preset"}
-
 
 class Planner(Family[PlannerSettings]):
     title, agents, settings = "Planner", ("planner",), PlannerSettings
@@ -33,8 +31,7 @@ class Planner(Family[PlannerSettings]):
     loss_title = "The model's error rate"
 
     def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
-        own = (named.keys() - _CHOOSE_THE_DQN) & PlannerSettings.model_fields.keys()
-        if not kind.generated or len(own) < len(named):
+        if not (kind.generated and named.keys() <= self.settings.model_fields.keys() - {"preset"}):
             return False
         from parqour.agents.planner.defaults import observed
 
@@ -42,7 +39,17 @@ class Planner(Family[PlannerSettings]):
             observed(kind)
         except InputError:
             return False
-        return True
+        # Whoever narrows the view wants a learner that keeps to it.
+        return not kind.as_course("use the planner").view.is_narrowed
+
+    def sees(self, kind: WorldKind[World], settings: PlannerSettings) -> str:
+        view = kind.as_course("use the planner").view
+        shown = "the whole course, with each block's kind and the future of any movers"
+        if view.whole or view.window == View().window:
+            return shown
+        return "{}, and not just the {} x {} cells of the course's `view`".format(
+            shown, *view.window
+        )
 
     def defaults(self, kind: WorldKind[World], given: Values) -> Values:
         from parqour.agents.planner.defaults import planner_defaults
@@ -70,9 +77,10 @@ class Planner(Family[PlannerSettings]):
         weights: Weights,
         network: Module | None = None,
     ) -> TrainedPolicy:
+        from parqour.agents.planner.defaults import observed
         from parqour.agents.planner.policy import PlannerPolicy
 
-        return PlannerPolicy(kind, settings.gamma, weights)
+        return PlannerPolicy(observed(kind), settings.gamma, weights)
 
     def divergence_cause(self, settings: PlannerSettings) -> str:
         return "a reward too large to add up"

@@ -11,6 +11,7 @@ from parqour.agents.planner.model import (
     ENDING,
     FELL,
     GOES_ON,
+    OUTCOME,
     REWARD,
     TIME_PASSING,
     UP,
@@ -34,6 +35,7 @@ class Played(NamedTuple):
     termination: Ints
     hops: Hops
     step_of_hop: Ints
+    touched: Ints  # [hops]: the set of rewarding blocks
 
 
 def play_round(
@@ -84,9 +86,10 @@ def play_round(
     episode, state, action, counts, reward, collisions, termination = columns
     of_hop, order = np.arange(len(counts)).repeat(counts), episode.argsort(kind="stable")
     began = scene[episode][of_hop], state[of_hop], action[of_hop]
-    hops = hops_of(np.concatenate(trails), counts, *began, count, sizes[PHASE])
+    joined: NDArray[np.void] = np.concatenate(trails)
+    hops = hops_of(joined, counts, *began, count, sizes[PHASE])
     steps = episode[order], reward[order], collisions[order], termination[order]
-    return Played(*steps, hops, order.argsort()[of_hop])
+    return Played(*steps, hops, order.argsort()[of_hop], joined["touched"])
 
 
 def hops_of(
@@ -115,7 +118,7 @@ def hops_of(
     after = _states_at(trail, (start[:, PHASE] + trail["advanced"]) % phases)
     state, local = before(after, start[firsts]), trail["reward"] - trail["checkpoint_reward"]
     fell, ended = trail["falls"] > before(trail["falls"]), trail["termination"] != RUNNING
-    outcome = np.empty((len(trail), 6))
+    outcome = np.zeros((len(trail), OUTCOME))
     outcome[:, :ENDING] = moved = (after - state)[:, Y : X + 1] * ~fell[:, None]
     outcome[ended, UP] = 0
     outcome[:, ENDING] = np.where(fell & ~ended, FELL, trail["termination"])

@@ -11,17 +11,20 @@ from parqour.agents.planner.memory import Hops, Memory
 from parqour.agents.planner.model import (
     EAST,
     SOUTH,
-    Model,
     blank_model,
     predict_each,
     predictor_for,
+    stored_model,
+    widened,
     with_causes,
 )
 from parqour.agents.planner.objective import Objective
-from parqour.agents.planner.planning import Plan, plan
+from parqour.agents.planner.planning import Plan
+from parqour.agents.planner.prices import NO_BILLS, fitted_prices, itemised
 from parqour.agents.planner.scene import Scene, Y, read_scene, read_state, state_sizes
 from parqour.agents.planner.settings import PlannerSettings
-from parqour.arrays import Bools, Weights
+from parqour.agents.planner.time_limit import plan_in_time
+from parqour.arrays import Bools, Ints, Weights
 from parqour.envs.base import Slots
 from parqour.sim.block_planes import Planes
 from parqour.sim.layouts import training_layouts
@@ -40,6 +43,7 @@ class PlannerLearner:
     ) -> None:
         self.slots, self.planes, self.objective, self.settings = slots, planes, objective, settings
         self.memory, self.model = Memory.empty(), blank_model(int(slots.action_space.n))
+        self.bills = NO_BILLS
         self.heading = np.zeros(2)  # The sum of all the moves, south and east, that led to a goal.
         self.history, self.steps, self.loss = History(), 0, float("nan")
         self.random = np.random.default_rng([settings.seed, 2])
@@ -58,7 +62,10 @@ class PlannerLearner:
             used = int(min(allowed, steps - self.steps))
             # A larger budget plays a round that was cut short again, and so gives the same run.
             self._resume_from = before if used < len(played.episode) else None
-            self._learn(scenes, played.hops.take(played.step_of_hop < used))
+            hops = played.hops.take(within := played.step_of_hop < used)
+            if self.objective.itemised:
+                hops = self._learn_prices(hops, played.touched[within])
+            self._learn(scenes, hops)
             self._keep_score(played, used)
             yield
 
@@ -72,13 +79,20 @@ class PlannerLearner:
 
         def think(observation: np.ndarray) -> tuple[Scene, Plan]:
             scene = read_scene(observation, self.planes, self.objective)
-            start = np.array([read_state(observation)])
-            return scene, plan(self.model, scene, start, self.objective)
+            return scene, plan_in_time(self.model, scene, read_state(observation), self.objective)
 
         scenes, plans = map(
             list, zip(*in_threads(think, slots.observe(np.arange(count))), strict=True)
         )
         return scenes, play_round(slots, episodes, scenes, plans, self.epsilon, self.random)
+
+    def _learn_prices(self, hops: Hops, touched: Ints) -> Hops:
+        """Fit what glides pay for each kind of block, and return the hops for the trees."""
+        outcome, bills = itemised(hops.outcome, touched)
+        known, self.bills = self.bills, np.unique(np.vstack([self.bills, bills]), axis=0)
+        if len(self.bills) > len(known):
+            self.model = self.model._replace(prices=fitted_prices(self.bills))
+        return hops._replace(outcome=outcome)
 
     def _learn(self, scenes: list[Scene], hops: Hops) -> None:
         self.model = with_causes(self.model, hops.cause)
@@ -126,6 +140,7 @@ class PlannerLearner:
         return {
             "memory": vars(self.memory),
             "model": self.model._asdict(),
+            "bills": self.bills,
             "heading": self.heading,
             "random": generator_state(self.random),
             "steps": self.steps,
@@ -135,8 +150,10 @@ class PlannerLearner:
         }
 
     def restore(self, snapshot: Tree) -> None:
-        self.memory, self.model = Memory(**snapshot["memory"]), Model(**snapshot["model"])
-        self.heading = snapshot["heading"]
+        memory = snapshot["memory"]
+        self.memory = Memory(**memory | {"outcomes": widened(memory["outcomes"])})
+        self.model = stored_model(snapshot["model"])
+        self.bills, self.heading = snapshot.get("bills", NO_BILLS), snapshot["heading"]
         self.steps, self.loss = int(snapshot["steps"]), float(snapshot["loss"])
         set_generator(self.random, snapshot["random"])
         fill({"rows": self.history.rows, "tally": self.history.tally}, snapshot)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from parqour.agents.planner import trees
-from parqour.agents.planner.model import EAST, SOUTH, TIME_PASSING, YES, Model
+from parqour.agents.planner.model import EAST, OUTCOME, SOUTH, TIME_PASSING, YES, Model
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
 from parqour.arrays import Bools, Floats, Ints
 from parqour.threads import in_threads
@@ -20,7 +20,7 @@ class Hops(NamedTuple):
     scene: Ints
     state: Ints  # [hops, 5]
     cause: Ints
-    outcome: Floats  # [hops, 6]
+    outcome: Floats  # [hops, OUTCOME]
 
     def take(self, which: Bools | Ints | slice) -> "Hops":
         return Hops._make(array[which] for array in self)
@@ -36,7 +36,7 @@ class Memory:
     moves: Ints  # [moves, 3]: a cause, and how far south and east it has led
     window: Ints  # [places, 3]: steps later, rows and columns from the runner, for any cause
     looks: Bytes  # [looks, FEATURES]: the distinct columns, as seen from the runner's feet
-    outcomes: Floats  # [outcomes, 6]: the distinct ones
+    outcomes: Floats  # [outcomes, OUTCOME]: the distinct ones
     # One entry a hop.
     neighbourhood: Ints  # uint16 [hops, places] of looks
     cause: Ints
@@ -47,7 +47,7 @@ class Memory:
     def empty(cls) -> Self:
         none, triples = np.zeros(0, np.int64), np.zeros((0, 3), np.int64)
         looks, hops = np.zeros((1, FEATURES), np.uint8), np.zeros((0, 0), np.uint16)
-        return cls(triples, triples, looks, np.zeros((1, 6)), hops, none, none, np.zeros(0))
+        return cls(triples, triples, looks, np.zeros((1, OUTCOME)), hops, none, none, np.zeros(0))
 
     def added(self, scenes: list[Scene], hops: Hops, rank: Floats, capacity: int) -> Self:
         """Return the memory with `hops` in it too, less all but the `capacity` of lowest rank."""
@@ -98,7 +98,8 @@ class Memory:
         tried = np.intersect1d(causes, self.cause).tolist()
         for cause, tree in zip(tried, in_threads(grow, tried), strict=True):
             grown[cause] = tree
-        return _joined(grown, self.outcomes, model.beats)
+        roots, nodes = _joined(grown)
+        return model._replace(roots=roots, nodes=nodes, outcomes=self.outcomes)
 
     def _places_of(self, cause: int) -> Ints:
         """Return a cause's places in the window, likeliest to matter first.
@@ -160,11 +161,11 @@ def _tree_of(model: Model, cause: int) -> tuple[int, Ints]:
     return 0, _shifted(model.nodes[root:end], -root)
 
 
-def _joined(grown: list[tuple[int, Ints]], outcomes: Floats, beats: Ints) -> Model:
+def _joined(grown: list[tuple[int, Ints]]) -> tuple[Ints, Ints]:
     firsts = np.cumsum([0, *(len(nodes) for _, nodes in grown)])
     roots = [root if root < 0 else first for (root, _), first in zip(grown, firsts, strict=False)]
     nodes = [_shifted(nodes, first) for (_, nodes), first in zip(grown, firsts, strict=False)]
-    return Model(np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32), outcomes, beats)
+    return np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32)
 
 
 def _shifted(nodes: Ints, by: int) -> Ints:

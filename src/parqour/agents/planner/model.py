@@ -10,13 +10,17 @@ import numpy as np
 from numba.extending import register_jitable
 
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
-from parqour.arrays import Floats, Ints
+from parqour.arrays import Floats, Ints, Weights
 from parqour.compiled import compiled, inlined
+from parqour.worlds.blocks import MAX_BLOCKS
 from parqour.worlds.schema import FAIL, GOAL
 
 # Columns of an outcome. ENDING is a termination code or FELL. REWARD leaves checkpoints out.
 # With GOES_ON, another hop follows in the same direction.
-UP, SOUTH, EAST, ENDING, REWARD, GOES_ON = range(6)
+# Hops that go on from one another are a glide, which pays once for each kind of block that it
+# touches. So such a hop has those kinds, as a set in two halves, in place of their rewards.
+UP, SOUTH, EAST, ENDING, REWARD, GOES_ON, LOW_KINDS, HIGH_KINDS = range(OUTCOME := 8)
+HALF = MAX_BLOCKS // 2
 FELL = max(GOAL, FAIL) + 1
 # Columns of a node: has the cell at the first three, from the runner, this value of a feature?
 LATER, ROW, COLUMN, FEATURE, VALUE, YES, NO = range(7)
@@ -30,8 +34,9 @@ class Model(NamedTuple):
 
     roots: Ints  # int32 [causes]
     nodes: Ints  # int32 [nodes, 7]
-    outcomes: Floats  # [outcomes, 6]
+    outcomes: Floats  # [outcomes, OUTCOME]
     beats: Ints  # [actions]: the most hops that each has been seen to start
+    prices: Floats  # [MAX_BLOCKS]: what a glide gets from each kind. Air stands for a fall.
 
 
 class Predictor(NamedTuple):
@@ -45,6 +50,7 @@ class Predictor(NamedTuple):
     nodes: Ints  # int32 [nodes, 5]: an offset in `columns`, and then FEATURE to NO
     outcomes: Floats
     beats: Ints
+    prices: Floats
 
 
 @register_jitable
@@ -62,7 +68,18 @@ def beat_of(action: Any, beat: Any, actions: int) -> Any:
 def blank_model(actions: int) -> Model:
     """Return the model that expects nothing to happen."""
     roots, nodes = np.full(BEATS + actions, ~0, np.int32), np.zeros((0, 7), np.int32)
-    return Model(roots, nodes, np.zeros((1, 6)), np.ones(actions, np.int64))
+    outcomes, beats = np.zeros((1, OUTCOME)), np.ones(actions, np.int64)
+    return Model(roots, nodes, outcomes, beats, np.zeros(MAX_BLOCKS))
+
+
+def stored_model(stored: Weights) -> Model:
+    """Under rules 2 a glide's reward was all in its last hop, so there were no kinds or prices."""
+    arrays = {"prices": np.zeros(MAX_BLOCKS), **stored, "outcomes": widened(stored["outcomes"])}
+    return Model._make(arrays[name] for name in Model._fields)
+
+
+def widened(outcomes: np.ndarray) -> Floats:
+    return np.pad(outcomes, ((0, 0), (0, OUTCOME - outcomes.shape[1])))
 
 
 def with_causes(model: Model, causes: Ints) -> Model:
@@ -81,9 +98,8 @@ def predictor_for(model: Model, scene: Scene) -> Predictor:
         2
     ]
     features, stride = scene.features.reshape(-1), scene.features[0].size
-    return Predictor(
-        columns, features, margin, stride, model.roots, nodes, model.outcomes, model.beats
-    )
+    learned = model.roots, nodes, model.outcomes, model.beats, model.prices
+    return Predictor(columns, features, margin, stride, *learned)
 
 
 @inlined

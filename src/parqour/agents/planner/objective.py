@@ -1,4 +1,4 @@
-"""What the planner is told: all else about a course it learns."""
+"""What the planner is told of a course, beside what it sees and the trail of each step."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ class Objective(NamedTuple):
 
     gamma: float
     horizon: int
+    timed: bool  # Whether only the first `horizon` steps count, as in the grade at gamma 1.
+    itemised: bool  # Whether trails name the blocks that each hop touched; see `prices`.
     passing: np.ndarray  # PASSING [stages, zones]
     latest: Ints  # [stages]
     to_come: Floats  # [stages]: the rewards of the checkpoints that can still be passed
@@ -25,7 +27,9 @@ def objective_of(kind: CourseKind, gamma: float) -> Objective:
     stated = kind.factory.rules.checkpoints
     return Objective(
         float(gamma),
-        max(2, kind.time_limit),
+        kind.time_limit,
+        kind.world.gamma == 1 and kind.world.view.phase,
+        kind.world.rules_version >= 3,
         stated.passing,
         stated.latest,
         ahead(stated) @ stated.each["reward"],

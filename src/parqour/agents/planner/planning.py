@@ -10,6 +10,9 @@ from parqour.agents.planner.model import (
     ENDING,
     FELL,
     GOES_ON,
+    HALF,
+    HIGH_KINDS,
+    LOW_KINDS,
     REWARD,
     SOUTH,
     TIME_PASSING,
@@ -62,11 +65,11 @@ def plan(
     graph = _graph_of(model, scene, roots, objective)
     if allowed is not None:
         graph.reward[:, ~allowed] = -np.inf
-    steps = (graph.next_state, graph.reward)
-    values, actions, settled = value_iteration(*steps, objective.gamma, objective.horizon)
+    steps, sweeps = (graph.next_state, graph.reward), max(2, objective.horizon)
+    values, actions, settled = value_iteration(*steps, objective.gamma, sweeps)
     if not settled and objective.gamma == 1:
         # A loop gains reward. This discount values a lap for ever as the time limit would.
-        values, actions, _ = value_iteration(*steps, 1 - 1 / objective.horizon, objective.horizon)
+        values, actions, _ = value_iteration(*steps, 1 - 1 / sweeps, sweeps)
     return Plan(graph, values, actions)
 
 
@@ -136,7 +139,7 @@ def _step(
     for beat in range(beats + 1):
         if fell and beat < beats:
             continue
-        phase = at[PHASE] + 0
+        phase, paid = at[PHASE] + 0, np.int64(0)
         cause = beat_of(action, beat, len(predictor.beats)) if beat < beats else TIME_PASSING
         for _ in range(rows + columns):
             outcome = predictor.outcomes[predict(predictor, y, z, x, phase, cause)]
@@ -145,6 +148,10 @@ def _step(
                 up = south = east = 0
             stage, gained = _passing(scene, objective, stage, z, x, south, east)
             y, z, x, reward = y + up, z + south, x + east, reward + outcome[REWARD] + gained
+            kinds = int(outcome[LOW_KINDS]) | int(outcome[HIGH_KINDS]) << HALF
+            if kinds:
+                reward += _price_of(predictor, int(kinds & ~paid))
+                paid |= kinds
             ending = int(outcome[ENDING])
             if ending == FELL:
                 place, fell = scene.respawns[stage], True
@@ -157,6 +164,14 @@ def _step(
                 break
             cause, phase = going_on(south, east), phase if beat < beats else after
     return stage, y, z, x, RUNNING, reward
+
+
+@inlined
+def _price_of(predictor: Predictor, kinds: int) -> float:
+    price = 0.0
+    for kind in range(len(predictor.prices)):
+        price += predictor.prices[kind] * (kinds >> kind & 1)
+    return price
 
 
 @inlined

@@ -6,20 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64
 
-from parqour.agents.planner.defaults import observed
-from parqour.agents.planner.model import Model
+from parqour.agents.planner.model import stored_model
 from parqour.agents.planner.objective import objective_of
-from parqour.agents.planner.planning import Plan, plan
+from parqour.agents.planner.planning import plan
 from parqour.agents.planner.scene import (
     PHASE,
     STAGE,
     Bytes,
     Scene,
+    read_phase,
     read_scene,
     read_state,
     state_sizes,
 )
 from parqour.agents.planner.standard_view import StandardView
+from parqour.agents.planner.time_limit import plan_in_time
 from parqour.agents.policy import Beliefs, TrainedPolicy
 from parqour.arrays import Bools, Floats, Ints, Weights
 from parqour.kinds.base import WorldKind
@@ -53,9 +54,10 @@ class PlannerPolicy(TrainedPolicy):
     kind: CourseKind
 
     def __init__(self, kind: WorldKind[World], gamma: float, weights: Weights) -> None:
-        super().__init__(observed(kind))
+        """`kind` is a course with the planner's view."""
+        super().__init__(kind)
         self.weights, self.objective = weights, objective_of(self.kind, gamma)
-        self.model = Model(*(weights[name] for name in Model._fields))  # type: ignore[arg-type]
+        self.model = stored_model(weights)
         self._plans: dict[int, Remembered] = {}  # By the hash of all in view but the runners.
         self._held = 0
 
@@ -68,7 +70,7 @@ class PlannerPolicy(TrainedPolicy):
         return np.array([*map(self._act_on_standard_view, observations, masks)])
 
     def q_values(self, batch: Batchable) -> Floats:
-        """Q(s, a) = r + gamma V(s') in the model, with a plan for each observation."""
+        """Q(s, a) = r + gamma V(s') in the model. Like Q*, it knows no time limit."""
         observations = np.ascontiguousarray(batch, np.uint8)
         if observations.shape[1:] != self.kind.planes.shape:
             raise ValueError(f"this has shape {observations.shape}")
@@ -110,7 +112,7 @@ class PlannerPolicy(TrainedPolicy):
 
         def think(index: int) -> Remembered:
             scene = self._scene(observations[index])
-            made = self._plan(scene, states[index], masks[index])
+            made = plan_in_time(self.model, scene, states[index], self.objective, masks[index])
             return Remembered(*made.lookup(), state_sizes(scene), 0)
 
         unknown = [index for index in range(len(states)) if not recall(index)]
@@ -126,21 +128,21 @@ class PlannerPolicy(TrainedPolicy):
         planes = self.kind.planes
         cut = planes.movers + 2 * planes.mover_levels * later
         hasher = xxh3_64(mask.data)
-        for part in (slice(ZONE, planes.movers), slice(cut, None), slice(planes.movers, cut)):
-            hasher.update(observation[part].data)
+        for first, end in ((ZONE, planes.movers), (cut, planes.phase), (planes.movers, cut)):
+            hasher.update(observation[first:end].data)
+        if planes.phase_digits:
+            hasher.update(((read_phase(observation, planes) + later) % planes.steps).to_bytes(2))
         return hasher.intdigest()
 
     def _act_on_standard_view(self, observation: Bytes, mask: Bools) -> int:
         for scene, state in self._standard.guesses(observation):
-            if (made := self._plan(scene, state, mask)).sees_goal:
+            # This view shows neither the start nor the finish, so it cannot tell the time.
+            if (made := plan(self.model, scene, np.array([state]), self.objective, mask)).sees_goal:
                 break
         return int(made.actions[0])
 
     def _scene(self, observation: Bytes) -> Scene:
         return read_scene(observation, self.kind.planes, self.objective)
-
-    def _plan(self, scene: Scene, state: tuple[int, ...], mask: Bools) -> Plan:
-        return plan(self.model, scene, np.array([state]), self.objective, mask)
 
     @cached_property
     def _standard(self) -> StandardView:

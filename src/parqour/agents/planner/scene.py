@@ -30,13 +30,15 @@ class Scene(NamedTuple):
     features: Bytes  # [kinds of column, level of the feet, FEATURES]
     zones: Bytes  # [rows, columns]: which checkpoints a runner passes there
     respawns: Ints  # [stages, 3]: the y, z and x that a fall leads to, or NONE
+    phase: int = 0  # The movers' own, which is 0 at the start of an episode.
 
 
 def read_scene(observation: Bytes, planes: Planes, objective: Objective) -> Scene:
     """Read an observation that has `view.blocks`, and the movers' whole period."""
     size = observation.shape[1:]
     still = observation[block_planes.LEVELS : planes.movers]
-    movers = observation[planes.movers :].reshape(planes.steps, planes.mover_levels, 2, *size)
+    movers = observation[planes.movers : planes.phase]
+    movers = movers.reshape(planes.steps, planes.mover_levels, 2, *size)
     zones, respawn = observation[block_planes.ZONE], observation[block_planes.RESPAWN]
     places = np.full((len(objective.zones) + 1, 3), NONE)  # For each checkpoint, then the start.
     for cell in np.flatnonzero(respawn != 0):
@@ -45,7 +47,12 @@ def read_scene(observation: Bytes, planes: Planes, objective: Objective) -> Scen
     for checkpoint, previous in enumerate(objective.previous):
         if places[checkpoint, 0] == NONE:
             places[checkpoint] = places[previous]
-    return Scene(*_describe(still, movers), zones, places[objective.latest])
+    phase = read_phase(observation, planes)
+    return Scene(*_describe(still, movers), zones, places[objective.latest], phase)
+
+
+def read_phase(observation: Bytes, planes: Planes) -> int:
+    return int.from_bytes(observation[planes.phase :, 0, 0].tobytes(), "little")
 
 
 def still_scene(blocks: Bytes) -> Scene:

@@ -39,8 +39,7 @@ class StandardView:
         self.finish = int((self.words[1] >> REWARD & FULL).argmax())
 
     def check(self, shape: tuple[int, ...]) -> None:
-        window = (self.view.behind + 1 + self.view.ahead, 2 * self.view.side + 1)
-        standard = len(shape) == 4 and shape[1] >= len(PLANES) and shape[2:] == window
+        standard = len(shape) == 4 and shape[1] >= len(PLANES) and shape[2:] == self.view.window
         if not standard or self.factory.mover_levels:
             why = "does not show the movers' future" if standard else f"has shape {shape}"
             raise InputError(
