@@ -7,6 +7,7 @@ import parqour
 from parqour.views import words
 from parqour.views.advice import advice
 from parqour.views.curves import write_curves
+from parqour.views.report import run_pictures
 
 LAKE = "gym:FrozenLake-v1"
 
@@ -19,6 +20,7 @@ def test_the_default_run_on_the_lake_says_first_that_it_is_as_good_as_a_table_ge
     greedy, exploring, _ = write_curves(parqour.load_run("run"), None, None).axes
     assert greedy.lines[0].get_ydata()[-1] == pytest.approx(0.7402, abs=1e-4)
     assert exploring.lines[1].get_ydata()[-1] < 0.2
+    assert run_pictures(parqour.load_run("run"))[0] == []  # Nothing is listed as going worst.
 
 
 def test_a_worse_table_is_still_not_optimal():

@@ -164,7 +164,7 @@ def _policy_pictures(
             shown["worst.png"] = ("the layouts that went worst", worst)
         return worst, {name: partial(write_routes, world, *one) for name, one in shown.items()}
     compared = compare(kind, policy, None, wrong, regrets)
-    worst = compared if wrong else []
+    worst = compared if wrong and not words.lacks_only_a_clock(grade) else []
     if kind.as_grid() is not None and grade.score is None:
         write = partial(write_q_map, kind, table := table_for(entered))
         scaled = {"q-scaled.png": partial(write, scale=True)} if table.has_values else {}
