@@ -22,6 +22,7 @@ from parqour.evaluation.grading import checked_layouts, grade_agent
 from parqour.evaluation.ranking import Ranking, rank
 from parqour.exact.metrics import Grade
 from parqour.kinds import kind_of
+from parqour.mdps.importing import transition_keys
 from parqour.races.entries import line_up
 from parqour.races.league import League, league
 from parqour.runs.exporting import export_onnx
@@ -48,7 +49,9 @@ Place: TypeAlias = str | PathLike[str]
 
 def solve(world: WorldLike, *, layout: int | None = None, gamma: float | None = None) -> Solved:
     """Return the exact `optimum`, with `q`, `v`, `policy` and the best `route`."""
-    return Solved(load(world), layout, gamma)
+    # Arrays have no gamma of their own, and may have no terminal state either.
+    changes = {"gamma": gamma} if gamma is not None and transition_keys(world) else None
+    return Solved(load(world, changes), layout, gamma)
 
 
 def check(world: WorldLike, *, layout: int | None = None) -> findings.Checked:

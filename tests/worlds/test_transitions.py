@@ -32,6 +32,10 @@ def test_arrays_in_every_usual_shape(given):
     assert parqour.solve(parqour.load(given, {"gamma": 0.9})).v == pytest.approx(V)
 
 
+def test_solve_takes_the_gamma_that_arrays_lack():
+    assert parqour.solve((P, R), gamma=0.9).v == pytest.approx(V)
+
+
 def test_a_square_p_is_refused_until_its_axes_are_named():
     # Action 0 leads to state 0 and action 1 to state 1; or else each state holds the agent.
     square, pays = np.array([[[1, 0], [1, 0]], [[0, 1], [0, 1]]]), [1, 3]
