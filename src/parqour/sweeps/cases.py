@@ -16,7 +16,7 @@ from parqour.errors import InputError, blame
 from parqour.kinds import kind_of
 from parqour.worlds.mission import GENERATORS
 from parqour.worlds.reading import World
-from parqour.worlds.schema import Model
+from parqour.worlds.schema import Model, user_keys
 
 WORLD = "world."
 MAX_RUNS = 1_000_000
@@ -86,7 +86,7 @@ def make_design(
             raise InputError(f"{name}: list the values to try, as in {name}=0.1,0.5.")
         if named.get(name.replace("-", "_")) is not None:
             raise InputError(f"{name}: it is both varied and fixed. Leave one out.")
-        if name.split(".")[0] in type(world).model_fields and name not in Settings.model_fields:
+        if name.split(".")[0] in user_keys(type(world)) and name not in Settings.model_fields:
             raise InputError(f"{name}: this is a key of the world. Write {WORLD}{name}.")
     if not 1 <= seeds * math.prod(map(len, vary.values())) <= MAX_RUNS:
         raise InputError(f"seeds: a sweep has from 1 to {MAX_RUNS:,} runs in all.")

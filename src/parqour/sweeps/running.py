@@ -2,17 +2,21 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import joblib
 
+from parqour.agents.registry import stored_settings
 from parqour.errors import InputError
 from parqour.files import write_text
 from parqour.runs import folder
 from parqour.sweeps.cases import Design, Job
 from parqour.sweeps.results import Sweep
 from parqour.sweeps.worker import JobResult, Trial, run_job
+from parqour.worlds.reading import build_world
+from parqour.worlds.schema import STORED_KEY
 
 MANIFEST, PARTS = "sweep.json", "parts"
 
@@ -30,7 +34,9 @@ def run_sweep(
     stored = {"format": folder.FORMAT, "design": design.model_dump(mode="json")}
     # Named after the design, so that the same command finds its own folder again.
     path = out or folder.default_folder(f"sweep-{design.world['name']}-{folder.digest(stored)[:8]}")
-    if _read(path / MANIFEST) != stored:
+    if (released := _as_released(design, _read(path / MANIFEST))) is not None:
+        design, stored = released, _read(path / MANIFEST)
+    elif _read(path / MANIFEST) != stored:
         if (path / MANIFEST).exists():
             raise InputError(f"{path}: this folder holds a different sweep. Name a new one.")
         folder.check_empty(path)
@@ -56,6 +62,22 @@ def run_sweep(
         sweep = Sweep(path, design, trials_by_case)
         sweep.write_tables()
     return sweep
+
+
+def _as_released(design: Design, stored: Any) -> Design | None:
+    """Return the design under the rules of release 0.2.0, if that release began it here."""
+    world = design.world | {STORED_KEY: 2}
+    with suppress(InputError, LookupError, TypeError):
+        old = stored["design"]
+        cases = [(case["values"], stored_settings(case["settings"])) for case in old["cases"]]
+        if (
+            stored["format"] == 2
+            and old["seeds"] == design.seeds
+            and build_world(old["world"] | {STORED_KEY: 2}) == build_world(world)
+            and cases == [(case.values, stored_settings(case.settings)) for case in design.cases]
+        ):
+            return design.model_copy(update={"world": world})
+    return None
 
 
 def _results(jobs: Sequence[Job], workers: int | None, ray: str | None) -> Iterator[JobResult]:

@@ -11,7 +11,7 @@ from pydantic import Field, create_model
 
 from parqour.errors import InputError, unknown
 from parqour.worlds.course import Course, Section
-from parqour.worlds.schema import ANY_CASE, MISPLACED, Model, Reward, validate
+from parqour.worlds.schema import ANY_CASE, MISPLACED, Model, Reward, user_keys, validate
 
 # Kinds of setting that many section types have.
 Length = Annotated[int, Field(ge=3, le=10_000)]
@@ -33,7 +33,7 @@ class SectionType:
     def settings(self, section: Section) -> dict[str, Any]:
         """Return the section's settings, checked and with every default filled in."""
         for key in section.settings:
-            if key in Course.model_fields and key not in self.keys.model_fields:
+            if key in user_keys(Course) and key not in self.keys.model_fields:
                 raise InputError(f"{key}: {MISPLACED}")
         settings = dict(validate(self.keys, section.settings))
         del settings["checkpoint"]
