@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import parqour
+from parqour.errors import IncompleteWarning
 
 RELEASED = Path(__file__).parents[1] / "fixtures/sweep-format-2"
 
@@ -24,3 +25,11 @@ def test_a_sweep_that_the_last_release_began_carries_on_under_its_rules():
     assert (done.design.world["rules_version"], [row["runs"] for row in done.rows]) == (2, [2, 2])
     for name in ("sweep.json", "parts/0-0.json"):
         assert Path("sweep", name).read_text() == (RELEASED / name).read_text()
+
+
+def test_a_table_that_was_edited_is_kept():
+    sweep()
+    Path("sweep/table.csv").write_text("my notes")
+    with pytest.warns(IncompleteWarning, match=r"table\.csv.*kept"):
+        sweep()
+    assert Path("sweep/table.csv").read_text() == "my notes"

@@ -1,5 +1,6 @@
 """A finished sweep: a row for each setting, and the files that hold them."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from parqour.displayed import Displayed
-from parqour.files import as_csv, write_text
+from parqour.errors import IncompleteWarning, InputError
+from parqour.files import as_csv
 from parqour.intervals import interval_of
+from parqour.outputs import check_output, write_output
 from parqour.sweeps.cases import Design
 from parqour.sweeps.worker import Trial
 
@@ -74,13 +77,13 @@ class Sweep(Displayed):
             for trial in trials
         )
         header = [*names, "seed", *GRADE_KEYS, *TRIAL_KEYS, "graded_on", "error", *learner]
-        write_text(self.path / "runs.csv", as_csv(header, every_run))
+        _write_table(self.path / "runs.csv", as_csv(header, every_run))
         flat = [_flat(row) | {key: row[key] for key in learner} for row in self.rows]
         means = (
             [*row["settings"].values(), *cells.values()]
             for row, cells in zip(self.rows, flat, strict=True)
         )
-        write_text(self.path / "table.csv", as_csv([*names, *flat[0]], means))
+        _write_table(self.path / "table.csv", as_csv([*names, *flat[0]], means))
 
 
 def _figures(trial: Trial) -> list[Any]:
