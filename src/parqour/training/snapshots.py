@@ -54,7 +54,8 @@ def new_learner(
             mdp = kind.mdp(settings.layout)
             # The first round waits until training has cost about as much as a round can.
             cost = mdp.states * (1 if mdp.deterministic else 1 + mdp.max_steps // 10)
-            evaluator = Evaluator(lambda steps: (steps // cost).bit_length(), score, steers=False)
+            if not mdp.slack:  # Its values would be only bounds.
+                evaluator = Evaluator(lambda at: (at // cost).bit_length(), score, steers=False)
         yield PolicySnapshots(learner, evaluator, family.keeps_best(settings))
 
 
