@@ -1,7 +1,7 @@
 """How often the diagnosis accuses a correct loop, and how often it names a real bug.
 
-The thresholds were chosen on `python benchmarks/diagnosis.py tuning`. With no argument it measures
-on other worlds, with other seeds.
+The thresholds were chosen on `python benchmarks/diagnosis.py tuning`. With no argument, or with a
+seed above 0, it measures on other worlds.
 """
 
 import sys
@@ -173,8 +173,8 @@ def measure(worlds, correct, faulty, seed):
 
 
 def main():
-    tuning = sys.argv[1:] == ["tuning"]
-    worlds, seed = (tuning_worlds(), 0) if tuning else (held_out_worlds(), 1)
+    (asked,) = sys.argv[1:] or ["1"]
+    worlds, seed = (tuning_worlds(), 0) if asked == "tuning" else (held_out_worlds(), int(asked))
     tables, named = measure(worlds, 110, 36, seed)
     methods = [*loops.METHODS, OURS]
     print(f"{'':<44}{'no chance':>22}{'with chance':>22}")
