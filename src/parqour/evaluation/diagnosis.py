@@ -492,7 +492,7 @@ def _remedy(case: Case) -> str:
     low, high = np.minimum(low, alone[0]), np.maximum(high, alone[1])
     spread = case.tried & ((case.q < low - 1e-9) | (case.q > high + 1e-9))
     # Beside a prize, a state can raise its own values with no help from any other.
-    if not spread[(mdp.rewards <= max(0, np.median(mdp.rewards))).all(axis=1)].any():
+    if not spread[(mdp.rewards <= np.median(mdp.rewards).clip(min=0)).all(axis=1)].any():
         return (
             "No value has spread from one state to another. Unless training had only just begun, "
             "check that the target adds the next state's value."
