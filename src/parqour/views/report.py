@@ -20,10 +20,9 @@ from parqour.evaluation.mistakes import Comparison, compare
 from parqour.evaluation.model_errors import ModelCheck, check_model
 from parqour.exact.metrics import Grade
 from parqour.exact.solver import Solution
-from parqour.files import write_text
 from parqour.formatting import number
 from parqour.kinds.base import Shot
-from parqour.outputs import check_output
+from parqour.outputs import check_output, write_output
 from parqour.runs import folder
 from parqour.runs.run import Run
 from parqour.views import words
@@ -115,7 +114,7 @@ def _write_page(
         number=number,
         **more,
     )
-    write_text(out, page)
+    write_output(out, page)
     for line in lacks:
         warnings.warn(line, IncompleteWarning, stacklevel=4)
     return out
