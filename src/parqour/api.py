@@ -144,11 +144,18 @@ def grade(
 
 
 def mark(
-    world: WorldLike, files: Place | Sequence[Place], *, layout: int | None = None
+    world: WorldLike,
+    files: Place | Sequence[Place],
+    *,
+    layout: int | None = None,
+    episodes: int | None = None,
+    **options: Any,
 ) -> marking.Marks:
     """Grade and diagnose each of some submissions, or all those in a folder."""
     places = [files] if isinstance(files, str | PathLike) else files
-    return marking.mark(load(world), places, None if layout is None else [layout])
+    return marking.mark(
+        load(world), places, None if layout is None else [layout], episodes, **options
+    )
 
 
 def compare(

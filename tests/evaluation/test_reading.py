@@ -310,3 +310,9 @@ def test_the_vec_env_gives_each_env_its_own_options_and_infos():
         assert all(np.array_equal(infos[1][key], alone[key]) for key in alone)
         assert done[1] == infos[1]["TimeLimit.truncated"] == ("episode" in infos[1]) == last
     assert envs.reset_infos[1]["layout"] != 9
+
+
+def test_a_runs_env_on_another_course_numbers_the_actions_as_the_run_does():
+    run = parqour.train(STRAIGHT, agent="planner", steps=500, pictures=False)
+    env = run.make_env(course("S/./.", actions=["south", "wait"]))
+    assert real_score(lambda seen: run.policy([seen])[0], env, 1) == 248

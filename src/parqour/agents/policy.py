@@ -94,6 +94,21 @@ class TrainedPolicy(ABC):
         shared, moved = numbers >= 0, self._on(there)
         return there, lambda batch: numbers[moved.act(batch, np.tile(shared, (len(batch), 1)))]
 
+    def playing_in(self, world: World) -> WorldKind[World]:
+        """Return another world with this policy's own view, and its own numbers for actions."""
+        there, _ = self.moved_to(world)
+        if not there.has_layouts:
+            return there
+        numbers, names = kind_of(world).hosting(self.kind.world)[1], there.action_names()
+        assert numbers is not None
+        if (numbers < 0).any():
+            lacking = np.array(self.kind.action_names())[numbers < 0]
+            raise InputError(
+                f"{world.name} lacks the policy's actions {', '.join(lacking)}. Add them to its "
+                "`actions`, or use parqour.grade, which chooses among the rest."
+            )
+        return kind_of(there.world.model_copy(update={"actions": tuple(names[n] for n in numbers)}))
+
     def _on(self, kind: WorldKind[World]) -> "TrainedPolicy":
         """Return this policy for a like world. It keeps its own actions."""
         return self

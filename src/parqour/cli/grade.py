@@ -54,18 +54,24 @@ def command(
     elif name is None:
         raise InputError("say which world the submissions are for, with --world.")
     else:
-        _mark(agents, open_world(name, changes), numbers, out, as_json)
+        _mark(agents, open_world(name, changes), numbers, episodes, options, out, as_json)
 
 
 def _mark(
-    files: list[str], world: "World", layouts: range | None, out: Path | None, as_json: bool
+    files: list[str],
+    world: "World",
+    layouts: range | None,
+    episodes: int | None,
+    options: dict[str, Any],
+    out: Path | None,
+    as_json: bool,
 ) -> None:
     from parqour.evaluation.marking import check_marks_file, mark
     from parqour.views.tables import marks_sheet
 
     if out is not None:
         check_marks_file(out)
-    marks = mark(world, files, layouts)
+    marks = mark(world, files, layouts, episodes, **options)
     if out is not None:
         marks.export(out)
     if as_json:

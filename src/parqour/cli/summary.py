@@ -34,6 +34,7 @@ def train_and_tell(
     world_name: str | None = None,
     checked: "Checked | None" = None,
 ) -> None:
+    from parqour.agents.registry import what_it_sees
     from parqour.runs.folder import REPORT
     from parqour.training.signals import Interrupted
     from parqour.views import words
@@ -56,6 +57,7 @@ def train_and_tell(
             [note for note in notes if note not in found],
         )
         figures = {"run": str(run.path), "steps": run.steps, "episodes": run.episodes}
+        figures |= {"agent": run.settings.agent, "sees": what_it_sees(run.kind, run.settings)}
         emit(figures | {"seconds": run.seconds, "grade": run.grade.model_dump(), "notes": notes})
         for note in unsaid:
             say(note, console=err)

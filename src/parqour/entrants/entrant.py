@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from parqour.agents.policy import TrainedPolicy
+from parqour.agents.registry import what_it_sees
 from parqour.agents.settings import Settings
 from parqour.arrays import Floats
 from parqour.entrants.functions import (
@@ -134,7 +135,8 @@ def _from_run(run: Run, agent: Any, world: World, layout: int | None, reading: R
 
 
 def read_as_of(trained: TrainedPolicy, settings: Settings) -> str:
-    return f"The greedy policy of a run of {settings.own_code or settings.agent}"
+    sees = what_it_sees(trained.kind, settings)
+    return f"The greedy policy of a run of {settings.own_code or settings.agent}, which sees {sees}"
 
 
 def _uniform(actions: int) -> Callable[..., Floats]:

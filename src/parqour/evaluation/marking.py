@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from parqour.displayed import Displayed
+from parqour.entrants.options import Agent
 from parqour.entrants.tables import TransposedError
 from parqour.errors import InputError, describe
 from parqour.evaluation.grading import grade_agent
@@ -69,13 +70,18 @@ def _said(grade: Grade, part: str) -> str:
 
 
 def mark(
-    world: World, places: Iterable[str | PathLike[str]], layouts: Sequence[int] | None = None
+    world: World,
+    places: Iterable[str | PathLike[str]],
+    layouts: Sequence[int] | None = None,
+    episodes: int | None = None,
+    **options: Any,
 ) -> Marks:
+    Agent(None, **options)  # A wrong option is the teacher's error, and no submission's.
     places, grades = list(places), dict[str, Grade]()
     for place in dict.fromkeys(places):
         for submission in submissions(place):
             try:
-                grade = _grade(world, submission, layouts)
+                grade = _grade(world, submission, layouts, episodes, options)
             except Exception as error:  # Whatever is wrong with it is this submission's alone.
                 grade = _failure(submission, error)
                 # With nothing else to mark, it is the teacher's error, such as a mistyped name.
@@ -91,12 +97,18 @@ def mark(
     return Marks(world, grades)
 
 
-def _grade(world: World, submission: Submission, layouts: Sequence[int] | None) -> Grade | None:
+def _grade(
+    world: World,
+    submission: Submission,
+    layouts: Sequence[int] | None,
+    episodes: int | None,
+    options: dict[str, Any],
+) -> Grade | None:
     if isinstance(found := submission.found, Exception):
         raise found
     if isinstance(found, Path) and _are_marks(found):
         return None
-    return grade_agent(world, found, layouts, strict=False)
+    return grade_agent(world, Agent(found, **options), layouts, strict=False, episodes=episodes)
 
 
 def _failure(submission: Submission, error: Exception) -> Grade:

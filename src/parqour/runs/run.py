@@ -135,7 +135,7 @@ class Run(Displayed):
 
         The options are those of `gymnasium.make`. A run on one layout gets that layout.
         """
-        kind, _ = self._final.moved_to(None if world is None else load(world))
+        kind = self._final.kind if world is None else self._final.playing_in(load(world))
         if world is None and self.settings.layout is not None:
             options.setdefault("layouts", [self.settings.layout])
         return kind.make_env(**options)

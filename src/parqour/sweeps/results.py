@@ -100,3 +100,12 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         elif key not in ("settings", "agent", "sees"):
             cells[key] = value
     return cells
+
+
+def _write_table(path: Path, text: str) -> None:
+    """The runs are stored by now, so a table that must be kept stops nothing."""
+    try:
+        check_output(path, "a table", (".csv",))
+        write_output(path, text)
+    except InputError as error:
+        warnings.warn(str(error), IncompleteWarning, stacklevel=5)

@@ -79,7 +79,10 @@ def write_agent_report(
         writers["replay.mp4"] = lambda path: save(video_on(kind, {"Agent": policy}, shot), path)
     notes = [*graded.notes, *words.symptoms(graded)]
     with TemporaryDirectory() as scratch:
-        about = {"worst": worst, "effort": f"The agent is {name_of(agent)}."}
+        about = {
+            "worst": worst,
+            "effort": f"The agent is {name_of(agent)}. Read as: {graded.read_as}",
+        }
         return _write_page(out, world, graded, writers, Path(scratch), notes, **about)
 
 

@@ -1,9 +1,11 @@
 """Results as rows of text, for the terminal and for notebooks."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parqour.formatting import counted, interval, number, percent
+from parqour.views.words import lacks_only_a_clock
 
 if TYPE_CHECKING:
     from parqour.evaluation.marking import Marks
@@ -54,6 +56,15 @@ def marks_sheet(marks: "Marks") -> Sheet:
     kinds = _of("diagnosis", lambda found: ", ".join(one["kind"] for one in found) or "-")
     columns = _GRADE | {"Q error": _of("q_error"), "Diagnosis": kinds}
     notes = [f"{row['file']}: {one['message']}" for row in rows for one in row["diagnosis"]]
+    for file, grade in marks.grades.items():
+        if lacks_only_a_clock(grade):
+            notes.append(f"{file}: it plays as well as the best Q-table that the solver found.")
+        if grade.with_masks is not None:
+            notes.append(f"{file}: with the env's masks it would get {number(grade.with_masks)}.")
+    readings = Counter(grade.read_as for grade in marks.grades.values() if grade.read_as)
+    for said, count in readings.most_common():
+        files = [file for file, grade in marks.grades.items() if grade.read_as == said]
+        notes.append(f"{files[0] if count == 1 else counted(count, 'file')} read as: {said}")
     return _sheet(rows, {"File": _of("file", str)}, columns, notes)
 
 

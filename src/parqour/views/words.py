@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from parqour.agents.registry import what_it_sees
 from parqour.exact.metrics import TOO_SLOW, Grade
 from parqour.exact.solver import NEEDS_CLOCK
 from parqour.formatting import counted, interval, number, percent
@@ -128,7 +129,8 @@ def effort(run: Run) -> str:
     kept = run.record.policy_steps["final"]
     return (
         f"{run.settings.own_code or run.settings.agent} trained for {counted(run.steps, 'step')} "
-        f"({counted(run.episodes, 'episode')}) in {seconds} s, with seed {run.settings.seed}."
+        f"({counted(run.episodes, 'episode')}) in {seconds} s, with seed {run.settings.seed}. "
+        f"It saw {what_it_sees(run.kind, run.settings)}."
     ) + (f" It keeps its best policy, from step {kept:,}." if kept != run.steps else "")
 
 
