@@ -1,7 +1,7 @@
 """Which files an output may replace: only those that Parqour wrote, and nobody has edited since.
 
-A file's contents cannot show that, as a CSV has no room for a signature. So a hidden file in each
-folder lists the name and the hash of every output that was written there.
+A file's contents cannot show that, as a CSV has no room for a signature. So the hash of each
+output is kept in the user's state folder, under the hash of its path.
 """
 
 import hashlib
@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 from parqour.errors import InputError
 from parqour.files import encoded, whole
-
-LEDGER = ".parqour-outputs"
 
 
 def check_output(path: Path, what: str, suffixes: tuple[str, ...]) -> None:
@@ -33,8 +33,7 @@ def check_output(path: Path, what: str, suffixes: tuple[str, ...]) -> None:
 def may_replace(path: Path) -> bool:
     if not (path.is_file() and path.stat().st_size):
         return True
-    ledger = path.with_name(LEDGER)
-    return ledger.is_file() and _entry(path, path.name) in ledger.read_bytes().splitlines()
+    return (record := _record_of(path)).is_file() and record.read_bytes() == _digest(path)
 
 
 @contextmanager
@@ -42,9 +41,10 @@ def whole_output(path: Path) -> Iterator[Path]:
     """Write a file as `whole` does, and record it so that a later output may replace it."""
     with whole(path) as scratch:
         yield scratch
-        # Appending needs no lock. If it fails, the only loss is that the output will be kept.
-        with suppress(OSError), path.with_name(LEDGER).open("ab") as ledger:
-            ledger.write(_entry(scratch, path.name) + b"\n")
+        digest = _digest(scratch)
+    with suppress(OSError):  # The only loss is that the output will be kept.
+        (record := _record_of(path)).parent.mkdir(parents=True, exist_ok=True)
+        record.write_bytes(digest)
 
 
 def write_output(path: Path, content: str | bytes) -> None:
@@ -52,8 +52,11 @@ def write_output(path: Path, content: str | bytes) -> None:
         scratch.write_bytes(encoded(content) if isinstance(content, str) else content)
 
 
-def _entry(file: Path, name: str) -> bytes:
+def _record_of(path: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+    return user_state_path("parqour") / "outputs" / name
+
+
+def _digest(file: Path) -> bytes:
     with file.open("rb") as stream:
-        return (
-            hashlib.file_digest(stream, "sha256").hexdigest().encode() + b"  " + os.fsencode(name)
-        )
+        return hashlib.file_digest(stream, "sha256").digest()

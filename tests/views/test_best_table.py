@@ -14,7 +14,7 @@ LAKE = "gym:FrozenLake-v1"
 
 def test_the_default_run_on_the_lake_says_first_that_it_is_as_good_as_a_table_gets(cli):
     printed = cli("train", LAKE, "--out", "run", "--no-pictures").out
-    assert "It plays as well as the best Q-table" in printed.splitlines()[0]
+    assert "It plays as well as the best Q-table" in printed.splitlines()[1]  # After its name.
     assert not any(text in printed for text in ("not optimal", "Optimal ", "It loses", "Try:"))
     # The greedy curve ends at the table's value, far above what exploring collects.
     greedy, exploring, _ = write_curves(parqour.load_run("run"), None, None).axes

@@ -75,6 +75,7 @@ class Adapter:
         self.returns, self._told = returns, returns
         self.part: int | None = None  # Of the tuple that it returns.
         self._is_tuple = False
+        self.hint = ""  # What to add to the message if it fails on every observation.
         self.reset_with: Callable[[], object] | None = None
         self.random = np.random.default_rng(0)
         try:
@@ -199,7 +200,7 @@ class Adapter:
         said = [f"{type(fault).__name__}: {fault!s:.200}" for fault in faults]
         raise InputError(
             f"the agent fails on a batch of observations from {self.observations.space!s:.100} "
-            f"({said[0]}), and on one by itself ({said[1]})."
+            f"({said[0]}), and on one by itself ({said[1]}).{self.hint}"
         ) from faults[0]
 
     def _find_meaning(self, first: np.ndarray) -> None:
@@ -213,15 +214,13 @@ class Adapter:
             assert self._sample is not None
             sample = self._sample()
             rows = np.concatenate([first, self._one_by_one(sample.observations, sample.masks)])
-            column = rows[:, 0] - self.first_action
-            if self._is_tuple and self.part is None and np.isin(column, range(self.actions)).all():
-                one_hot = are_probabilities(rows) and np.isin(rows, (0, 1)).all()
-                if not one_hot or self.actions == 2:
-                    raise ambiguous(
-                        "the first number that it returns could be an action",
-                        'returns="actions"',
-                        '"probabilities" or "values"',
-                    )
+            first_acts = np.isin(rows[:, 0] - self.first_action, range(self.actions)).all()
+            if self._is_tuple and self.part is None and first_acts and (rows[:, 1:] % 1).any():
+                raise ambiguous(
+                    "the first number that it returns could be an action",
+                    'returns="actions"',
+                    '"probabilities" or "values"',
+                )
             self.returns = meaning_of(rows)
 
     def _call(self, batch: Batchable, masks: Bools | None, single: bool = False) -> Any:

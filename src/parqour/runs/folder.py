@@ -17,7 +17,6 @@ from filelock import FileLock, Timeout
 
 from parqour.errors import InputError
 from parqour.files import is_scratch, patiently, whole, write_bytes, write_text
-from parqour.outputs import LEDGER
 from parqour.states import Tree, flatten, unflatten
 
 FORMAT = 3
@@ -31,7 +30,7 @@ LOCK = ".lock"
 REPORT = "report.html"
 PICTURES = ("curves.png", "q.png", "q-scaled.png", "routes.png", "worst.png", "replay.mp4")
 # These hidden files are ours, or are left by file browsers.
-_CLUTTER = (LOCK, LEDGER, ".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
+_CLUTTER = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
 
 
 def default_folder(name: str) -> Path:
