@@ -43,7 +43,38 @@ BRIDGES = {
         (1, 39, 1, 40),
     ),
 }
-RECIPES = {"defaults": {}, "without its aids": {"exploring_starts": 0, "worst_reward": -1e9}}
+COURSE = """<Mission xmlns="http://ProjectMalmo.microsoft.com"><About><Summary/></About>
+<ServerSection><ServerHandlers><FlatWorldGenerator generatorString="3;7,2*3,2;1;"/>
+<DrawingDecorator>{}</DrawingDecorator><AnimationDecorator ticksPerUpdate="4"><Linear><CanvasBounds>
+<min x="-10" y="3" z="0"/><max x="6" y="3" z="99"/></CanvasBounds><InitialPos x="{}" y="3" z="13"/>
+<InitialVelocity x="1" y="0" z="0"/></Linear><DrawingDecorator>
+<DrawCuboid x1="0" y1="0" z1="0" x2="4" y2="0" z2="3" type="planks"/></DrawingDecorator>
+</AnimationDecorator></ServerHandlers></ServerSection><AgentSection><Name>Runner</Name>
+<AgentStart><Placement x="0.5" y="4" z="0.5"/></AgentStart><AgentHandlers>
+<DiscreteMovementCommands autoFall="true"/><AgentQuitFromReachingCommandQuota total="200"/>
+<RewardForSendingCommand reward="-1"/><RewardForTouchingBlockType>
+<Block type="lava" reward="-100"/><Block type="gold_block" reward="250"/>
+</RewardForTouchingBlockType>
+<AgentQuitFromTouchingBlockType><Block type="lava gold_block"/></AgentQuitFromTouchingBlockType>
+</AgentHandlers></AgentSection></Mission>"""
+BOX = '<DrawCuboid x1="{}" y1="{}" z1="{}" x2="{}" y2="{}" z2="{}" type="{}"/>'
+
+
+def obstacle_mission(seed):
+    """21 x 40 blocks between walls: poles, a sliding bridge over lava, hurdles and stairs."""
+    random = np.random.default_rng(seed)
+    boxes = [(-11, 4, -1, 11, 8, 40, "glass"), (-10, 4, 0, 10, 8, 39, "air")]
+    poles = np.argwhere(random.random((21, 7)) < 0.12)
+    boxes += [(x - 10, 4, z + 3, x - 10, 6, z + 3, "log") for x, z in poles]
+    boxes += [(-10, 2, 13, 10, 2, 16, "lava"), (-10, 3, 13, 10, 3, 16, "air")]
+    boxes += [(-10, 4, z, 10, 4, z, "stone") for z in (random.integers(20, 24), 27)]
+    west = random.integers(-10, 6)
+    boxes += [(-10, 4, 36, 10, 5, 39, "stone"), (west, 4, 34, west + 5, 4, 35, "stone")]
+    boxes += [(-10, 5, 39, 10, 5, 39, "gold_block")]
+    return COURSE.format("".join(BOX.format(*box) for box in boxes), random.integers(-10, 6))
+
+
+RECIPES = {"defaults": {}, "without exploring starts": {"exploring_starts": 0}}
 
 
 def tick_rate(world, seed, count=1024, rounds=300):
@@ -68,3 +99,6 @@ if __name__ == "__main__":
                 out = Path(scratch, name, title)
                 run = parqour.train(world, out=out, pictures=False, **settings)
                 print(f"  {title}: {run.grade.finish_rate:.0%} finished, in {run.seconds:.0f} s")
+        run = parqour.train(obstacle_mission, out=Path(scratch, "generated"), pictures=False)
+        print(f"generated: {run.grade.finish_rate:.0%} finished, in {run.seconds:.0f} s")
+        print("  in validation:", run.evaluations["finish_rate"])

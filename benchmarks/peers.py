@@ -23,7 +23,7 @@ class Flattened(VecEnvWrapper):
 
     def step_wait(self):
         seen, rewards, done, infos = self.venv.step_wait()
-        for info in filter(None, infos):
+        for info in (info for info in infos if "terminal_observation" in info):
             info["terminal_observation"] = self.flat(info["terminal_observation"])
         return self.flat(seen), rewards, done, infos
 
@@ -34,7 +34,11 @@ class TunedCnn(BaseFeaturesExtractor):
     def __init__(self, space):
         super().__init__(space, 288 + 64)
         self.close = nn.Sequential(
-            nn.Conv2d(8, 16, 3), nn.ReLU(), nn.Conv2d(16, 32, 3), nn.ReLU(), nn.Flatten()
+            nn.Conv2d(space.shape[0], 16, 3),
+            nn.ReLU(),
+            nn.Conv2d(16, 32, 3),
+            nn.ReLU(),
+            nn.Flatten(),
         )
         # Only the planes for heights and hazards tell anything in this course.
         self.far = nn.Sequential(nn.Flatten(), nn.Linear(2 * 18 * 21, 64), nn.ReLU())

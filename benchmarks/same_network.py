@@ -18,8 +18,9 @@ KIND, STEPS = kind_of(parqour.load("river-run")), 30_000
 SHARED = {"envs": 64, "batch": 128, "update_every": 64, "target_every": 3200, "warmup": 2000}
 
 
-def ours(seed, overlap, steps=STEPS):
-    named = CLASSIC | SHARED | {"network": "own", "steps": steps, "overlap": overlap, "seed": seed}
+def ours(seed, threads, steps=STEPS):
+    torch.set_num_threads(threads)
+    named = SHARED | {"preset": "classic", "network": "own", "steps": steps, "seed": seed}
     encoder = TunedCnn(gymnasium.make("parqour/RiverRun-v0").observation_space)
     network = nn.Sequential(
         encoder, nn.Linear(encoder.features_dim, 128), nn.ReLU(), nn.Linear(128, 3)
@@ -46,9 +47,9 @@ def theirs(seed, threads):
 
 
 if __name__ == "__main__":
-    ours(0, False, steps=3000)
+    ours(0, 1, steps=3000)
     for cores in (1, 2):
-        mine, peer = zip(*[(ours(s, cores > 1), theirs(s, cores)) for s in SEEDS], strict=True)
+        mine, peer = zip(*[(ours(s, cores), theirs(s, cores)) for s in SEEDS], strict=True)
         report(f"Parqour, {cores} core(s)", mine, "steps/s", ",.0f")
         report(f"Stable-Baselines3, {cores} core(s)", peer, "steps/s", ",.0f")
         report("  ratio", [a / b for a, b in zip(mine, peer, strict=True)])

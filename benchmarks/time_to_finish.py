@@ -1,6 +1,7 @@
 """Training time until 95% of unseen river-run layouts are finished, beside Stable-Baselines3.
 
-Each learner has the same compiled env and view. Scoring is not timed. Name contestants on the
+Each learner has the same compiled env and view, and "aided" peers get TrainingAids too.
+Scoring is not timed. Name contestants on the
 command line to run only those.
 """
 
@@ -20,7 +21,7 @@ from parqour.episodes.course import batches_of, observing, results_of
 from parqour.kinds import kind_of
 from parqour.sb3 import ParqourVecEnv
 
-WORLD, TARGET, LAYOUTS = parqour.load("river-run"), 0.95, 500
+WORLD, TARGET, LAYOUTS = parqour.load("river-run", {"view.visits": True}), 0.95, 500
 HELD = 3
 PATIENCE = 45  # Seconds of training, after which a contestant is stopped.
 
@@ -77,13 +78,13 @@ class Watcher(BaseCallback):
         return self.watch.goes_on()
 
 
-def theirs(seed, algorithm, envs=1, scale=1.0, shaping=False, patience=PATIENCE, **options):
+def theirs(seed, algorithm, envs=1, scale=1.0, aids=False, patience=PATIENCE, **options):
     torch.set_num_threads(2)
     if options:
         options["policy_kwargs"] = {"features_extractor_class": TunedCnn, "net_arch": [128]}
     model = algorithm(
         "MlpPolicy",
-        ParqourVecEnv(WORLD, envs, scale, shaping=shaping),
+        ParqourVecEnv(WORLD, envs, scale, aids=aids, exploring_starts=0.5 * aids, reuse=4),
         seed=seed,
         device="cpu",
         **options,
@@ -129,16 +130,13 @@ TUNED_PPO = {
     "gamma": 0.97,
     "ent_coef": 0.01,
 }
+# These learners cannot use the aids' own discount, so their gamma stands in for it.
+AIDED = {"aids": True, "scale": 0.2, "gamma": 0.95}
 CONTESTANTS = {
     "parqour": (ours, {}),
-    "parqour-adam": (ours, {"optimiser": "adam"}),
-    "parqour-no-mirror": (ours, {"mirror": False}),
-    "parqour-no-row-discount": (ours, {"row_discount": 1, "gamma": 0.99}),
-    "parqour-unshaped": (ours, {"shaping": False}),
-    "parqour-one-core": (ours, {"overlap": False}),
-    "parqour-lookahead": (ours, {"network": "lookahead"}),
     "sb3-dqn-tuned": (theirs, TUNED),
-    "sb3-dqn-shaped": (theirs, TUNED | {"shaping": True, "scale": 0.2}),
+    "sb3-dqn-aided": (theirs, TUNED | AIDED),
+    "sb3-ppo-aided": (theirs, TUNED_PPO | AIDED),
     "sb3-ppo-tuned": (theirs, TUNED_PPO),
     "sbx-ppo-tuned": (in_jax, TUNED_PPO),
     "sb3-dqn-defaults": (theirs, {"algorithm": DQN}),

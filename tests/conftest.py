@@ -21,7 +21,8 @@ class Printed:
 
 
 @pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
+def _in_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.chdir(tmp_path)
 
 
@@ -58,6 +59,6 @@ def spawn():
 
 @pytest.fixture(scope="session")
 def river_run(tmp_path_factory):
-    """A briefly trained look-ahead DQN, which several tests share and none changes."""
+    """A briefly trained DQN, which several tests share and none changes."""
     out = tmp_path_factory.mktemp("shared") / "river"
-    return parqour.train("river-run", network="lookahead", steps=50_000, out=out)
+    return parqour.train("river-run", agent="dqn", steps=100_000, out=out)

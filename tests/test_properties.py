@@ -7,7 +7,7 @@ from plain_rules import PlainCourse
 from random_worlds import random_course, random_grid, random_playground
 
 import parqour
-from parqour.agents.dqn.cheapest_paths import (
+from parqour.agents.dqn.legacy.cheapest_paths import (
     cheapest_paths,
     cheapest_paths_gradient,
     distinct_pairs,

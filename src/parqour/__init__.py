@@ -8,6 +8,7 @@ from parqour.errors import InputError
 if TYPE_CHECKING:
     from parqour.api import (
         Agent,
+        TrainingAids,
         bench,
         check,
         compare,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "InputError",
+    "TrainingAids",
     "bench",
     "check",
     "compare",

@@ -16,6 +16,7 @@ from parqour.catalog import WorldLike, load
 from parqour.displayed import in_notebook
 from parqour.entrants.entrant import AgentLike
 from parqour.entrants.options import Agent
+from parqour.envs.aids import TrainingAids
 from parqour.errors import IncompleteWarning, InputError, describe
 from parqour.evaluation import marking
 from parqour.evaluation.grading import checked_layouts, grade_agent
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
     from parqour.envs.race import RaceEnv
     from parqour.sweeps.results import Sweep
 
-__all__ = ["Agent", "load", "load_run"]
+__all__ = ["Agent", "TrainingAids", "load", "load_run"]
 Place: TypeAlias = str | PathLike[str]
 
 

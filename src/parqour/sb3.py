@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 
 from parqour.catalog import WorldLike
+from parqour.envs.aids import TrainingAids
 from parqour.errors import InputError, needing_extra
 
 with needing_extra("sb3"):
@@ -51,17 +52,24 @@ class SmallCnn(BaseFeaturesExtractor):
 class ParqourVecEnv(VecEnv):
     """`gymnasium.make_vec`'s batch, with its options, as Stable-Baselines3 wants it.
 
-    The learner gets `reward_scale` times the reward, and any `shaping`. Its logs get the true one.
+    The learner gets `reward_scale` times the reward, and any `shaping`; or, with `aids`, times that
+    of `TrainingAids`. Its logs get the true one.
     """
 
     def __init__(
-        self, world: WorldLike, n_envs: int = 64, reward_scale: float = 1.0, **options: Any
+        self,
+        world: WorldLike,
+        n_envs: int = 64,
+        reward_scale: float = 1.0,
+        aids: bool = False,
+        **options: Any,
     ) -> None:
         self.envs: Any = gymnasium.make_vec("parqour/World-v0", n_envs, world=world, **options)
         if self.envs.metadata["autoreset_mode"] != AutoresetMode.SAME_STEP:
             raise InputError(
                 "autoreset_mode: a VecEnv always resets in the same step. Leave it out."
             )
+        self.envs = TrainingAids(self.envs) if aids else self.envs
         self.reward_scale, self.render_mode = reward_scale, self.envs.render_mode
         self._returns, self._lengths = np.zeros(n_envs), np.zeros(n_envs, int)
         super().__init__(n_envs, self.envs.single_observation_space, self.envs.single_action_space)
@@ -88,7 +96,7 @@ class ParqourVecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
         done, present = terminated | truncated, self.envs.unwrapped.describe()
         infos = _each(info | present | {"TimeLimit.truncated": truncated}, self.num_envs)
-        self._returns += rewards
+        self._returns += info.get("true_reward", rewards)
         self._lengths += 1
         for slot in np.flatnonzero(done).tolist():
             self.reset_infos[slot] = {key: infos[slot][key] for key in present}

@@ -1,4 +1,3 @@
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +7,11 @@ from helpers import course, grid
 from torch import nn
 
 import parqour
-from parqour.agents.dqn.cheapest_paths import cheapest_paths
 from parqour.agents.dqn.optimiser import Optimiser, orthogonalised
-from parqour.agents.dqn.priorities import Priorities
-from parqour.agents.dqn.replay import STEP, Replay
-from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, row_discount, td_target
+from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, td_target
+from parqour.agents.registry import choose_settings
 from parqour.errors import DivergedError
+from parqour.kinds import kind_of
 
 QUICK = {"agent": "dqn", "pictures": False}
 
@@ -38,71 +36,63 @@ def test_a_share_epsilon_of_actions_is_random_and_a_repeat_comes_first():
     assert (actions.tolist(), explored.tolist()) == ([3, 1], [True, False])
 
 
-def remembered(*flags, capacity=10):
-    """One env that sees 0, 1, 2, ... and is paid 1, 2, 4, ... A cut-off episode ends seeing 99."""
-    replay = Replay(capacity, np.array([0]))
-    for index, flag in enumerate(flags):
-        step = (2**index, 0, flag == "ends", flag == "cut", flag != "random", True)
-        replay.add(np.array([step], STEP), np.array([index + 1]), np.array([99]))
-    return replay
+def test_the_default_network_learns_to_finish_unseen_layouts(river_run):
+    layers = {type(one) for one in river_run.network.network.modules() if not list(one.children())}
+    assert layers == {nn.Conv2d, nn.Linear, nn.LayerNorm, nn.ReLU}
+    assert river_run.grade.starts == 1000
+    assert river_run.grade.finish_rate > 0.85
+
+
+def test_every_course_gets_one_recipe():
+    files = (Path(__file__).parents[2] / "benchmarks/courses").glob("*.toml")
+    by_world = {"steps", "schedule_steps", "epsilon_decay", "reward_scale", "gamma"}
+    recipes = {
+        choose_settings(kind_of(parqour.load(world)), {"agent": "dqn"}).model_dump_json(
+            exclude=by_world
+        )
+        for world in ("river-run", "gauntlet", "frozen-maze", *files)
+    }
+    assert len(recipes) == 1
 
 
 @pytest.mark.parametrize(
-    ("flags", "reward", "discount", "after"),
+    "change",
     [
-        (("", "", "", ""), 1 + 0.5 * 2 + 0.25 * 4, 0.125, 3),
-        (("", "ends", "", ""), 1 + 0.5 * 2, 0, 2),
-        (("", "cut", "", ""), 1 + 0.5 * 2, 0.25, 99),  # A time limit is bootstrapped.
-        (("", "random", "", ""), 1, 0.5, 1),
-        (("", ""), 1 + 0.5 * 2, 0.25, 2),
+        {"double": True},
+        {"duelling": False},
+        {"n_step": 1},
+        {"trace_decay": 0.1},
+        {"gap_widening": 0.0},
+        {"persistence": 0.0},
+        {"averaging": 1.0},
+        {"optimiser": "adam"},
+        {"shaping": False},
+        {"visits": False},
+        {"exploring_starts": 0.0},
+        {"replay": 16},
+    ],
+    ids=str,
+)
+def test_each_setting_changes_what_is_learned(change):
+    world = parqour.load("first-course", {"max_steps": 10})
+    small = {"steps": 400, "envs": 4, "update_every": 16, "batch": 8, "keep_best": False}
+    runs = (parqour.train(world, **small | named, **QUICK) for named in ({}, change))
+    assert len({(run.path / "policy.safetensors").read_bytes() for run in runs}) == 2
+
+
+@pytest.mark.parametrize(
+    ("world", "named"),
+    [
+        ("river-run", {"double": True, "target_every": 0}),
+        ("river-run", {"trace_decay": 0.5, "n_step": 1}),
+        ("river-run", {"exploring_starts": 0.5, "runners": 2}),
+        ("cliff", {"visits": True}),
+        ("cliff", {"hidden": 8, "network": nn.Embedding(48, 4)}),
     ],
 )
-def test_three_step_transitions(flags, reward, discount, after):
-    got = remembered(*flags).transitions(np.array([0]), n_step=3, gamma=0.5)
-    assert (got.reward.item(), got.discount.item(), got.next_observation.item()) == (
-        reward,
-        discount,
-        after,
-    )
-
-
-def test_a_full_replay_forgets_its_oldest_steps():
-    replay = remembered("cut", *[""] * 6, capacity=3)
-    drawn = replay.transitions(replay.choose(200, np.random.default_rng(0)), 1, 1.0)
-    assert set(zip(drawn.observation, drawn.next_observation, strict=True)) == {
-        (4, 5),
-        (5, 6),
-        (6, 7),
-    }
-    assert not replay.final
-
-
-def test_priorities_set_how_often_a_transition_is_drawn():
-    priorities = Priorities(3)
-    priorities.learn(np.array([0, 2]), np.array([0.99, 31.99]))  # 1 and 32 ^ 0.6 = 8.
-    assert np.bincount(priorities.choose(900, np.random.default_rng(0))).tolist() == [100, 0, 800]
-    assert priorities.weights(np.array([0, 2]), 1.0) == pytest.approx([16 / 9, 2 / 9])
-
-
-def test_the_look_ahead_finds_the_cheapest_path():
-    # Going on costs 0 from kind 0 and 9 from kind 1; a step sideways costs 1.
-    costs = np.array([[0, 0, 1, 1], [9, 9, 1, 1]], np.float32)
-    ways, _ = cheapest_paths(costs, np.array([[[1, 1, 1, 1, 0]]], np.uint32), 1)
-    assert ways.tolist() == [[[4, 9, 2]]]
-
-
-def test_the_look_ahead_network_learns_to_finish_unseen_layouts(river_run):
-    assert river_run.grade.starts == 1000
-    assert river_run.grade.finish_rate > 0.95
-    assert river_run.grade.optimal_rate > 0.7
-
-
-def test_the_default_network_is_convolutions_and_dense_layers_and_learns_quickly(monkeypatch):
-    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(100))
-    run = parqour.train("river-run", steps=150_000, **QUICK)
-    layers = {type(one) for one in run.agent()._network.modules() if not list(one.children())}
-    assert layers == {nn.Conv2d, nn.Linear, nn.LayerNorm, nn.ReLU}
-    assert run.grade.finish_rate > 0.85
+def test_a_setting_that_would_do_nothing_is_refused(world, named):
+    with pytest.raises(parqour.InputError, match=next(iter(named))):
+        parqour.train(world, **named, **QUICK)
 
 
 def test_it_learns_a_jump_and_a_mover():
@@ -122,26 +112,9 @@ def test_acting_beside_learning_repeats_and_resumes_exactly():
     assert first == second
 
 
-def test_lambda_mixes_in_stored_values_and_a_row_has_its_own_discount():
-    replay = remembered("", "", "")
-    replay.onward["value"][:2], replay.onward["discount"][0] = (10, 20), 0.5
-    got = replay.transitions(np.array([0]), 2, gamma=1, trace_decay=0.75, stored_values=True)
-    assert got.reward.item() == 1 + 0.5 * (0.25 * 10 + 0.75 * (2 + 20))
-    assert row_discount(0.5, np.array([2, 0, -1, -9])).tolist() == [0.25, 1, 2, 2]
-
-
 def test_muon_evens_out_a_steps_singular_values():
     step = orthogonalised(torch.tensor([[10.0, 0, 0], [0, -0.5, 0]]))
     assert step.diag().tolist() == pytest.approx([1, -1], abs=0.35)
-
-
-def test_a_mirrored_policy_answers_a_mirror_image_in_kind(monkeypatch):
-    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(2))
-    run = parqour.train("river-run", steps=500, **QUICK)
-    seen = run.make_env().reset(seed=0)[0][None]
-    q, image = run.agent().q_values(seen), run.agent().q_values(seen[..., ::-1].copy())
-    assert q[0] == pytest.approx(image[0, [0, 2, 1]])
-    assert q[0, 1] != q[0, 2]
 
 
 def test_it_stops_once_an_envs_own_threshold_is_held():
@@ -189,22 +162,12 @@ def test_the_learning_rate_falls_in_a_straight_line(monkeypatch):
     assert moved == pytest.approx([0.04, 0.03, 0.02, 0.01], rel=0.01)
 
 
-@pytest.mark.parametrize("weight", [0, 1])
-def test_priority_weights_scale_the_loss(weight, monkeypatch):
-    def constant(priorities, places, correction):
-        return np.full(len(places), weight, np.float32)
-
-    monkeypatch.setattr(Priorities, "weights", constant)
-    run = parqour.train(grid("S.G"), prioritised=True, steps=200, **QUICK)
-    assert np.array_equal(run.agent("early").q_table(), run.q) == (weight == 0)
-
-
 def test_a_policy_carries_over_to_another_course(river_run):
     assert parqour.grade("first-course", river_run).finish_rate == 1
 
 
 def test_it_learns_a_grid():
-    assert parqour.train("pitfall-grid", steps=60_000, **QUICK).grade.finish_rate > 0.95
+    assert parqour.train("pitfall-grid", steps=30_000, **QUICK).grade.finish_rate > 0.95
 
 
 def test_an_env_with_no_mdp_gets_a_sampled_score():
@@ -212,25 +175,6 @@ def test_an_env_with_no_mdp_gets_a_sampled_score():
     assert grade.score_interval[0] <= grade.score <= grade.score_interval[1]
     assert grade.score > 100  # Random play lasts about 22 steps.
     assert (grade.optimum, grade.value) == (None, None)
-
-
-def test_each_switch_changes_what_is_learned_and_all_combine():
-    learned = set()
-    for double, duelling, n_step, prioritised in product(
-        (False, True), (False, True), (1, 3), (False, True)
-    ):
-        switches = {
-            "double": double,
-            "duelling": duelling,
-            "n_step": n_step,
-            "prioritised": prioritised,
-        }
-        run = parqour.train(
-            "first-course", steps=200, batch=8, target_every=100, **switches, **QUICK
-        )
-        assert run.steps == 200
-        learned.add((run.path / "policy.safetensors").read_bytes())
-    assert len(learned) == 16
 
 
 def test_one_seed_gives_one_run():

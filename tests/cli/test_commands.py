@@ -142,5 +142,5 @@ def test_help_gives_real_defaults(cli, monkeypatch):
     replay, gamma = (
         next(line for line in lines if f"--{name} " in line) for name in ("replay", "gamma")
     )
-    assert "Default: 50,000" in replay
+    assert "Default: the steps of 64 updates" in replay
     assert "just under the world's" in gamma

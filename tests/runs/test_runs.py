@@ -45,7 +45,7 @@ def test_a_stored_run_opens_grades_the_same_and_resumes(path):
     expected = json.loads((path / "regraded.json").read_text())
     for key, figure in expected.items():
         assert getattr(again, key) == pytest.approx(figure, rel=1e-6)
-    assert stored.metrics["episode"][-1] == stored.episodes
+    assert stored.metrics["episode"].max(initial=0) == stored.episodes
     copy = shutil.copytree(path, "copy")
     if not stored.grade.runners:
         assert parqour.resume(copy, steps=16, pictures=False).steps == stored.steps + 16
@@ -81,7 +81,7 @@ def test_two_processes_cannot_write_one_folder(run, spawn):
             ("frozen-lake", {"agent": agent})
             for agent in ("sarsa", "double-q", "q-lambda", "dyna-q")
         ),
-        ("moving-parts", SMALL_DQN | {"prioritised": True}),
+        ("moving-parts", SMALL_DQN | {"double": True}),
         ("first-course", SMALL_DQN | {"runners": 2}),
         ("frozen-lake", SMALL_DQN),
         ("gym:CartPole-v1", SMALL_DQN),
@@ -112,7 +112,7 @@ def test_a_run_that_is_stopped_and_resumed_is_the_unbroken_run(world, settings, 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no SIGTERM to catch")
 def test_a_real_process_survives_sigterm_and_then_kills_at_any_moment(spawn, cli):
-    settings = SMALL_DQN | {"steps": 5000, "layout": 5, "checkpoint_seconds": 0.05}
+    settings = SMALL_DQN | {"steps": 5000, "layout": 5, "hidden": 16, "checkpoint_seconds": 0.05}
     words = ["train", "river-run", *flags(settings), "--no-pictures", "--no-keep-best"]
     checkpoint = Path("broken/checkpoint.npz")
     process = spawn(*words, "--out", "broken")
@@ -239,9 +239,9 @@ def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_with():
 
 
 def test_a_course_run_of_format_1_keeps_its_time_limit_and_its_network():
-    world = parqour.load("river-run", {"max_steps": None, "width": 61})
-    settings = {"network": "strided", "layout": 0, "steps": 10, "pictures": False}
-    run = parqour.train(world, out="run", **settings)
+    run = parqour.load_run(
+        shutil.copytree(FIXTURES[0].parents[1] / "format-2/strided-network", "run")
+    )
     manifest = folder.read_manifest(run.path)
     manifest["settings"]["network"] = "plain"
     folder.write_manifest(run.path, manifest | {"format": 1})
@@ -288,3 +288,11 @@ def test_a_stored_course_keeps_checkpoints_that_were_passed_by_standing_south_of
     del world["checkpoints_run_south"]
     stored = migrated({"format": 1, "world": world, "settings": {}})["world"]
     assert play(from_keys(stored), "wait")[0] == [-1 + 50 + 50]
+
+
+def test_an_older_network_carries_on_with_todays_loop_and_says_so():
+    stored = shutil.copytree(FIXTURES[0].parents[1] / "format-2/course-network", "run")
+    with pytest.warns(UserWarning, match="today's DQN"):
+        parqour.resume(stored, steps=300, pictures=False)
+    again = parqour.resume(stored, steps=10, pictures=False)
+    assert (again.steps, again.settings.retired["mirror"]) == (190 + 310, True)

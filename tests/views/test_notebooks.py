@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 from helpers import grid
 from nbclient import NotebookClient
@@ -57,3 +58,18 @@ def test_show_returns_a_figure():
     figure = parqour.show("gym:FrozenLake-v1", q=parqour.solve("gym:FrozenLake-v1").best_stationary)
     assert figure.axes[0].get_xlabel() == "Every arrow is a best one."
     assert parqour.show("first-course")._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"),
+    [
+        ("reward + gamma * next_q.max(axis=1) * ~terminated", 3),
+        ("reward + gamma * next_q.max(axis=1)", 2),
+        ("reward + gamma * next_q.argmax(axis=1) * ~terminated", 1),
+    ],
+)
+def test_the_td_target_exercise_accepts_only_the_right_answer(answer, right, capsys):
+    cells = nbformat.read(EXAMPLES / "dqn.ipynb", 4).cells
+    source = next(cell.source for cell in cells if "def td_target" in cell.source)
+    exec(re.sub("return reward  #.*", f"return {answer}", source), {"np": np})
+    assert capsys.readouterr().out.splitlines().count("right") == right

@@ -51,20 +51,20 @@ class Settings(Model):
     checkpoint_seconds: float = about(20.0, "Time between checkpoints. It changes no result.", ge=0)
     tensorboard: bool = about(False, "Log the metrics for TensorBoard as training goes.")
     gamma: Share = per_world(
-        "just under the world's; planner: the world's; DQN: 0.99 to 0.999",
+        "just under the world's; planner: the world's; DQN: 0.997 on a course, else 0.99",
         "The learner's discount. The grade uses the world's own.",
     )
     epsilon: Share = per_world(
         "0.1 for q and dyna-q with no chance, 0.02 for the SARSAs, else 0.4; planner: 0.3; "
-        "DQN: 0.1 to 1",
+        "DQN: 0.3 on a course, else 0.5",
         "Chance of a random action. Constant if it is given alone.",
     )
     epsilon_end: Share = per_world(
-        "0 for q and dyna-q with no chance, else constant; DQN: 0.005 to 0.2",
+        "0 for q and dyna-q with no chance, else constant; DQN: 0.02 on a course, else 0.03",
         "Where epsilon stops falling.",
     )
     epsilon_decay: Fraction = per_world(
-        "0.99 where epsilon falls, else 1; DQN: over a fifth of the run",
+        "0.99 where epsilon falls, else 1; DQN: over half of the run",
         "Epsilon's factor for each episode (planner and DQN: each step).",
     )
 

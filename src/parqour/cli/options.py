@@ -118,6 +118,8 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     registered = {"agent": tuple(agents()), "preset": tuple(sorted(presets))}
     for model, panel in panels.items():
         for name, field in model.model_fields.items():
+            if field.description is None:  # Only a stored run has it.
+                continue
             kind, choices = _plain_type(field.annotation)
             # Choices go in the help, as a wide column of them would cut flags' names short.
             listed = ", ".join(registered.get(name, choices))

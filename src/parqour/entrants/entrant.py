@@ -97,12 +97,20 @@ def entrant(agent: AgentLike, world: World, layout: int | None = None) -> Entran
             table = read_table(path, lambda: kind.q_axes(layout))
             return Entrant(kind, table=table, reading=reading)
         network = OnnxNetwork(path, kind.observations, len(kind.action_names()))
+        kind = _with_visits(kind, network)
         read = from_network(network, "An ONNX network", kind, reading)
-    elif (found := _from_object(agent, kind, reading)) is None:
+    elif (found := _from_object(agent, kind := _with_visits(kind, agent), reading)) is None:
         return Entrant(kind, table=agent, reading=reading)
     else:
         read = found
     return Entrant(kind, read.policy, fixed=read.fixed, read_as=read.words, reading=reading)
+
+
+def _with_visits(kind: WorldKind[World], network: Any) -> WorldKind[World]:
+    """A run's network, or its ONNX file, says if it learned with that plane."""
+    if getattr(network, "needs_visits", False) is not True:
+        return kind
+    return kind_of(kind.as_course("use this network").viewed(visits=True))
 
 
 def _from_object(agent: Any, kind: WorldKind[World], reading: Reading) -> Read | None:

@@ -74,6 +74,7 @@ class OnnxNetwork(Network):
         self.dtype = np.dtype({"float": "float32"}.get(name, name))
         self.takes_floats = self.dtype.kind == "f"
         self.is_ours = self.session.get_modelmeta().producer_name == "Parqour"
+        self.needs_visits = "view.visits" in self.session.get_modelmeta().custom_metadata_map
         super().__init__(*given)
 
     def __deepcopy__(self, _: object) -> "OnnxNetwork":

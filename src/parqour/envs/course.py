@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from parqour.arrays import Floats, Image, Info, Ints
 from parqour.draw.course import still
 from parqour.draw.pixels import batch_class
-from parqour.envs.base import NO_SLOTS, Slots, per_slot
+from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
+from parqour.envs.exploring_starts import ExploringStarts
 from parqour.errors import InputError
 from parqour.sim.batch import State
 from parqour.sim.dice import seeded
@@ -18,7 +19,7 @@ from parqour.sim.layouts import TRAINING
 from parqour.sim.layouts.factory import Blueprints, Factory
 from parqour.sim.progress import ClearRun, clear_run
 from parqour.sim.state import RUNNER
-from parqour.states import Tree, generator_state, set_generator
+from parqour.states import Tree, fill, generator_state, set_generator
 from parqour.worlds.course import Course
 from parqour.worlds.schema import RUNNING
 
@@ -55,6 +56,8 @@ class CourseSlots(Slots):
     cells that a step gained on the finish. With `reuse`, each layout that is drawn serves about so
     many episodes.
 
+    With `exploring_starts`, that share of the envs often start from a state that they have reached.
+
     With `trails`, `info["trail"]` is HOP [envs, most hops], of which `info["hops"]` count: each
     place where the runner touched down in the step, with the step's totals so far. Its `touched`
     has a bit for each kind of block that the hop touched, and that has a reward.
@@ -72,6 +75,7 @@ class CourseSlots(Slots):
         camera: str = "chase",
         reuse: int = 1,
         trails: bool = False,
+        exploring_starts: float = 0.0,
     ) -> None:
         self.factory = Factory(course)
         self.batch = batch_class(course)(self.factory, count // max(runners, 1), runners)
@@ -88,7 +92,16 @@ class CourseSlots(Slots):
         self.observation_space = Box(0, 255, self.batch.observation_shape, np.uint8)
         self.action_space = Discrete(len(course.actions))
         self._clear_run = clear_run(self.factory) if shaping else None
+        if exploring_starts and runners > 1:
+            raise InputError(
+                "exploring_starts: the runners of a race start together. Leave it out."
+            )
+        self._starts = ExploringStarts(self.batch, exploring_starts) if exploring_starts else None
         self.seed(np.random.default_rng(0))
+
+    def measure_progress(self) -> None:
+        """From now on, give what `shaping` adds to the info."""
+        self._clear_run = clear_run(self.factory)
 
     def seed(self, random: np.random.Generator) -> None:
         self.random, self._drawn = random, 0
@@ -103,6 +116,10 @@ class CourseSlots(Slots):
             self.batch.random[race] = seeded(random.integers(2**63, size=1))[0]
 
     def start(self, slots: Ints, options: dict[str, object]) -> None:
+        if self._starts is not None and not len(
+            slots := self._starts.start(slots, self.random, bool(options))
+        ):
+            return
         races = slots[:: self.runners] // self.runners
         if "layout" in options:
             numbers = per_slot(options, "layout", races, self.count // self.runners)
@@ -140,10 +157,16 @@ class CourseSlots(Slots):
         if run is not None and before is not None:
             info["shaping"] = self.factory.course.gamma * self._potential(run) - before[0]
             info["progress"] = before[1] - run.steps_left(seats)
-        return seats["reward"].copy(), seats["termination"].copy(), info
+            if self.batch.planes.visits:
+                info["visits"] = self.batch.visits_here()
+        termination = seats["termination"].copy()
+        if self._starts is not None:
+            info["exploring"] = self._starts.exploring.copy()
+            termination[self._starts.watch(self.random)] = CUT_SHORT
+        return seats["reward"].copy(), termination, info
 
     def step_alone(self, action: ArrayLike) -> tuple[Any, float, int, dict[str, Any]]:
-        if self._clear_run is not None or self.batch.trails.size:
+        if self._clear_run is not None or self._starts is not None or self.batch.trails.size:
             return super().step_alone(action)
         observation = self.batch.step_alone(action)
         x, y, z, checkpoints, termination, _, reward, _, *tally = self.batch.runners.item()
@@ -174,6 +197,8 @@ class CourseSlots(Slots):
     def snapshot(self) -> Tree:
         return {
             "batch": self.batch.state._asdict(),
+            "visits": self.batch.visits,
+            "starts": {} if self._starts is None else self._starts.arrays,
             "random": generator_state(self.random),
             "drawn": self._drawn,
             "stock": self._stock.numbers,
@@ -181,6 +206,10 @@ class CourseSlots(Slots):
 
     def restore(self, snapshot: Tree) -> None:
         self.batch.restore(State(**snapshot["batch"]))
+        if len(self.batch.visits):
+            self.batch.visits[:] = snapshot["visits"]
+        if self._starts is not None:
+            fill(self._starts.arrays, snapshot["starts"])
         set_generator(self.random, snapshot["random"])
         self._drawn = int(snapshot["drawn"])
         self._stock = Upcoming(self.factory, snapshot["stock"])

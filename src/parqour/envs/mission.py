@@ -1,5 +1,6 @@
 """Episodes of a mission, played tick by tick. The observation is a View's numbers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -89,6 +90,9 @@ class MissionSlots(Slots):
 
     With `reuse`, each layout that is drawn serves so many episodes. The share of the slots that
     have `exploring_starts` say so in `info["exploring"]`.
+
+    It is far quicker for some slots to play each layout `together`. Once it has served them, their
+    episodes are truncated, and count as exploring.
     """
 
     def __init__(
@@ -98,12 +102,13 @@ class MissionSlots(Slots):
         layouts: Sequence[int] = SEEDS,
         reuse: int = 1,
         exploring_starts: float = 0,
+        together: int = 1,
     ) -> None:
         self.mission, self.count, self.layouts, self.reuse = mission, count, layouts, reuse
         self.time_limit = time_limit(mission)[0]
         self.reset_options = ("layout",) if mission.generator else ()
-        self._size = 1 if mission.generator else count  # Of a group.
-        self._exploring = np.arange(count) < int(exploring_starts * count)
+        self._size = math.gcd(together, count) if mission.generator else count  # Of a group.
+        self._exploring = np.diff((np.arange(count + 1) * exploring_starts).astype(int)) > 0
         self._boxes, self.random = room_for_boxes(), np.random.default_rng(0)
         self._groups: dict[int, Group] = {}
         self._own_random: dict[int, np.random.Generator] = {}
@@ -137,20 +142,25 @@ class MissionSlots(Slots):
             self._groups[0].restart(slots, slots[self._exploring[slots]], self.random)
             return
         named = per_slot(options, "layout", slots, self.count) if "layout" in options else None
-        for index, slot in enumerate(slots.tolist()):
+        for number in np.unique(slots // self._size).tolist():
+            mine = slots // self._size == number
             if named is not None:
-                self._groups[slot] = self._group(int(named[index]))
-            elif slot not in self._groups or not 0 < self._groups[slot].episodes < self.reuse:
-                place = self._own_random.get(slot, self.random).integers(len(self.layouts))
-                self._groups[slot] = self._group(self.layouts[int(place)])
-            only = np.arange(1)
-            self._groups[slot].restart(only, only[: int(self._exploring[slot])], self.random)
+                self._groups[number] = self._group(int(named[mine][0]))
+            elif mine.sum() == self._size and self._has_served(self._groups.get(number)):
+                place = self._own_random.get(number, self.random).integers(len(self.layouts))
+                self._groups[number] = self._group(self.layouts[int(place)])
+            own = slots[mine] % self._size
+            self._groups[number].restart(own, own[self._exploring[slots[mine]]], self.random)
+
+    def _has_served(self, group: Group | None) -> bool:
+        return group is None or not 0 < group.episodes < self.reuse * self._size
 
     def step(self, actions: ArrayLike, idle: Ints = NO_SLOTS) -> tuple[Floats, Ints, Info]:
         chosen = check_actions(actions, self.count, len(self.mission.actions))
         chosen[idle] = -1
         rewards, terminations = np.zeros(self.count), np.full(self.count, CUT_SHORT, np.int8)
         collisions, places = np.zeros(self.count, np.int32), np.full(self.count, NOWHERE)
+        exploring = self._exploring.copy()
         for group, part in self._parts():
             results = rewards[part], terminations[part], collisions[part], places[part]
             if _step(
@@ -159,8 +169,11 @@ class MissionSlots(Slots):
                 group.state = with_room(group.state)
             if len(group.places.visits):
                 group.places.keep(places[part], group.state)
-        exploring: Info = {"exploring": self._exploring.copy()} if self._exploring.any() else {}
-        return rewards, terminations, {"collisions": collisions} | exploring
+            if self.mission.generator and self._size > 1 and self._has_served(group):
+                exploring[part] |= (going := terminations[part] == RUNNING)
+                terminations[part][going] = CUT_SHORT
+        marks: Info = {"exploring": exploring} if exploring.any() else {}
+        return rewards, terminations, {"collisions": collisions} | marks
 
     def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         slots = np.arange(self.count) if slots is None else slots

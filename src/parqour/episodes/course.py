@@ -154,16 +154,19 @@ class Trace(NamedTuple):
         return np.where(visited[place] == keys, self.actions[first[place], slot], 0)
 
 
-def trace(batch: Batch, driver: Driver) -> Trace:
-    """Play with no time limit, and then put the runners back on the start."""
+def trace(batch: Batch, driver: Driver, steps: int | None = None) -> Trace:
+    """Play until each ends or loops, and then put the runners back on the start.
+
+    A driver with memory may leave a loop, so it plays for up to so many `steps` instead.
+    """
     keys, taken = [marker := batch.keys], []
     lengths = np.zeros(len(marker), np.int64)
-    for acted, actions in play(batch, [driver]):
+    for acted, actions in islice(play(batch, [driver]), steps):
         keys.append(batch.keys)
         taken.append(actions)
         lengths += acted
         # A loop is sure to pass a marker that is moved ever less often (Brent, 1980).
-        acted &= keys[-1] != marker
+        acted &= (keys[-1] != marker) | (steps is not None)
         marker = keys[-1] if len(taken).bit_count() == 1 else marker
     batch.keys = keys[0]
     return Trace(np.array(keys[:-1]), np.array(taken), lengths)

@@ -21,13 +21,21 @@ from parqour.evaluation.determinism import check_fixed
 from parqour.evaluation.diagnosis import diagnose
 from parqour.evaluation.sampling import MOST_EPISODES, beside_optimum, sampled_grade
 from parqour.exact.chain import Chain
-from parqour.exact.metrics import Grade, StartMetrics, exact_grade, start_metrics, summarise
+from parqour.exact.metrics import (
+    Grade,
+    StartMetrics,
+    exact_grade,
+    script_metrics,
+    start_metrics,
+    summarise,
+)
 from parqour.exact.solver import Solution
 from parqour.formatting import number
 from parqour.kinds.base import WorldKind
 from parqour.mdps.course import TooManyStatesError
 from parqour.mdps.mdp import Mdp
 from parqour.mdps.reachability import reachable
+from parqour.mdps.routes import Script
 from parqour.races.league import grade_race
 from parqour.sim.layouts import DEFAULT_GRADING, training_layouts
 from parqour.threads import in_threads
@@ -170,10 +178,10 @@ def _tabulated(
     policy: Policy | Floats | None,
     layouts: Sequence[int] | None,
     fixed: bool = True,
-) -> Iterator[tuple[int | None, Mdp, Answers]]:
+) -> Iterator[tuple[int | None, Mdp, Answers | Script]]:
     """As `WorldKind.tabulate`, for the solver's policy too, and for a Q-table."""
 
-    def solved(layout: int | None) -> tuple[int | None, Mdp, Answers]:
+    def solved(layout: int | None) -> tuple[int | None, Mdp, Answers | Script]:
         return layout, (mdp := kind.mdp(layout)), Solution(mdp).best_stationary
 
     if policy is None:
@@ -197,16 +205,22 @@ def _exact_grade(
     layouts: Sequence[int] | None,
     fixed: bool,
 ) -> Grade:
-    def measure(one: tuple[int | None, Mdp, Answers]) -> tuple[StartMetrics, list[str]]:
+    def measure(one: tuple[int | None, Mdp, Answers | Script]) -> tuple[StartMetrics, list[str]]:
         layout, mdp, actions = one
         solution, where = Solution(mdp), f"Layout {layout}: " if kind.generated else ""
-        metrics = start_metrics(solution, actions)._replace(label=np.array([layout]))
+        measured = (
+            script_metrics(solution, actions)
+            if isinstance(actions, Script)
+            else start_metrics(solution, actions)
+        )
+        metrics = measured._replace(label=np.array([layout]))
         return metrics, [where + note for note in solution.notes]
 
     try:
         tables = _tabulated(kind, policy, layouts, fixed)
         if not (kind.has_layouts or kind.sampled_layouts):
             _, mdp, actions = next(tables)
+            assert not isinstance(actions, Script)
             return exact_grade(Solution(mdp), actions)
         parts, notes = zip(*in_threads(measure, tables), strict=True)
     except TooManyStatesError as error:

@@ -15,7 +15,8 @@ from parqour.exact.solver import OPTIMAL_WITHIN, Solution, mean_or_none
 from parqour.exact.untracked import return_bounds
 from parqour.intervals import interval_of, share_interval
 from parqour.mdps.reachability import paths_to
-from parqour.worlds.schema import Model
+from parqour.mdps.routes import Script
+from parqour.worlds.schema import GOAL, Model
 
 WRONG_STORED = 200
 REGRETS_STORED = 10_000
@@ -131,6 +132,26 @@ def start_metrics(solution: Solution, policy: Ints | Floats) -> StartMetrics:
     finish = np.minimum(finish, 1) if mdp.has_goal else unknown  # Chances can sum to 1 + 1e-16.
     figures = (optimum, value, regret, optimal, finish, shortest, steps, collisions, cut_off)
     return StartMetrics(starts, mdp.start_chances, *figures)
+
+
+def script_metrics(solution: Solution, script: Script) -> StartMetrics:
+    """Grade an episode by playing its actions through the solved MDP."""
+    mdp, state, taken = solution.mdp, int(solution.mdp.starts[0]), []
+    outcomes = mdp.outcomes
+    for action in script.actions.tolist():
+        taken.append(outcomes.first[state * mdp.actions + action])
+        state = int(outcomes.next_state[taken[-1]])
+    rewards, in_time = outcomes.reward[taken], taken[: mdp.max_steps]
+    value, optimum = mdp.gamma ** np.arange(len(taken)) @ rewards, solution.start_values[0]
+    regret = optimum - value
+    if regret <= ROUNDING * max(abs(rewards).sum(), abs(optimum)):
+        regret = 0.0
+    optimal = np.nan if np.isnan(regret) else regret <= OPTIMAL_WITHIN * abs(optimum)
+    finished, steps = outcomes.termination[in_time[-1]] == GOAL, len(in_time)
+    shortest = finished and steps == paths_to(mdp, mdp.reaches_goal).steps[mdp.starts[0]]
+    cut_off, collisions = mdp.goes_on[in_time[-1]], outcomes.collisions[in_time].sum(dtype=int)
+    figures = (optimum, value, regret, optimal, finished, shortest, steps, collisions, cut_off)
+    return StartMetrics(mdp.starts, mdp.start_chances, *np.array(figures, float)[:, None])
 
 
 def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade:

@@ -21,7 +21,7 @@ from parqour.episodes.gym import Player
 from parqour.episodes.policy import Adapter, Answers, Policy, Sample, asked_repeatedly, asker
 from parqour.errors import InputError, blame
 from parqour.mdps.mdp import Mdp
-from parqour.mdps.routes import Route, Walker
+from parqour.mdps.routes import Route, Script, Walker
 from parqour.sim.layouts import VALIDATION
 from parqour.videos import Video
 from parqour.worlds.course import Course, CourseOptions
@@ -169,8 +169,8 @@ class WorldKind(ABC, Generic[W_co]):
 
     @property
     def stated_rewards(self) -> Floats:
-        """The rewards that a world with no MDP states, in no order."""
-        return np.zeros(0)
+        """The rewards that the world states, in no order."""
+        return self.mdp().outcomes.reward if self.has_mdp else np.zeros(0)
 
     def slots(self, count: int, **options: Any) -> Slots:
         return MdpSlots(self.mdp(), count, **options)
@@ -261,7 +261,7 @@ class WorldKind(ABC, Generic[W_co]):
 
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, Answers]]:
+    ) -> Iterator[tuple[int | None, Mdp, Answers | Script]]:
         """Yield each layout, its MDP and the policy's answer in each state.
 
         Unless it is known to be `fixed`, it is asked several times, and may raise NotExactError.
@@ -285,6 +285,7 @@ class WorldKind(ABC, Generic[W_co]):
         if not callable(policy):
             return self.mdp(layout).greedy(policy)
         answers = next(self.tabulate(policy, None if layout is None else [layout]))[2]
+        assert not isinstance(answers, Script), "such a policy needs a walker"
         return np.asarray(answers, np.int64) if answers.ndim == 1 else answers.argmax(axis=1)
 
     def walker(self, policy: Policy | Floats, layout: int | None = None) -> Walker:

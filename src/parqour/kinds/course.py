@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from math import prod
+from math import ceil, log, prod
 from typing import Any
 
 import numpy as np
@@ -22,15 +22,24 @@ from parqour.episodes.course import (
     joined,
     observer_of,
     observing,
+    play,
     results_of,
     trace,
 )
-from parqour.episodes.policy import Adapter, Answers, Asker, Policy, asked_repeatedly, asker
+from parqour.episodes.policy import (
+    Adapter,
+    Answers,
+    Asker,
+    NotExactError,
+    Policy,
+    asked_repeatedly,
+    asker,
+)
 from parqour.errors import InputError
 from parqour.kinds.base import ENDS, Listing, Shot, StateLabels, WorldKind
 from parqour.mdps.course import course_mdp, slot_mdp
 from parqour.mdps.mdp import Mdp
-from parqour.mdps.routes import Route
+from parqour.mdps.routes import Route, Script, Walker
 from parqour.sim.batch import Batch
 from parqour.sim.block_planes import Planes, planes_of
 from parqour.sim.keys import unpack
@@ -43,6 +52,8 @@ from parqour.videos import Video
 from parqour.worlds.course import Course, CourseOptions
 from parqour.worlds.reading import World, build_world
 from parqour.worlds.spaces import Batchable
+
+DRAWS_AND_REMEMBERS = "The policy is random and sees where it has been, so it has no exact value."
 
 
 class CourseKind(WorldKind[Course]):
@@ -97,12 +108,18 @@ class CourseKind(WorldKind[Course]):
     def time_limit(self) -> int:
         return self.factory.time_limit
 
+    @property
+    def stated_rewards(self) -> Floats:
+        rules = self.factory.rules
+        return np.append(rules.blocks["reward"], rules.checkpoints.each["reward"])
+
     def slots(self, count: int, **options: Any) -> Slots:
         return CourseSlots(self.world, count, **options)
 
     def training_slots(self, count: int, options: CourseOptions) -> Slots:
         layouts = training_layouts(options.layout, options.train_layouts)
-        named = {key: getattr(options, key) for key in ("runners", "shaping", "reuse", "trails")}
+        keys = ("runners", "reuse", "trails", "exploring_starts")
+        named = {key: getattr(options, key) for key in keys}
         return self.slots(count, layouts=layouts, **named)
 
     def validation_scores(self, policy: Policy, options: CourseOptions, most: int) -> list[float]:
@@ -122,12 +139,17 @@ class CourseKind(WorldKind[Course]):
 
     def as_states(self, batch: Batchable, layout: int | None) -> Ints:
         """Of states that look alike, the first counts."""
+        planes = -1 if self.world.view.visits else None  # They are no part of a state.
         if layout not in self._states_seen:
-            views = self.observer(layout)(np.arange(self.mdp(layout).states))
+            views = np.asarray(self.observer(layout)(np.arange(self.mdp(layout).states)))[
+                :, :planes
+            ]
             numbered = reversed(list(enumerate(views)))
             self._states_seen[layout] = {view.tobytes(): state for state, view in numbered}
         known = self._states_seen[layout]
-        return np.array([known.get(view.tobytes(), -1) for view in self.as_arrays(batch)])
+        return np.array(
+            [known.get(view.tobytes(), -1) for view in self.as_arrays(batch)[:, :planes]]
+        )
 
     def observer(self, layout: int | None = None) -> Callable[[Ints], Batchable]:
         keys = course_mdp(self.factory, layout or 0).keys
@@ -141,19 +163,43 @@ class CourseKind(WorldKind[Course]):
 
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, Answers]]:
+    ) -> Iterator[tuple[int | None, Mdp, Answers | Script]]:
         """Only the states that the policy can reach are asked about."""
         ask = asker(policy, self.observations, len(self.world.actions))
-        layouts = layouts or [0]
+        layouts, remembers = layouts or [0], self.world.view.visits
         if isinstance(policy, Adapter) and policy.takes is None:
             ask(next(batches_of(self.world, layouts[:1])).observe(), None)
         ask = asked_repeatedly(ask, 1 if fixed else 2)
         if isinstance(policy, Adapter) and policy.returns in ("probabilities", "logits"):
+            if remembers:
+                raise NotExactError(DRAWS_AND_REMEMBERS)
             yield from ((layout, *self._chances(ask, layout)) for layout in layouts)
             return
         for batch in batches_of(self.world, layouts):
-            played = trace(batch, observing(lambda views: ask(views, None)))
-            yield from in_threads(partial(_tabulated, batch, played), range(len(batch.numbers)))
+            steps = self._steps_that_count() if remembers else None
+            played = trace(batch, observing(lambda views: ask(views, None)), steps)
+            tabulated: Callable[..., tuple[int, Mdp, Ints | Script]] = (
+                _as_episode if remembers else _tabulated
+            )
+            yield from in_threads(partial(tabulated, batch, played), range(len(batch.numbers)))
+
+    def _steps_that_count(self) -> int:
+        """Below gamma 1 a value has no time limit, but later steps soon add nothing to it."""
+        gamma = self.world.gamma
+        return max(self.time_limit, 0 if gamma in (0, 1) else min(ceil(log(1e-12, gamma)), 50_000))
+
+    def adapt(self, function: Callable[..., Any], **reading: Any) -> Adapter:
+        policy = super().adapt(function, **reading)
+        if self.world.observation == "planes" and not self.world.view.visits:
+            policy.hint = " If it learned with the plane of visits, set the course's view.visits."
+        return policy
+
+    def walker(self, policy: Policy | Floats, layout: int | None = None) -> Walker:
+        if not (callable(policy) and self.world.view.visits):
+            return super().walker(policy, layout)
+        batch, driver = Batch.of(self.factory, [layout or 0]), self.driver(policy, layout or 0)
+        steps = play(batch, [driver])
+        return lambda state: int(next(steps)[1][0])
 
     def _chances(self, ask: Asker, layout: int) -> tuple[Mdp, Floats]:
         (mdp, keys), observe = course_mdp(self.factory, layout), observer_of(self.factory, layout)
@@ -290,3 +336,8 @@ class CourseKind(WorldKind[Course]):
 def _tabulated(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Ints]:
     mdp, keys = slot_mdp(batch, slot)
     return int(batch.numbers[slot]), mdp, played.policy(slot, keys)
+
+
+def _as_episode(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Script]:
+    actions = played.actions[: played.lengths[slot], slot]
+    return int(batch.numbers[slot]), slot_mdp(batch, slot).mdp, Script(actions)

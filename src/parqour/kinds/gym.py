@@ -174,6 +174,7 @@ class GymKind(WorldKind[GymWorld]):
         if isinstance(policy, Adapter) and policy.masks and self._interface.has_mask_method:
             raise NotExactError(MASKS_BY_METHOD)
         _, mdp, actions = next(super().tabulate(policy, layouts, fixed))
+        assert isinstance(actions, np.ndarray)
         if mdp.permitted is not None:
             taken = np.arange(mdp.actions) == actions[:, None] if actions.ndim == 1 else actions > 0
             breaks_mask = (taken & ~mdp.permitted)[reachable(mdp, mdp.starts, taken)].any()

@@ -25,6 +25,7 @@ from parqour.worlds.mission import Mission
 from parqour.worlds.reading import World
 
 GRADED, VALIDATED = range(100), VALIDATION[:20]  # The seeds of a function's missions.
+TOGETHER = 16  # Training envs that share each of those.
 
 
 class MissionKind(WorldKind[Mission]):
@@ -108,7 +109,11 @@ class MissionKind(WorldKind[Mission]):
             return super().slots(count)
         layouts = SEEDS if options.layout is None else [options.layout]
         return self.slots(
-            count, layouts=layouts, reuse=options.reuse, exploring_starts=options.exploring_starts
+            count,
+            layouts=layouts,
+            reuse=options.reuse,
+            together=TOGETHER,
+            exploring_starts=options.exploring_starts,
         )
 
     def validation_scores(

@@ -146,6 +146,7 @@ def _course_pilot(
         margins = 0 if view.whole else ((view.behind, view.ahead), (view.side, view.side))
         framed = np.pad(batch.layouts.ground[0], margins, constant_values=length * width)
         batch.views = batch.views._replace(framed=framed[None])
+    batch.visits[:] = 0  # The first observation counts the start.
 
     def pilot(seen: dict[str, Any]) -> list[str]:
         x, feet, z = (math.floor(seen[f"{axis}Pos"]) for axis in "XYZ")
@@ -153,6 +154,7 @@ def _course_pilot(
         if not (0 <= x < width and 0 <= z < length and 0 <= feet <= height):
             return []
         runner["x"], runner["y"], runner["z"] = x, max(feet, 1), z
+        batch.note_visits()
         stated = batch.rules.checkpoints
         runner["checkpoints"] = stated.passing[runner["checkpoints"], stated.zones[z, x]]["stage"]
         batch.phases[0] = seen["TimeAlive"] // export.TICKS_PER_STEP % batch.rules.period

@@ -15,6 +15,12 @@ LONGEST = 100_000  # Steps of a route that goes round and round.
 Walker: TypeAlias = Ints | Callable[[int], int]
 
 
+class Script(NamedTuple):
+    """The one episode of a policy that has memory, in a world with one start and no chance."""
+
+    actions: Ints
+
+
 class Route(NamedTuple):
     states: list[int]  # One more than there are actions.
     actions: list[int]

@@ -19,8 +19,8 @@ def export_onnx(run: Run, path: Path) -> float:
     """Write `observations` -> `q_values`. Return how far onnxruntime is from the run."""
     check_output(path, "an ONNX model", (".onnx",))
     network = run.network
-    if getattr(run.settings, "network", None) == "lookahead":
-        raise InputError("the look-ahead layer has no form in ONNX. Train with --network plain.")
+    if getattr(run.settings, "retired", {}).get("network") == "lookahead":
+        raise InputError("the look-ahead layer has no form in ONNX. Train a new run.")
     with needing_extra("onnx"):
         import onnxruntime
         import onnxscript  # noqa: F401
@@ -46,6 +46,8 @@ def export_onnx(run: Run, path: Path) -> float:
     assert program is not None
     model = program.model_proto
     model.producer_name = "Parqour"
+    if getattr(network, "needs_visits", False):
+        model.metadata_props.add(key="view.visits", value="true")
     for node in model.graph.node:  # These hold the paths of this machine's source files.
         del node.metadata_props[:]
     data = model.SerializeToString()

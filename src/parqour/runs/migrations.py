@@ -3,11 +3,22 @@
 from copy import deepcopy
 from typing import Any
 
-from parqour.agents.dqn.settings import SIMPLE
+from parqour.agents.dqn.settings import DqnSettings
 from parqour.runs.folder import FORMAT, run_id
 from parqour.sim.layouts.factory import Factory
 from parqour.worlds.course import Course
 from parqour.worlds.schema import validate
+
+# What the DQN's settings of format 2 are when they do nothing.
+_ADDED_IN_FORMAT_2 = {
+    "optimiser": "adam",
+    "averaging": 1.0,
+    "gap_widening": 0.0,
+    "trace_decay": 1.0,
+    "exploring_starts": 0.0,
+    "stop_at": None,
+    "rescale": False,
+}
 
 
 def migrated(keys: dict[str, Any]) -> dict[str, Any]:
@@ -31,7 +42,7 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
         if "map" in drawn:
             drawn["map"] = "\n".join("".join(row.split()) for row in drawn["map"].splitlines())
     if keys["settings"].get("agent") == "dqn":
-        keys["settings"] = SIMPLE | {"rescale": False} | keys["settings"]
+        keys["settings"] = _ADDED_IN_FORMAT_2 | keys["settings"]
         if keys["settings"]["network"] == "plain" and world.get("observation") == "planes":
             keys["settings"]["network"] = "strided"
     if world["kind"] == "course":
@@ -53,5 +64,13 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_2(keys: dict[str, Any]) -> dict[str, Any]:
+    """The DQN had other networks and more settings, which are kept apart as `retired`."""
     keys["world"]["rules_version"] = 2
+    if (settings := keys["settings"]).get("agent") == "dqn":
+        retired = {
+            key: settings.pop(key) for key in [*settings] if key not in DqnSettings.model_fields
+        }
+        settings["retired"] = retired | {"network": settings["network"]}
+        settings["network"] = "own" if settings["network"] == "own" else "plain"
+        settings["visits"] = False
     return keys

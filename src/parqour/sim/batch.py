@@ -29,6 +29,7 @@ from parqour.sim.observe import (
 )
 from parqour.sim.state import RUNNER, Layout, layout_in
 from parqour.sim.step import reset, step
+from parqour.sim.visits import count_visits, show_visits
 from parqour.sim.voxels import index_pieces
 from parqour.threads import in_parts
 from parqour.worlds.course import MAX_RUNNERS
@@ -64,9 +65,12 @@ class Batch(Pinning):
         )
         self.numbers, self.phases, self.runners, self.random = self.state
         self.trails = np.zeros((slots, 0), RUNNER)
+        self.visits = np.zeros((0, factory.length, factory.width), np.uint8)
         self._all_seats, self._shape = np.arange(len(self.seats)), self.planes.shape
         least_bytes = 1_000_000 if self.layouts.pieces.size else 3_000_000
         self._worth_a_thread = 1 + least_bytes // math.prod(self._shape)
+        if self.planes.visits:
+            self.keep_visits()
 
     @classmethod
     def of(cls, factory: Factory, numbers: Sequence[int], runners: int = 1, seed: int = 0) -> Self:
@@ -95,6 +99,28 @@ class Batch(Pinning):
                 f"the start is too small for {self.runners.shape[1]} runners: each needs a safe "
                 "cell from two rows behind it to three ahead. Race fewer, or widen the course."
             )
+        self._forget_visits(slots)
+
+    def keep_visits(self) -> None:
+        """From now on, `visits` [seats, z, x] counts each episode's start and steps, by cell."""
+        if not len(self.visits):
+            self.visits = np.zeros((len(self.seats), *self.visits.shape[1:]), np.uint8)
+            self._forget_visits(slice(None))
+
+    def note_visits(self) -> None:
+        """Count the cell that each runner is in, as every step does."""
+        if len(self.visits):
+            count_visits(self.visits, self.seats)
+
+    def visits_here(self) -> np.ndarray:
+        """Return [seats]: how often each runner has been in its present cell, this time too."""
+        return self.visits[self._all_seats, self.seats["z"], self.seats["x"]]
+
+    def _forget_visits(self, slots: np.ndarray | slice) -> None:
+        if len(self.visits):
+            seats = self._all_seats.reshape(self.runners.shape)[slots].ravel()
+            self.visits[seats] = 0
+            self.visits[seats, self.seats["z"][seats], self.seats["x"][seats]] = 1
 
     def restore(self, state: State) -> None:
         self.load(np.arange(len(self.numbers)), self.factory.draw(state.numbers))
@@ -104,6 +130,9 @@ class Batch(Pinning):
     def mirror(self, other: "Batch") -> None:
         """Show, in this batch's own view, whatever happens from now on in another of its course."""
         self.restore(other.state)
+        if self.planes.visits:
+            other.keep_visits()
+            self.visits = other.visits
         self.state = other.state
         self.numbers, self.phases, self.runners, self.random = self.state
 
@@ -117,11 +146,13 @@ class Batch(Pinning):
             _step_alone(self.pin, checked, self.trails)
         else:
             _step_crowds(self.pin, checked)
+        self.note_visits()
 
     def step_alone(self, action: object) -> np.ndarray:
         """Take an action in a batch of one seat, and return what it then observes."""
         actions = np.array([check_action(action, len(self.rules.actions))])
         _step_alone(self.pin, actions, self.trails)
+        self.note_visits()
         return self.observe()[0]
 
     def keep_trails(self) -> None:
@@ -137,8 +168,10 @@ class Batch(Pinning):
 
         def look(part: slice) -> None:
             _observe(pin, seats[part], out[part])
-            if self._shape[0] > len(PLANES):
+            if self._shape[0] > len(PLANES) + self.planes.visits:
                 _add_planes(pin, self.planes, seats[part], np.zeros(1, RUNNER), out[part])
+            if self.planes.visits:
+                show_visits(self.views, self.visits, self.seats, seats[part], out[part])
 
         in_parts(look, len(seats), self._worth_a_thread)
         return out
@@ -152,8 +185,12 @@ class Batch(Pinning):
 
     @keys.setter
     def keys(self, keys: np.ndarray) -> None:
-        shaped = keys.astype(np.int64).reshape(self.runners.shape)
-        _set_keys(self.pin, shaped)
+        self.restart_at(np.arange(len(self.runners)), keys)
+
+    def restart_at(self, slots: np.ndarray, keys: np.ndarray) -> None:
+        """Begin an episode at a state in each of `slots`, on the layout that it has."""
+        _set_keys(self.pin, slots, keys.astype(np.int64).reshape(len(slots), -1))
+        self._forget_visits(slots)
 
 
 def _empty_views(factory: Factory, planes: Planes, slots: int) -> Views:
@@ -315,8 +352,9 @@ def _read_keys(pin: Pin, keys: np.ndarray) -> None:
 
 
 @kernel
-def _set_keys(pin: Pin, keys: np.ndarray) -> None:
+def _set_keys(pin: Pin, slots: np.ndarray, keys: np.ndarray) -> None:
     rules, layouts, _, state = unpin(pin)
-    for slot, number in np.ndindex(keys.shape):
+    for index, number in np.ndindex(keys.shape):
+        slot = slots[index]
         runner = state.runners[slot, number]
-        state.phases[slot] = from_key(rules, layout_in(layouts, slot), keys[slot][number], runner)
+        state.phases[slot] = from_key(rules, layout_in(layouts, slot), keys[index][number], runner)

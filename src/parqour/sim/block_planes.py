@@ -35,7 +35,8 @@ class Planes(NamedTuple):
     movers: int  # The first of [steps, mover_levels, 2] planes: a block, and then its motion.
     steps: int
     mover_levels: int
-    phase_digits: int  # The last planes hold the movers' phase in base 256, lowest digit first.
+    phase_digits: int  # So many planes hold the movers' phase in base 256, lowest digit first.
+    visits: int  # 1 if the plane of visits comes after all those.
 
     @property
     def phase(self) -> int:
@@ -44,11 +45,13 @@ class Planes(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.phase + self.phase_digits, self.rows, self.columns
+        return self.phase + self.phase_digits + self.visits, self.rows, self.columns
 
 
 def planes_of(factory: Factory) -> Planes:
     view, rules = factory.course.view, factory.rules
+    if view.visits and factory.course.observation != "planes":
+        raise InputError("view.visits: a first-person picture has no plane for it. Leave it out.")
     levels = rules.palette.shape[1] * view.blocks
     planes = Planes(
         *((factory.length, factory.width) if view.whole else view.window),
@@ -57,6 +60,7 @@ def planes_of(factory: Factory) -> Planes:
         steps=rules.period if view.future == "all" else view.future,
         mover_levels=factory.mover_levels,
         phase_digits=2 if view.phase and rules.period > 1 else 0,
+        visits=int(view.visits),
     )
     if (size := np.prod(planes.shape)) > MAX_BYTES:
         raise InputError(
@@ -117,7 +121,7 @@ def add_movers(
 ) -> None:
     """Write the planes of `view.future` and `view.phase` in `out`, which starts zeroed."""
     for digit in range(planes.phase_digits):
-        out[len(out) - planes.phase_digits + digit] = phase >> 8 * digit & FULL
+        out[len(out) - planes.visits - planes.phase_digits + digit] = phase >> 8 * digit & FULL
     north, west = corner(views, runner)
     for step in range(planes.steps):
         now = (phase + step) % rules.period

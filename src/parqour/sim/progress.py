@@ -44,10 +44,13 @@ def clear_run(factory: Factory) -> ClearRun:
     shape = (len(checkpoints.latest), *targets[0].shape)
     values, steps = np.full(shape, rules.command_reward + finish_reward), np.zeros(shape, np.int32)
     marks_left = ahead(checkpoints)[:, marked].sum(axis=1)
+    line_zones = len(checkpoints.each) - len(marked) + 1
     for left, target in enumerate(reversed(targets)):
         stages = np.flatnonzero(marks_left == left)[:, None]
         for distance, (cells, nearer) in enumerate(_rings_round(target), start=1):
-            passing = checkpoints.passing[stages, checkpoints.zones[nearer]]
+            # Only its target's mark counts. A later one on the way would lose it this one.
+            zones = checkpoints.zones[nearer]
+            passing = checkpoints.passing[stages, zones if distance == 1 else zones % line_zones]
             here, then = (stages, *cells), (passing["stage"], *nearer)
             rest = finish_reward if (left, distance) == (0, 1) else gamma * values[then]
             values[here] = rules.command_reward + passing["reward"] + rest

@@ -93,7 +93,7 @@ def _changed_settings(run: Run, named: dict[str, object]) -> list[str]:
     """Return the settings that differ from the defaults for a run of its length."""
     settings = run.settings.model_dump()
     budget = {key: settings[key] for key in ("steps", "episodes")}
-    harmless = {"seed", "checkpoint_seconds", "tensorboard", "device", "threads", *budget}
+    harmless = {"seed", "checkpoint_seconds", "tensorboard", "device", *budget}
     first = {"steps": settings.get("schedule_steps", settings["steps"])}  # Before any resume.
     differences = (
         [

@@ -189,7 +189,7 @@ def _settings(run: Run) -> list[tuple[str, Any, str | None]]:
     return [
         (name, f"{value:.10g}" if isinstance(value, float) else value, fields[name].description)
         for name, value in run.settings
-        if value is not None
+        if value not in (None, {})
     ]
 
 

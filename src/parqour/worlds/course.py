@@ -67,6 +67,7 @@ class View(Model):
     # Adds planes that show the movers at so many steps from now on, or for their whole period.
     future: Annotated[int, Field(ge=0, le=1_000)] | Literal["all"] = 0
     phase: bool = False  # Adds planes that count the steps since the movers' period began.
+    visits: bool = False  # Adds a last plane, of how often this episode has been in each cell.
 
     @property
     def window(self) -> tuple[int, int]:
@@ -158,7 +159,12 @@ class Course(WorldModel):
         if self.observation == "pixels":
             return f"a first-person picture of {self.view.pixels} x {self.view.pixels} pixels"
         rows, columns = self.view.window
-        return "the whole course" if self.view.whole else f"{rows} x {columns} cells round it"
+        cells = "the whole course" if self.view.whole else f"{rows} x {columns} cells round it"
+        return cells + ", and how often it had visited each cell" * self.view.visits
+
+    def viewed(self, **changes: object) -> Self:
+        """Return this course with some keys of its view changed."""
+        return self.model_copy(update={"view": self.view.model_copy(update=changes)})
 
     def numbered_as(self, other: "Course") -> Self:
         """Return this course with every block that `other` has under the number that it has there.

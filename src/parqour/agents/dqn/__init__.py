@@ -1,4 +1,4 @@
-"""The deep Q-network (Mnih et al., 2015). PyTorch is imported by these modules alone."""
+"""Deep Q-learning with replay. PyTorch is imported by these modules alone."""
 
 from __future__ import annotations
 
@@ -37,21 +37,26 @@ class Dqn(Family[DqnSettings]):
     def learner(
         self, kind: WorldKind[World], settings: DqnSettings, network: Module | None = None
     ) -> Iterator[Learner]:
-        import torch
-
+        from parqour.agents.dqn.defaults import observed
         from parqour.agents.dqn.learner import DqnLearner
-        from parqour.agents.dqn.network import build_network, uses_course_encoder
+        from parqour.agents.dqn.legacy.learner import CarriedOnLearner
+        from parqour.agents.dqn.loop_breaker import loop_breaker_for
+        from parqour.agents.dqn.network import build_network, tuned_torch
+        from parqour.envs.aids import TrainingAids
         from parqour.envs.base import BatchEnv
 
-        threads = torch.get_num_threads()
+        kind = observed(kind, settings)
         with BatchEnv(kind.training_slots(settings.envs, settings.course_options)) as env:
             online = build_network(kind, settings, network)
-            torch.set_num_threads(settings.threads)
-            try:
-                reorder = kind.observes_planes and not uses_course_encoder(kind, settings)
-                yield DqnLearner(env, online, settings, planes_first=reorder)
-            finally:
-                torch.set_num_threads(threads)
+            with tuned_torch(settings):
+                learner = CarriedOnLearner if settings.retired else DqnLearner
+                aided = TrainingAids(env) if settings.shaping else env
+                yield learner(aided, online, settings, loop_breaker_for(kind, settings))
+
+    def sees(self, kind: WorldKind[World], settings: DqnSettings) -> str:
+        from parqour.agents.dqn.defaults import observed
+
+        return super().sees(observed(kind, settings), settings)
 
     def policy(
         self,
@@ -60,9 +65,10 @@ class Dqn(Family[DqnSettings]):
         weights: Weights,
         network: Module | None = None,
     ) -> TrainedPolicy:
+        from parqour.agents.dqn.defaults import observed
         from parqour.agents.dqn.policy import NetworkPolicy
 
-        return NetworkPolicy(kind, settings, weights, network)
+        return NetworkPolicy(observed(kind, settings), settings, weights, network)
 
     def divergence_cause(self, settings: DqnSettings) -> str:
         return (
@@ -75,6 +81,3 @@ class Dqn(Family[DqnSettings]):
 
     def keeps_best(self, settings: DqnSettings) -> bool:
         return settings.keep_best
-
-    def cores(self, settings: DqnSettings) -> int:
-        return settings.threads

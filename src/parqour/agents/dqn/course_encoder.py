@@ -1,4 +1,4 @@
-"""The plain network's encoder for a course: convolutions close by, and a dense layer beyond."""
+"""The encoder for a course: convolutions close by, and a dense layer over the whole view."""
 
 import numpy as np
 import torch
@@ -6,81 +6,76 @@ from torch import Tensor, nn
 
 from parqour.sim.block_planes import planes_of
 from parqour.sim.layouts.factory import Factory
-from parqour.sim.observe import FULL, PLANES, REWARD, describe_palette
-from parqour.worlds.course import CourseOptions, View
+from parqour.sim.observe import FULL, LEVEL, PLANES, RAISED, UNSAFE, describe_palette
 
-CLOSE = View(ahead=4, behind=2, side=3)  # What the convolutions cover.
-WARY = View(ahead=8, behind=2, side=4)  # Or, where a dead end can be deadly, this.
-FAR_FEATURES = 96
-
-
-def close_by(view: View, close: View = CLOSE) -> tuple[slice, slice]:
-    """Return the rows and the columns of a view that are within `close` of the runner."""
-    behind, side = min(view.behind, close.behind), min(view.side, close.side)
-    rows = slice(view.behind - behind, view.behind + min(view.ahead, close.ahead) + 1)
-    return rows, slice(view.side - side, view.side + side + 1)
+WINDOW = 11  # The convolutions cover so many rows and columns: enough to see where a pad lands.
+FAR_FEATURES = 64
+RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(len(PLANES))
 
 
-def telling_planes(factory: Factory, options: CourseOptions) -> tuple[list[int], list[int]]:
-    """Return the planes that can tell a learner anything: close by, and further off.
+def inputs_of(factory: Factory, races: bool) -> tuple[list[int], list[tuple[int, int]]]:
+    """Return the planes that are read as amounts, and the (plane, byte) pairs read as yes or no.
 
-    Reading a plane takes most of a network's time, so those that stay blank are left out.
+    The bytes of the last two standard planes are codes, so each that the course has gets an input.
     """
-    course, rules, moving = factory.course, factory.rules, factory.mover_levels > 0
-    words = describe_palette(rules)
-    grounded = np.bitwise_or.reduce(words[1])
-    far = {name for index, name in enumerate(PLANES) if grounded >> 8 * index & FULL}
-    if (
-        options.shaping
-        and not factory.draws_goal
-        and not ((words[1] >> REWARD & FULL) % FULL).any()
-    ):
-        far.discard("reward")  # It shows only the last row, which shaping has accounted for.
-    # A marked cell, unlike a line, has to be steered for.
-    if course.checkpoint_cells or (not options.shaping and len(rules.checkpoints.each)):
-        far.add("checkpoint")
-    close = far | {"hazard"} | ({"drop"} if course.jumps else set())
-    if moving:
-        close |= {"drop", "next", "after_next"}
-    if options.runners > 1:
-        close.add("runners")
     added = range(len(PLANES), planes_of(factory).shape[0])
-    return [*sorted(map(PLANES.index, close)), *added], sorted(map(PLANES.index, far))
+    amounts = [RISE, DROP, HAZARD, CHECKPOINT, REWARD, *[RUNNERS] * races, *added]
+    flags = [(RISE, 0), (DROP, FULL), (HAZARD, FULL)]
+    flags += [(added[-1], 0)] if factory.course.view.visits else []
+    words = describe_palette(factory.rules)
+    for plane in (NEXT, AFTER_NEXT):
+        codes = set(np.unique(words >> 8 * plane & FULL).tolist()) - {0}
+        codes |= {UNSAFE, LEVEL, RAISED} if factory.mover_levels else set()
+        flags += [(plane, code) for code in sorted(codes)]
+    return amounts, flags
+
+
+def _window(size: int, runner: int) -> slice:
+    """Return WINDOW places of `size`, as nearly centred on the runner as they can be."""
+    first = max(0, min(runner - WINDOW // 2, size - WINDOW))
+    return slice(first, min(size, first + WINDOW))
 
 
 class CourseEncoder(nn.Module):
-    """uint8 [batch, planes, rows, columns], centred on the runner -> [batch, features]."""
+    """uint8 [batch, planes, rows, columns], round the runner -> [batch, features]."""
 
-    close_planes: Tensor
-    far_planes: Tensor
+    amounts: Tensor
+    flag_planes: Tensor
+    flag_bytes: Tensor
+    units: Tensor
 
-    def __init__(self, factory: Factory, options: CourseOptions) -> None:
+    def __init__(self, factory: Factory, races: bool) -> None:
         super().__init__()
-        course, (_, rows, columns) = factory.course, planes_of(factory).shape
-        close, far = telling_planes(factory, options)
-        self.register_buffer("close_planes", torch.tensor(close), persistent=False)
-        self.register_buffer("far_planes", torch.tensor(far), persistent=False)
-        self.first_row = 0 if course.goes_north else course.view.behind
-        self.rows, self.columns = close_by(course.view, WARY if factory.can_fail else CLOSE)
-        if factory.can_fail:  # So wide a window is worth its time only where the runner can go.
-            self.rows = slice(max(self.rows.start, self.first_row), self.rows.stop)
-
+        view, (amounts, flags) = factory.course.view, inputs_of(factory, races)
+        planes, codes = torch.tensor(flags).T
+        buffers = {"amounts": torch.tensor(amounts), "flag_planes": planes}
+        for name, values in (buffers | {"flag_bytes": codes.byte()[:, None, None]}).items():
+            self.register_buffer(name, values, persistent=False)
+        rows, columns = view.window
+        self.rows, self.columns = _window(rows, view.behind), _window(columns, view.side)
         size = [part.stop - part.start for part in (self.rows, self.columns)]
         # With an even size, the stride would leave the last row out.
-        padding = [1 if length < 5 or length % 2 == 0 else 0 for length in size]
+        down, across = (int(length < 5 or length % 2 == 0) for length in size)
+        channels = len(amounts) + len(flags)
         self.close = nn.Sequential(
-            nn.Conv2d(len(close), 16, 3, padding=(padding[0], padding[1])),
-            nn.ReLU(),
-            nn.Conv2d(16, 32, 3, stride=2, padding=(padding[0], padding[1])),
-            nn.ReLU(),
+            nn.Conv2d(channels, 16, 3, padding=(down, across)),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(16, 32, 3, stride=2, padding=(down, across)),
+            nn.ReLU(inplace=True),
         ).to(memory_format=torch.channels_last)
-        self.far = nn.Linear(len(far) * (rows - self.first_row) * columns, FAR_FEATURES)
-        self.features = self.close(torch.zeros(1, len(close), *size)).numel() + FAR_FEATURES
+        self.far = nn.Linear(len(amounts) * rows * columns, FAR_FEATURES)
+        self.features = self.close(torch.zeros(1, channels, *size)).numel() + FAR_FEATURES
+        units = torch.tensor([1 / 128] * len(amounts) + [1.0] * len(flags))
+        self.register_buffer("units", units[:, None, None], persistent=False)
 
     def forward(self, planes: Tensor) -> Tensor:
-        far = planes.index_select(1, self.far_planes)[:, :, self.first_row :].float().flatten(1)
-        close = planes[:, :, self.rows, self.columns].index_select(1, self.close_planes)
-        close = self.close(close.to(torch.float32, memory_format=torch.channels_last) / 128)
+        amounts = planes.index_select(1, self.amounts)
+        near = planes[:, :, self.rows, self.columns].contiguous()
+        flags = near.index_select(1, self.flag_planes) == self.flag_bytes
+        close = torch.cat([amounts[:, :, self.rows, self.columns], flags.byte()], dim=1)
+        close = close.to(torch.float32, memory_format=torch.channels_last).mul_(self.units)
         # Scaling the weights is quicker than scaling a batch.
-        far = nn.functional.linear(far, self.far.weight / FULL, self.far.bias).relu()
-        return torch.cat([close.permute(0, 2, 3, 1).flatten(1), far], dim=1)
+        far = nn.functional.linear(
+            amounts.flatten(1).float(), self.far.weight / FULL, self.far.bias
+        )
+        return torch.cat([self.close(close).permute(0, 2, 3, 1).flatten(1), far.relu()], dim=1)

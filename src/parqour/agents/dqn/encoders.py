@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from parqour.arrays import Floats
 
-WIDEST_BOUND = 1e4  # An env that states a wider one means that there is none.
+FURTHEST = 5  # Deviations from the mean, as a number that has seldom changed has almost none.
 
 
 class Convolutions(nn.Module):
@@ -66,20 +65,24 @@ class StateEmbedding(nn.Module):
         return self.embedding(states - self.first)
 
 
-class Flatten(nn.Module):
-    """For any other array. With `rescale`, a number that has two bounds goes from -2 to 2."""
+class Standardised(nn.Module):
+    """For any other array: (x - mean) / deviation, by the statistics of all training batches."""
 
-    middle: Tensor
-    unit: Tensor
+    mean: Tensor
+    variance: Tensor
+    batches: Tensor
 
-    def __init__(self, space: Box, rescale: bool) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        low, high = (bound.astype(float).ravel() for bound in (space.low, space.high))
-        bounded = rescale & (low < high) & (np.maximum(abs(low), abs(high)) < WIDEST_BOUND)
-        low, high = np.where(bounded, low, -2), np.where(bounded, high, 2)
-        for name, values in (("middle", (low + high) / 2), ("unit", (high - low) / 4)):
-            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
-        self.features = len(low)
+        self.features = features
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("variance", torch.ones(features))
+        self.register_buffer("batches", torch.zeros(()))
 
     def forward(self, observations: Tensor) -> Tensor:
-        return (observations.reshape(len(observations), -1).float() - self.middle) / self.unit
+        x = observations.reshape(observations.shape[0], self.features).float()
+        if self.training:
+            share = 1 / self.batches.add_(1)
+            self.mean.lerp_(x.mean(dim=0), share)
+            self.variance.lerp_((x - self.mean).square().mean(dim=0), share)
+        return ((x - self.mean) * (self.variance + 1e-8).rsqrt()).clamp(-FURTHEST, FURTHEST)

@@ -1,19 +1,26 @@
 """Q-networks, sized from the observation. Each takes a batch just as the env gives it."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from parqour.agents.dqn.course_encoder import CourseEncoder
-from parqour.agents.dqn.encoders import Convolutions, Flatten, GridPicture, StateEmbedding
+from parqour.agents.dqn.defaults import seen_from_runner
+from parqour.agents.dqn.encoders import Convolutions, GridPicture, Standardised, StateEmbedding
 from parqour.agents.dqn.head import Head
-from parqour.agents.dqn.lookahead import LookAheadNetwork
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.errors import InputError
 from parqour.kinds.base import WorldKind
 from parqour.sim.layouts.factory import Factory
 from parqour.worlds.reading import World
+
+AT_ONCE = 256  # Observations. More no longer fit in the processor's cache.
+SMALLEST_PICTURE = 3 * 16 * 16  # Fewer bytes, such as MiniGrid's, are codes and not colours.
 
 
 class UserNetwork(nn.Module):
@@ -66,42 +73,54 @@ def build_network(
         return wrapped
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
-        if settings.network == "lookahead":
-            return LookAheadNetwork(kind.as_course("look ahead"), settings).eval()
+        if settings.retired:
+            from parqour.agents.dqn.legacy.networks import stored_network
+
+            if (stored := stored_network(kind, settings)) is not None:
+                return stored.eval()
         encoder = _encoder_for(kind, settings)
         return nn.Sequential(encoder, Head(encoder.features, actions, settings)).eval()
 
 
-def uses_course_encoder(kind: WorldKind[World], settings: DqnSettings) -> bool:
-    if settings.network != "plain" or not kind.has_layouts:
-        return False
-    course = kind.as_course("train")
-    return course.observation == "planes" and not course.view.whole
-
-
 def _encoder_for(
     kind: WorldKind[World], settings: DqnSettings
-) -> CourseEncoder | GridPicture | StateEmbedding | Convolutions | Flatten:
+) -> CourseEncoder | GridPicture | StateEmbedding | Convolutions | Standardised:
     space = kind.learner_spaces[0]
-    if uses_course_encoder(kind, settings):
-        return CourseEncoder(Factory(kind.as_course("train")), settings.course_options)
+    if (course := seen_from_runner(kind)) is not None:
+        return CourseEncoder(Factory(course), races=settings.runners > 1)
     if (planes := kind.map_planes()) is not None:
         return GridPicture(planes)
     if isinstance(space, spaces.Discrete):
         return StateEmbedding(int(space.start), int(space.n), settings.hidden)
     assert isinstance(space, spaces.Box)
-    if len(space.shape) == 3 and space.dtype == np.uint8:
-        return Convolutions(
-            space.shape, planes_last=not kind.observes_planes and space.shape[2] <= 4
-        )
-    return Flatten(space, settings.rescale)
+    is_picture = len(space.shape) == 3 and space.dtype == np.uint8
+    if is_picture and math.prod(space.shape) >= SMALLEST_PICTURE:
+        return Convolutions(space.shape, not kind.observes_planes and space.shape[2] <= 4)
+    return Standardised(math.prod(space.shape))
 
 
-def q_values(network: nn.Module, observations: np.ndarray) -> np.ndarray:
+@contextmanager
+def tuned_torch(settings: DqnSettings) -> Iterator[None]:
+    """The built-in networks are fastest on one thread. A user's own gets PyTorch as it is.
+
+    Large batches are multiplied in bfloat16, on a processor that has it.
+    """
+    threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
+    torch.set_num_threads(threads if settings.network == "own" else 1)
+    torch.set_float32_matmul_precision("medium" if settings.overlap else precision)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_float32_matmul_precision(precision)
+
+
+def q_values(network: nn.Module, observations: np.ndarray, at_once: int = AT_ONCE) -> np.ndarray:
     """Return Q, [batch, actions], without gradients."""
     device = next(network.parameters()).device
     with torch.no_grad():
-        return network(as_tensor(observations, device)).cpu().numpy()
+        parts = as_tensor(observations, device).split(at_once)
+        return torch.cat([*map(network, parts)]).cpu().numpy()
 
 
 @torch.no_grad()
@@ -132,3 +151,18 @@ def set_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
     except RuntimeError as error:
         detail = str(error).splitlines()[-1].strip()
         raise InputError(f"the policy does not fit the world's network: {detail:.200}") from None
+
+
+def choose_device(settings: DqnSettings) -> torch.device:
+    """The built-in networks are small, and no device has been measured faster on them."""
+    name: str = (
+        "cpu" if settings.device == "auto" and settings.network != "own" else settings.device
+    )
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(device for device, here in present.items() if here)
+    if not present[name]:
+        raise InputError(f"device: PyTorch finds no {name} device here. Use --device cpu.")
+    if name == "cuda":
+        torch.backends.cudnn.deterministic = True  # One seed gives one run.
+    return torch.device(name)

@@ -13,6 +13,7 @@ from parqour.states import Tree
 _CONSTANTS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
 MUON_RATE = 10  # Times the learning rate.
 MUON_MOMENTUM = 0.9
+WEIGHT_DECAY = 0.1  # Of the matrices that Muon moves, as its steps never shrink by themselves.
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
@@ -59,6 +60,7 @@ class Optimiser:
                 momentum.lerp_(gradient, 1 - MUON_MOMENTUM)
                 step = orthogonalised(gradient.lerp(momentum, MUON_MOMENTUM).flatten(1))
                 size = MUON_RATE * rate * max(1, len(step) / step.shape[1]) ** 0.5
+                matrix.mul_(1 - MUON_RATE * rate * WEIGHT_DECAY)
                 matrix.sub_(step.reshape(matrix.shape), alpha=size)
 
     def snapshot(self) -> Tree:

@@ -9,7 +9,8 @@ from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from parqour.agents.dqn.network import build_network, q_values, set_weights
+from parqour.agents.dqn.loop_breaker import loop_breaker_for
+from parqour.agents.dqn.network import AT_ONCE, build_network, q_values, set_weights
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.policy import TrainedPolicy
 from parqour.arrays import Bools, Floats, Ints, Weights
@@ -19,8 +20,11 @@ from parqour.mdps.mdp import masked_argmax
 from parqour.worlds.reading import World
 from parqour.worlds.spaces import Batchable
 
-AT_ONCE = 512  # Observations that a network is given together.
 CELLS_AT_ONCE = 10**6  # Of the pictures that it draws of a grid.
+NEEDS_VISITS = (
+    "this network also sees a plane of the cells that it has visited. Play it in run.make_env(), "
+    'or make the env with view={"visits": True}.'
+)
 
 
 class TrainedNetwork(nn.Module):
@@ -32,16 +36,16 @@ class TrainedNetwork(nn.Module):
         super().__init__()
         self.network, self.reward_scale = network, settings.reward_scale
         self.bytes = kind.learner_spaces[0].dtype == np.uint8
-        self.mirrored = kind.as_course("mirror").mirrored_actions if settings.mirror else None
+        self.needs_visits = bool(settings.visits)
+        self.shape = kind.learner_spaces[0].shape
+        self.loop_breaker = loop_breaker_for(kind, settings)
 
     def forward(self, observations: Tensor) -> Tensor:
+        if self.needs_visits and observations.shape[1:] != self.shape:
+            raise InputError(NEEDS_VISITS)
         observations = observations.to(torch.uint8) if self.bytes else observations
-        q = self.network(observations)
-        if (
-            self.mirrored is not None
-        ):  # The rules are the same from the other side, and its errors are not.
-            q = (q + self.network(observations.flip(-1))[:, list(self.mirrored)]) / 2
-        return q / self.reward_scale
+        q = self.network(observations) / self.reward_scale
+        return q if self.loop_breaker is None else q + self.loop_breaker(observations)
 
 
 class NetworkPolicy(TrainedPolicy):
@@ -57,13 +61,13 @@ class NetworkPolicy(TrainedPolicy):
         return masked_argmax(self.q_values(batch), mask)
 
     def q_values(self, batch: Batchable) -> Floats:
+        planes = (self.kind.learner_spaces[0].shape or (0,))[0]
+        if self.settings.visits and np.shape(batch)[1:2] == (planes - 1,):
+            raise InputError(NEEDS_VISITS)
         return self._of_arrays(self.kind.as_arrays(batch))
 
     def _of_arrays(self, observations: NDArray[np.number]) -> Floats:
-        parts = np.array_split(observations, -(-len(observations) // self._at_once))
-        return np.concatenate(
-            [q_values(self._network, np.ascontiguousarray(part)) for part in parts]
-        )
+        return q_values(self._network, np.ascontiguousarray(observations), self._at_once)
 
     def module(self) -> nn.Module:
         return deepcopy(self._network)
@@ -93,4 +97,8 @@ class NetworkPolicy(TrainedPolicy):
         own = None if self._own is None else deepcopy(self._own).cpu()
         network = build_network(self.kind, self.settings, own)
         set_weights(network, self.weights)
+        if self.settings.retired.get("mirror"):
+            from parqour.agents.dqn.legacy.networks import Mirrored
+
+            network = Mirrored(network, self.kind)
         return TrainedNetwork(network, self.kind, self.settings).eval()

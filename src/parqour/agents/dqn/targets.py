@@ -30,13 +30,15 @@ def td_loss(q_taken: Tensor, target: Tensor) -> Tensor:
     return huber_loss(q_taken, target, reduction="none")
 
 
-def row_discount(per_row: float, progress: np.ndarray | int) -> np.ndarray:
-    """Return per_row ^ progress, [envs]: a discount by distance along a course, and not by time.
+def widened(
+    reward: np.ndarray, q_best: np.ndarray, q_taken: np.ndarray, share: float
+) -> np.ndarray:
+    """Return r - share (max_a Q(s, a) - Q(s, taken)), all [envs].
 
-    Discounted by time, standing still for ever has a finite cost, and can beat a costly finish.
-    Here it has none, and a step back undoes the discount of a step on. A fall counts as one step.
+    This is advantage learning (Bellemare et al., 2016). The best action keeps its value and the
+    rest fall further below it, so that small errors in Q change fewer choices.
     """
-    return per_row ** np.maximum(progress, -1.0)
+    return reward - share * (q_best - q_taken)
 
 
 def duelling_q(value: Tensor, advantage: Tensor) -> Tensor:

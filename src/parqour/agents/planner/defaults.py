@@ -18,8 +18,7 @@ def observed(kind: WorldKind[World]) -> CourseKind:
     course = kind.as_course("use the planner")
     if course.observation != "planes":
         raise InputError("the planner needs a course that is seen as planes. Use --agent dqn.")
-    view = course.view.model_copy(update=VIEW | {"phase": course.rules_version >= 3})
-    seen = CourseKind(course.model_copy(update={"view": view}))
+    seen = CourseKind(course.viewed(**VIEW, phase=course.rules_version >= 3, visits=False))
     _ = seen.planes  # It is refused now if it is too large.
     return seen
 

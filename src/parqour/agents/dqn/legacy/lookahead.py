@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parqour.agents.dqn.cheapest_paths import (
+from parqour.agents.dqn.head import Head
+from parqour.agents.dqn.legacy.cheapest_paths import (
     AHEAD,
     cheapest_paths,
     cheapest_paths_gradient,
     distinct_pairs,
 )
-from parqour.agents.dqn.course_encoder import close_by
-from parqour.agents.dqn.head import Head
+from parqour.agents.dqn.legacy.course_encoder import close_by
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.sim.observe import PLANES
 from parqour.worlds.course import Course
@@ -51,7 +51,10 @@ class LookAheadNetwork(nn.Module):
         ).to(memory_format=torch.channels_last)
         self.far = LookAhead(len(PLANES), view.ahead + 1)
         features = 32 * int(np.prod(size - 4 * (1 - padding))) + self.far.features
-        self.head, self.head_share = Head(features, actions, settings), settings.head_share
+        self.head, self.head_share = (
+            Head(features, actions, settings),
+            settings.retired["head_share"],
+        )
         self.register_buffer("lean", -LEAN * _directions_taken(course))
 
     def forward(self, planes: Tensor) -> Tensor:
