@@ -131,11 +131,11 @@ def _from_object(agent: Any, kind: WorldKind[World], reading: Reading) -> Read |
 
 
 def _from_run(run: Run, agent: Any, world: World, layout: int | None, reading: Reading) -> Entrant:
-    words = read_as_of(run.agent(), run.settings)
+    words = read_as_of(trained := run.agent(), run.settings)
     if agent is not run and not run.has_own_view:
         entered = Entrant(kind_of(world), agent, read_as=words)
     else:
-        entered = Entrant(*run.agent().moved_to(world, layout), run=run, read_as=words)
+        entered = Entrant(*trained.moved_to(world, layout), run=run, read_as=words)
     if reading.masks is False and entered.kind.sample.masks is not None:
         plain = entered.kind.adapt(run.q_values, returns="values", masks=False)
         return Entrant(entered.kind, plain, read_as=f"A run of {run.settings.agent}")
