@@ -44,7 +44,7 @@ def test_the_default_network_learns_to_finish_unseen_layouts(river_run):
 
 
 def test_every_course_gets_one_recipe():
-    files = (Path(__file__).parents[2] / "benchmarks/courses").glob("*.toml")
+    files = (Path(__file__).parents[2] / "benchmarks/courses").rglob("*.toml")
     by_world = {"steps", "schedule_steps", "epsilon_decay", "reward_scale", "gamma"}
     recipes = {
         choose_settings(kind_of(parqour.load(world)), {"agent": "dqn"}).model_dump_json(
@@ -59,11 +59,12 @@ def test_every_course_gets_one_recipe():
     "change",
     [
         {"double": True},
-        {"duelling": False},
+        {"duelling": True},
+        {"loss": "huber"},
         {"n_step": 1},
         {"trace_decay": 0.1},
-        {"gap_widening": 0.0},
-        {"persistence": 0.0},
+        {"gap_widening": 0.5},
+        {"persistence": 0.9},
         {"averaging": 1.0},
         {"optimiser": "adam"},
         {"shaping": False},

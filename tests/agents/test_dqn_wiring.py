@@ -10,7 +10,10 @@ from torch import nn
 
 from parqour.agents.dqn import Dqn
 from parqour.agents.dqn.encoders import Standardised
+from parqour.agents.dqn.head import Head
+from parqour.agents.dqn.precision import working_in
 from parqour.agents.dqn.replay import STEP, Replay
+from parqour.agents.dqn.targets import NONE, relative_td_loss
 from parqour.agents.registry import choose_settings
 from parqour.kinds import kind_of
 
@@ -76,6 +79,32 @@ def test_an_update_moves_only_the_action_taken_towards_its_target():
         # The target is 1, and Huber(4 - 1) = 2.5. Adam's first step is as long as its rate.
         assert loss == 2.5
         assert learner.online.module.weight[0].tolist() == pytest.approx([0, 3.75, 1, 0])
+
+
+def test_the_relative_loss_is_least_at_the_mean_of_the_targets():
+    targets = torch.tensor([0.0, 0.0, -3.0])
+    q = torch.tensor(-1.0, requires_grad=True)
+    losses = relative_td_loss(q.expand(3), targets)
+    assert losses.tolist() == pytest.approx([error**2 / 2 / 5 / 1.12 for error in (1, 1, 2)])
+    losses.sum().backward()
+    assert q.grad.item() == pytest.approx(0, abs=1e-7)
+
+
+def test_envs_hold_their_random_actions_for_different_times():
+    world = grid("S" + "." * 2 + "G", max_steps=1000)
+    named = {"envs": 3, "epsilon": 1.0, "persistence": 0.9, "steps": 10**6}
+    with learner_on(world, **named) as learner:
+        held = [learner.act() or learner.repeated != NONE for _ in range(1000)]
+    # An episode's end also lets go.
+    assert np.mean(held, axis=0) == pytest.approx([0.87, 0.43, 0], abs=0.05)
+
+
+def test_mixed_precision_tells_close_q_values_apart():
+    head = Head(1, 2, choose_settings(kind_of(grid("S.G")), {"agent": "dqn", "duelling": False}))
+    head.layers[-1].weight.data[:] = 0
+    head.layers[-1].bias.data[:] = torch.tensor([100.0, 100.125])  # One number in bfloat16.
+    with working_in(torch.bfloat16):
+        assert head(torch.ones(1, 1)).tolist() == [[100, 100.125]]
 
 
 def test_the_curves_show_the_true_return():

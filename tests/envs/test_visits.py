@@ -91,7 +91,7 @@ def test_the_aids_charge_what_a_step_lost_against_a_clear_run():
     envs.reset(seed=0)
     steps = [envs.step([action]) for action in (SOUTH, WAIT, NORTH, SOUTH, SOUTH, SOUTH)]
     # Waiting loses 1, going back 2 and water 10, and the n-th visit to a cell 2 log2(n) more.
-    costs = np.array([0, 1 + 2, 2 + 2, 2 * math.log2(3), 10, 100])
+    costs = np.array([0, 1 + 2, 2 + 2, 2 * math.log2(3), 10, 250])
     rewards = [step[1].item() for step in steps]
     assert rewards == pytest.approx(-400 * (1 - np.exp(-costs / 400)))
     gained = np.array([1, 0, -1, 1, 1, 1])

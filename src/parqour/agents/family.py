@@ -83,9 +83,6 @@ class Family(ABC, Generic[S]):
         """Whether the run's policy is the best one in validation, and not the last."""
         return False
 
-    def cores(self, settings: S) -> int:
-        return 1
-
     def is_compiled_on(self, kind: WorldKind[World], settings: S) -> bool:
         """Whether it learns a Q-table for the MDP, `weights["q"]`, without the interpreter."""
         return False

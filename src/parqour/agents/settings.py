@@ -56,11 +56,11 @@ class Settings(Model):
     )
     epsilon: Share = per_world(
         "0.1 for q and dyna-q with no chance, 0.02 for the SARSAs, else 0.4; planner: 0.3; "
-        "DQN: 0.3 on a course, else 0.5",
+        "DQN: 0.2 on a course, else 0.5",
         "Chance of a random action. Constant if it is given alone.",
     )
     epsilon_end: Share = per_world(
-        "0 for q and dyna-q with no chance, else constant; DQN: 0.02 on a course, else 0.03",
+        "0 for q and dyna-q with no chance, else constant; DQN: 0.03",
         "Where epsilon stops falling.",
     )
     epsilon_decay: Fraction = per_world(

@@ -108,9 +108,7 @@ def entrant(agent: AgentLike, world: World, layout: int | None = None) -> Entran
 
 def _with_visits(kind: WorldKind[World], network: Any) -> WorldKind[World]:
     """A run's network, or its ONNX file, says if it learned with that plane."""
-    if getattr(network, "needs_visits", False) is not True:
-        return kind
-    return kind_of(kind.as_course("use this network").viewed(visits=True))
+    return kind.with_visits() if getattr(network, "needs_visits", False) is True else kind
 
 
 def _from_object(agent: Any, kind: WorldKind[World], reading: Reading) -> Read | None:

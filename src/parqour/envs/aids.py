@@ -44,7 +44,7 @@ class TrainingAids(VectorWrapper):
     def __init__(
         self,
         env: VectorEnv,
-        failure_cost: float = 100.0,
+        failure_cost: float = 250.0,
         revisit_cost: float = 2.0,
         horizon: float = 400.0,
         progress_discount: float = 0.95,

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from parqour.arrays import Floats, Image, Info, Ints
 from parqour.compiled import kernel
 from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
+from parqour.envs.mission_visits import NUMBERS, MissionVisits
 from parqour.envs.places import NOWHERE, Places, copied, visit
 from parqour.errors import InputError
 from parqour.missions.actions import Actions, actions_of, setup_of, time_limit
@@ -113,14 +114,16 @@ class MissionSlots(Slots):
         self._groups: dict[int, Group] = {}
         self._own_random: dict[int, np.random.Generator] = {}
         self._groups[0] = first = self._group(0)
-        self.observation_space = Box(-2, 2, (first.stage.sight.length,), np.float32)
+        self._visits = MissionVisits(count) if mission.view.visits else None
+        length = first.stage.sight.length + NUMBERS * mission.view.visits
+        self.observation_space = Box(-2, 2, (length,), np.float32)
         self.action_space = Discrete(len(mission.actions))
 
     def _group(self, layout: int) -> Group:
         ticks = self.time_limit * max(self.mission.ticks, 10)
         places = (509 if self.mission.generator else 8_191) * int(self._exploring.any())
         group = Group(self.mission, layout, self._size, ticks, places)
-        if self._groups and group.stage.sight.length != self.observation_space.shape[0]:  # type: ignore[index]
+        if self._groups and group.stage.sight.length != self._groups[0].stage.sight.length:
             raise InputError(
                 f"layout {layout}: its grid observation is not the size of layout 0's."
             )
@@ -138,6 +141,12 @@ class MissionSlots(Slots):
         self._own_random[slot] = random
 
     def start(self, slots: Ints, options: dict[str, object]) -> None:
+        self._restart(slots, options)
+        if self._visits is not None:
+            self._visits.counts[slots] = 0
+            self._visits.note(slots, self._positions())
+
+    def _restart(self, slots: Ints, options: dict[str, object]) -> None:
         if not self.mission.generator:
             self._groups[0].restart(slots, slots[self._exploring[slots]], self.random)
             return
@@ -172,6 +181,8 @@ class MissionSlots(Slots):
             if self.mission.generator and self._size > 1 and self._has_served(group):
                 exploring[part] |= (going := terminations[part] == RUNNING)
                 terminations[part][going] = CUT_SHORT
+        if self._visits is not None:
+            self._visits.note(np.flatnonzero(chosen >= 0), self._positions())
         marks: Info = {"exploring": exploring} if exploring.any() else {}
         return rewards, terminations, {"collisions": collisions} | marks
 
@@ -180,16 +191,23 @@ class MissionSlots(Slots):
         out = np.empty((len(slots), self.observation_space.shape[0]), np.float32)  # type: ignore[index]
         for group, part in self._parts():
             _observe(group.stage, group.state, self._boxes, slots - part.start, out)
+        if self._visits is not None:
+            out[:, -NUMBERS:] = self._visits.observe(slots, self._positions())
         return out
 
-    def describe(self) -> Info:
-        position, layouts = np.empty((self.count, 3)), np.zeros(self.count, np.int64)
+    def _positions(self) -> Floats:
+        positions = np.zeros((self.count, 3))
         for group, part in self._parts():
-            position[part].T[:], layouts[part] = (
-                [group.state.bodies[axis] for axis in "xyz"],
-                group.layout,
-            )
-        return {"position": position} | ({"layout": layouts} if self.mission.generator else {})
+            positions[part].T[:] = [group.state.bodies[axis] for axis in "xyz"]
+        return positions
+
+    def describe(self) -> Info:
+        layouts = np.zeros(self.count, np.int64)
+        for group, part in self._parts():
+            layouts[part] = group.layout
+        return {"position": self._positions()} | (
+            {"layout": layouts} if self.mission.generator else {}
+        )
 
     def moment(self, slot: int) -> Moment:
         group = self._groups[slot // self._size]
@@ -208,7 +226,8 @@ class MissionSlots(Slots):
             }
             for number, group in self._groups.items()
         }
-        return {"groups": groups, "random": generator_state(self.random)}
+        visits = {} if self._visits is None else {"visits": self._visits.counts}
+        return {"groups": groups, "random": generator_state(self.random)} | visits
 
     def restore(self, snapshot: Tree) -> None:
         for number, stored in snapshot["groups"].items():
@@ -219,6 +238,8 @@ class MissionSlots(Slots):
             )
             group.places.visits[:] = stored["places"]["visits"]
             group.episodes = int(stored["episodes"])
+        if self._visits is not None:
+            self._visits.counts[:] = snapshot["visits"]
         set_generator(self.random, snapshot["random"])
 
 

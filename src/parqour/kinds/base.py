@@ -97,6 +97,10 @@ class WorldKind(ABC, Generic[W_co]):
     def as_course(self, purpose: str) -> Course:
         raise InputError(f"{self.world.name}: only a course will do to {purpose}. Try river-run.")
 
+    def with_visits(self) -> "WorldKind[Any]":
+        """Return this world, with the episode's own visits added to its observation."""
+        raise InputError(f"{self.world.name}: only a course or a mission can show its visits.")
+
     @property
     def generated(self) -> bool:
         """Whether its layouts differ from one another."""

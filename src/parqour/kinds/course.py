@@ -225,6 +225,9 @@ class CourseKind(WorldKind[Course]):
         mdp, keys = course_mdp(self.factory, layout)
         return by_state(keys, mdp.greedy(policy))
 
+    def with_visits(self) -> "CourseKind":
+        return CourseKind(self.world.viewed(visits=True))
+
     def hosting(self, home: World) -> tuple[World, Ints]:
         """A policy brings its own view and its numbers for blocks, which go by name.
 

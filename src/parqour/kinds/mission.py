@@ -21,7 +21,7 @@ from parqour.missions.tabulating.mdp import completed, mission_mdp, reaches_goal
 from parqour.sim.layouts import VALIDATION
 from parqour.videos import Video
 from parqour.worlds.course import CourseOptions
-from parqour.worlds.mission import Mission
+from parqour.worlds.mission import Mission, MissionView
 from parqour.worlds.reading import World
 
 GRADED, VALIDATED = range(100), VALIDATION[:20]  # The seeds of a function's missions.
@@ -47,8 +47,13 @@ class MissionKind(WorldKind[Mission]):
     def has_mdp(self) -> bool:
         world = self.world
         if world.observation == "state":
+            if world.view.visits:
+                raise InputError("view.visits needs observation=grid, and not a state's number.")
             return bool(mission_mdp(world))  # Or it says why not.
-        return not (world.generator or world.observation) and reaches_goal(world) is not None
+        return (
+            not (world.generator or world.observation or world.view.visits)
+            and reaches_goal(world) is not None
+        )
 
     def _build_mdp(self, layout: int) -> Mdp:
         return mission_mdp(self.world.in_layout(layout)).mdp
@@ -131,6 +136,13 @@ class MissionKind(WorldKind[Mission]):
         with self.player(policy, len(layouts) or 1) as player:
             episodes = [*player.play(layouts or [0], layouts)]
         return [*np.mean([(one.score, one.finished) for one in episodes], axis=0), np.nan, np.nan]
+
+    def with_visits(self) -> "MissionKind":
+        return MissionKind(self.world.model_copy(update={"view": MissionView(visits=True)}))
+
+    def hosting(self, home: World) -> tuple[World, None]:
+        assert isinstance(home, Mission)
+        return self.world.model_copy(update={"view": home.view}), None
 
     def q_axes(self, layout: int | None = None) -> QAxes:
         if not self.has_mdp:

@@ -32,7 +32,6 @@ class Case(Model):
     settings: dict[str, Any]
     sees: str  # What its learner is shown, in words.
     compiled: bool  # Whether it trains without the interpreter, so that threads can share it out.
-    cores: int
 
     @property
     def label(self) -> str:
@@ -117,7 +116,6 @@ def make_design(
                 settings=dict(settings),
                 sees=family.sees(kind, settings),
                 compiled=family.is_compiled_on(kind, settings),
-                cores=family.cores(settings),
             )
         )
     first_of = {case.settings["agent"]: case.label for case in reversed(cases)}

@@ -38,7 +38,7 @@ def _results(jobs: Sequence[Job], address: str) -> Iterator[JobResult]:
         raise InputError(f"ray: {error}") from None
     try:
         task, mine = ray.remote(max_retries=RETRIES)(_run_if_alike), version("parqour")
-        waiting = {task.options(num_cpus=job.case.cores).remote(job, mine): job for job in jobs}
+        waiting = {task.remote(job, mine): job for job in jobs}
         while waiting:
             for ready in ray.wait(list(waiting), timeout=1)[0]:
                 job = waiting.pop(ready)

@@ -86,9 +86,8 @@ def _results(jobs: Sequence[Job], workers: int | None, ray: str | None) -> Itera
 
         return on_cluster(jobs, ray)
     # Compiled loops let go of the interpreter, so threads do for tables. The rest get processes.
-    cores = [job.case.cores for job in jobs if not job.case.compiled]
-    workers = min(len(jobs), workers or max(1, joblib.cpu_count() // max(cores, default=1)))
-    backend = "loky" if cores else "threading"
+    workers = min(len(jobs), workers or joblib.cpu_count())
+    backend = "threading" if all(job.case.compiled for job in jobs) else "loky"
     parallel = joblib.Parallel(workers, backend, return_as="generator_unordered", batch_size=1)
     return parallel(map(joblib.delayed(run_job), jobs))
 

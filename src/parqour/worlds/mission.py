@@ -8,10 +8,14 @@ from pydantic import Field
 
 from parqour.errors import InputError
 from parqour.worlds.gym import seeded_entropy
-from parqour.worlds.schema import ANY_CASE, Word, WorldModel
+from parqour.worlds.schema import ANY_CASE, Model, Word, WorldModel
 
 Generator = Callable[[int], str]
 GENERATORS: dict[str, Generator] = {}  # Those that this process has been given, by id.
+
+
+class MissionView(Model):
+    visits: bool = False  # Whether the grid is followed by the visits to the blocks close by.
 
 
 class Mission(WorldModel):
@@ -23,6 +27,7 @@ class Mission(WorldModel):
     ticks: Annotated[int, Field(ge=1, le=100)] = 5  # For which an action's keys are held.
     # By default it is the state's number, if a table of the states fits.
     observation: Annotated[Literal["state", "grid"], ANY_CASE] | None = None
+    view: MissionView = MissionView()
     seed: Annotated[int, Field(ge=0, lt=2**48)] = 0  # Stands in where the mission says "random".
     generator: str | None = None  # The id of a function that makes its layouts. `xml` is layout 0.
     falls_take_time: bool = True  # If not, the time limit is only a number of actions.

@@ -77,7 +77,7 @@ class Dqn(Family[DqnSettings]):
         )
 
     def validation(self, settings: DqnSettings) -> Validation:
-        return Validation(settings.schedule_steps, stop_at=settings.stop_at)
+        return Validation(settings.schedule_steps, 256, stop_at=settings.stop_at)
 
     def keeps_best(self, settings: DqnSettings) -> bool:
         return settings.keep_best

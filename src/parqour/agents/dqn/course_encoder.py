@@ -1,15 +1,18 @@
-"""The encoder for a course: convolutions close by, and a dense layer over the whole view."""
+"""The encoder for a course: convolutions close by, and a summary of each row and column."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from parqour.agents.dqn.precision import working_dtype
 from parqour.sim.block_planes import planes_of
 from parqour.sim.layouts.factory import Factory
 from parqour.sim.observe import FULL, LEVEL, PLANES, RAISED, UNSAFE, describe_palette
 
 WINDOW = 11  # The convolutions cover so many rows and columns: enough to see where a pad lands.
-FAR_FEATURES = 64
+LAYERS, CHANNELS = 4, 32  # Each layer lets a value take account of one more step of a route.
+LINE_FEATURES = 16
+UNIT = 1 / 128  # Of a byte.
 RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(len(PLANES))
 
 
@@ -36,8 +39,22 @@ def _window(size: int, runner: int) -> slice:
     return slice(first, min(size, first + WINDOW))
 
 
+def _convolutions(channels: int, size: list[int]) -> nn.Sequential:
+    """Each takes a cell off every side, until three are left."""
+    layers: list[nn.Module] = []
+    for _ in range(LAYERS):
+        down, across = (int(length < 5) for length in size)
+        layers += [nn.Conv2d(channels, CHANNELS, 3, padding=(down, across)), nn.ReLU(inplace=True)]
+        channels, size = CHANNELS, [length - 2 * (length >= 5) for length in size]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
+
+
 class CourseEncoder(nn.Module):
-    """uint8 [batch, planes, rows, columns], round the runner -> [batch, features]."""
+    """uint8 [batch, planes, rows, columns], round the runner -> [batch, features].
+
+    Beyond the convolutions' window, one dense layer reads every row of the view, and another every
+    column. So where a gap is in a far wall is learned once, and not for each distance.
+    """
 
     amounts: Tensor
     flag_planes: Tensor
@@ -48,34 +65,39 @@ class CourseEncoder(nn.Module):
         super().__init__()
         view, (amounts, flags) = factory.course.view, inputs_of(factory, races)
         planes, codes = torch.tensor(flags).T
-        buffers = {"amounts": torch.tensor(amounts), "flag_planes": planes}
-        for name, values in (buffers | {"flag_bytes": codes.byte()[:, None, None]}).items():
+        buffers = {
+            "amounts": torch.tensor(amounts),
+            "flag_planes": planes,
+            "flag_bytes": codes.byte()[:, None, None],
+            "units": torch.tensor([UNIT] * len(amounts) + [1.0] * len(flags))[:, None, None],
+        }
+        for name, values in buffers.items():
             self.register_buffer(name, values, persistent=False)
         rows, columns = view.window
         self.rows, self.columns = _window(rows, view.behind), _window(columns, view.side)
         size = [part.stop - part.start for part in (self.rows, self.columns)]
-        # With an even size, the stride would leave the last row out.
-        down, across = (int(length < 5 or length % 2 == 0) for length in size)
-        channels = len(amounts) + len(flags)
-        self.close = nn.Sequential(
-            nn.Conv2d(channels, 16, 3, padding=(down, across)),
-            nn.ReLU(inplace=True),
-            nn.Conv2d(16, 32, 3, stride=2, padding=(down, across)),
-            nn.ReLU(inplace=True),
-        ).to(memory_format=torch.channels_last)
-        self.far = nn.Linear(len(amounts) * rows * columns, FAR_FEATURES)
-        self.features = self.close(torch.zeros(1, channels, *size)).numel() + FAR_FEATURES
-        units = torch.tensor([1 / 128] * len(amounts) + [1.0] * len(flags))
-        self.register_buffer("units", units[:, None, None], persistent=False)
+        self.close = _convolutions(len(self.units), size)
+        self.each_row = nn.Linear(len(amounts) * columns, LINE_FEATURES)
+        self.each_column = nn.Linear(len(amounts) * rows, LINE_FEATURES)
+        close = self.close(torch.zeros(1, len(self.units), *size)).numel()
+        self.features = close + LINE_FEATURES * (rows + columns)
 
     def forward(self, planes: Tensor) -> Tensor:
-        amounts = planes.index_select(1, self.amounts)
+        # Bytes are converted once, and are rearranged only where PyTorch is quick at it.
+        dtype = working_dtype(planes)
         near = planes[:, :, self.rows, self.columns].contiguous()
         flags = near.index_select(1, self.flag_planes) == self.flag_bytes
-        close = torch.cat([amounts[:, :, self.rows, self.columns], flags.byte()], dim=1)
-        close = close.to(torch.float32, memory_format=torch.channels_last).mul_(self.units)
+        close = torch.cat([near.index_select(1, self.amounts), flags.byte()], dim=1)
+        close = close.to(dtype).mul_(self.units.to(dtype))
+        close = self.close(close.contiguous(memory_format=torch.channels_last))
+        whole = planes.index_select(1, self.amounts).transpose(1, 2).contiguous().to(dtype)
+        rows, columns = (
+            whole.flatten(2),
+            whole.flatten(1, 2),
+        )  # [batch, rows, .], [batch, ., columns]
         # Scaling the weights is quicker than scaling a batch.
-        far = nn.functional.linear(
-            amounts.flatten(1).float(), self.far.weight / FULL, self.far.bias
-        )
-        return torch.cat([self.close(close).permute(0, 2, 3, 1).flatten(1), far.relu()], dim=1)
+        rows = nn.functional.linear(rows, UNIT * self.each_row.weight, self.each_row.bias)
+        weights = (UNIT * self.each_column.weight).to(dtype).expand(planes.shape[0], -1, -1)
+        columns = torch.baddbmm(self.each_column.bias[:, None], weights, columns)
+        parts = close.permute(0, 2, 3, 1), rows.relu(), columns.relu()
+        return torch.cat([part.flatten(1) for part in parts], dim=1)

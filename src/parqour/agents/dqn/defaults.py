@@ -9,7 +9,6 @@ from parqour.agents.settings import BUDGETS, Values, schedule_for
 from parqour.envs.aids import step_cost
 from parqour.envs.base import BatchEnv
 from parqour.errors import InputError
-from parqour.kinds import kind_of
 from parqour.kinds.base import WorldKind
 from parqour.mdps.mdp import masked_argmax
 from parqour.worlds.course import Course
@@ -18,15 +17,17 @@ from parqour.worlds.reading import World
 FOR_COURSES: dict[str, Any] = {
     "envs": 1_024,
     "update_every": 1_024,
-    "batch": 512,
+    "batch": 384,
     "hidden": 192,
     "learning_rate": 2e-3,
     "gamma": 0.997,
-    "epsilon": 0.3,
-    "epsilon_end": 0.02,
-    "persistence": 0.5,
-    "n_step": 8,
-    "trace_decay": 0.65,
+    "epsilon": 0.2,
+    "epsilon_end": 0.03,
+    "persistence": 0.0,
+    "n_step": 4,
+    "trace_decay": 0.35,
+    "duelling": False,
+    "gap_widening": 0.0,
 }
 FOR_OTHER_ENVS: dict[str, Any] = {
     "envs": 32,
@@ -37,14 +38,18 @@ FOR_OTHER_ENVS: dict[str, Any] = {
     "gamma": 0.99,
     "epsilon": 0.5,
     "epsilon_end": 0.03,
-    "persistence": 0.8,
+    "persistence": 0.95,
     "n_step": 32,
     "trace_decay": 0.9,
+    "duelling": True,
+    "gap_widening": 0.5,
 }
 MAX_PICTURE_CELLS = 40_000
 TRIAL_STEPS = 200
 FEWEST_UPDATES = 600  # A short run takes fewer steps for each, to get so many.
-REPLAY_UPDATES, TARGET_UPDATES = 64, 50  # Stored values go stale, so the memory is short.
+# A value travels back one step each time that the memory is renewed, so the memory is short.
+REPLAY_UPDATES, SMALLEST_REPLAY = 16, 4_096
+TARGET_UPDATES = 50
 
 
 def seen_from_runner(kind: WorldKind[World]) -> Course | None:
@@ -55,7 +60,7 @@ def seen_from_runner(kind: WorldKind[World]) -> Course | None:
 
 def observed(kind: WorldKind[World], settings: DqnSettings) -> WorldKind[World]:
     """Return the world as the learner sees it."""
-    return kind_of(kind.as_course("count visits").viewed(visits=True)) if settings.visits else kind
+    return kind.with_visits() if settings.visits else kind
 
 
 def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
@@ -66,7 +71,8 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
         | _budget(kind, given)
         | {
             "shaping": on_course,
-            "visits": not own and seen_from_runner(kind) is not None,
+            "loss": "relative" if given.get("shaping", on_course) else "huber",
+            "visits": not own and (seen_from_runner(kind) is not None or _is_free_mission(kind)),
             "exploring_starts": 0.5 * (_can_go_back(kind) and given.get("runners", 1) == 1),
             "stop_at": None if BUDGETS & given.keys() or kind.has_mdp else kind.reward_threshold,
             "reward_scale": given.get("reward_scale") or _reward_scale(kind, given),
@@ -90,7 +96,7 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
 def _budget(kind: WorldKind[World], given: Values) -> dict[str, int]:
     """Return the steps that suit a world's size, and how much one of them costs to simulate."""
     if kind.has_layouts:
-        steps = np.clip(3_000 * kind.time_limit * len(kind.action_names()), 1_400_000, 5_000_000)
+        steps = np.clip(180 * kind.time_limit**1.5 * len(kind.action_names()), 1_200_000, 4_000_000)
         is_one_layout = not kind.generated or "layout" in given
         is_slow = kind.as_course("train").observation == "pixels"
         return {"steps": int(steps) // (8 if is_slow else 3 if is_one_layout else 1)}
@@ -114,15 +120,20 @@ def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str
         "envs": envs,
         "update_every": every,
         "batch": int(np.clip(every, 128, recipe["batch"])),
-        "replay": REPLAY_UPDATES * max(every, given.get("envs", envs)),
+        "replay": max(SMALLEST_REPLAY, REPLAY_UPDATES * max(every, given.get("envs", envs))),
         "target_every": target_every,
         "double": target_every > 0,
     }
 
 
+def _is_free_mission(kind: WorldKind[World]) -> bool:
+    """Whether it is a mission that has no MDP."""
+    return kind.has_map and not kind.has_layouts and not kind.has_mdp
+
+
 def _can_go_back(kind: WorldKind[World]) -> bool:
     """Whether an episode can begin in a state that an earlier one reached."""
-    return kind.has_layouts or (kind.has_map and not kind.has_mdp)
+    return kind.has_layouts or _is_free_mission(kind)
 
 
 def _reward_scale(kind: WorldKind[World], given: Values) -> float:
@@ -153,7 +164,10 @@ def _check_effects(kind: WorldKind[World], given: Values) -> None:
         "retired": (False, "a run that an older release stored"),
         "shaping": (course, "a course"),
         "runners": (course or given.get("runners") == 1, "a course"),
-        "visits": (course and course.observation == "planes", "a course that is seen as planes"),
+        "visits": (
+            (course and course.observation == "planes") or _is_free_mission(kind),
+            "a course that is seen as planes, or a mission that has no MDP",
+        ),
         "exploring_starts": (_can_go_back(kind), "a course, or a mission that has no MDP"),
         "hidden": (not own, "the built-in network"),
         "duelling": (not own, "the built-in network"),

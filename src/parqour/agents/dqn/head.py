@@ -1,7 +1,9 @@
 """The dense layers that end every built-in network."""
 
+import torch
 from torch import Tensor, nn
 
+from parqour.agents.dqn.precision import working_in
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.dqn.targets import duelling_q
 
@@ -24,5 +26,9 @@ class Head(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        out = self.layers(features)
+        *hidden, last = self.layers
+        for layer in hidden:
+            features = layer(features)
+        with working_in(torch.float32):  # Close Q-values would round to the same number.
+            out = last(features.float())
         return duelling_q(out[:, :1], out[:, 1:]) if self.duelling else out

@@ -20,10 +20,11 @@ from parqour.agents.dqn.network import (
     weights_of,
 )
 from parqour.agents.dqn.optimiser import Optimiser
+from parqour.agents.dqn.precision import training_dtype, working_in
 from parqour.agents.dqn.replay import STEP, Replay, Transitions
 from parqour.agents.dqn.scores import EpisodeScores
 from parqour.agents.dqn.settings import DqnSettings
-from parqour.agents.dqn.targets import NONE, epsilon_greedy, td_loss, td_target, widened
+from parqour.agents.dqn.targets import LOSSES, NONE, epsilon_greedy, td_target, widened
 from parqour.agents.history import History
 from parqour.agents.schedules import linear_schedule
 from parqour.mdps.mdp import masked_argmax
@@ -45,22 +46,24 @@ class DqnLearner:
     ) -> None:
         self.loop_breaker = loop_breaker
         self.env, self.settings, self.history = env, settings, History()
-        self.device = choose_device(settings)
+        self.device, self.dtype = choose_device(settings), training_dtype(settings)
         self.online = network.to(self.device)
         # Each of these is the online network itself, unless a setting needs it to lag behind.
         self.target, self.acting, self.averaged = (
             deepcopy(self.online).requires_grad_(False) if needed else self.online
             for needed in (settings.target_every, settings.overlap, settings.averaging < 1)
         )
-        self.optimiser = Optimiser(self.online, muon=settings.optimiser == "muon")
+        self.optimiser = Optimiser(self.online, settings.optimiser == "muon", self.dtype)
         self.random = np.random.default_rng([settings.seed, 1])
         self.observations, info = env.reset(seed=settings.seed)
-        self.mask, self.q = info.get("action_mask"), q_values(self.acting, self.observations)
+        self.mask, self.q = info.get("action_mask"), self._q(self.observations)
         self.replay = Replay(
             settings.replay, self.observations, self.q.shape[1], settings.target_every > 0
         )
         self.scores = EpisodeScores(env.num_envs, self.history, settings.episodes)
         self.repeated = np.full(env.num_envs, NONE)
+        # Some tasks need one action held for long, and others a short exact sequence.
+        self.persistences = np.linspace(settings.persistence, 0, env.num_envs)
         self.steps = self.learned_until = 0
         self.loss, self.diverged = float("nan"), False
 
@@ -98,10 +101,10 @@ class DqnLearner:
             nudged, self.epsilon, self.repeated, self.random, self.mask
         )
         self.observations, reward, terminated, truncated, info = self.env.step(actions)
-        self.mask, self.q = info.get("action_mask"), q_values(self.acting, self.observations)
+        self.mask, self.q = info.get("action_mask"), self._q(self.observations)
         self.diverged |= not np.isfinite(self.q).all()
         ended = terminated | truncated
-        again = explored & ~ended & (self.random.random(len(q)) < settings.persistence)
+        again = explored & ~ended & (self.random.random(len(q)) < self.persistences)
         self.repeated = np.where(again, actions, NONE)
 
         # The budget can run out partway through the envs; the rest are then left unlearned.
@@ -121,6 +124,10 @@ class DqnLearner:
         self.scores.add(reward, usable, info)
         self.scores.end(ended & usable, info, self.steps, self.epsilon, self.loss)
 
+    def _q(self, observations: np.ndarray) -> np.ndarray:
+        with working_in(self.dtype):
+            return q_values(self.acting, observations)
+
     def _after(
         self, truncated: np.ndarray, info: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray, Any]:
@@ -129,7 +136,7 @@ class DqnLearner:
         if truncated.any():
             final = np.stack(info["final_obs"][truncated])
             q = q.copy()
-            q[truncated] = q_values(self.acting, final)
+            q[truncated] = self._q(final)
             if self.settings.target_every:  # Nothing else reads the observations again.
                 after = after.copy()
                 after[truncated] = final
@@ -166,10 +173,12 @@ class DqnLearner:
         latest = self.loss
         for batch in batches:
             observation, action = (as_tensor(array, self.device) for array in batch[:2])
-            target = self.targets(batch)
-            q = self.online.train()(observation)
+            with working_in(self.dtype):
+                target, q = self.targets(batch), self.online.train()(observation)
             self.online.eval()
-            loss = td_loss(q.gather(1, action[:, None]).squeeze(1), target).mean()
+            loss = LOSSES[self.settings.loss](
+                q.gather(1, action[:, None]).squeeze(1), target
+            ).mean()
             self.optimiser.descend(loss, rate)
             move_towards(self.averaged, self.online, self.settings.averaging)
             if not np.isfinite(latest := loss.item()):

@@ -101,18 +101,13 @@ def _encoder_for(
 
 @contextmanager
 def tuned_torch(settings: DqnSettings) -> Iterator[None]:
-    """The built-in networks are fastest on one thread. A user's own gets PyTorch as it is.
-
-    Large batches are multiplied in bfloat16, on a processor that has it.
-    """
-    threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
+    """The built-in networks are fastest on one thread. A user's own gets PyTorch as it is."""
+    threads = torch.get_num_threads()
     torch.set_num_threads(threads if settings.network == "own" else 1)
-    torch.set_float32_matmul_precision("medium" if settings.overlap else precision)
     try:
         yield
     finally:
         torch.set_num_threads(threads)
-        torch.set_float32_matmul_precision(precision)
 
 
 def q_values(network: nn.Module, observations: np.ndarray, at_once: int = AT_ONCE) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Gradient descent by Adam (Kingma and Ba, 2015), and by Muon (Jordan et al., 2024) if asked.
 
 Adam is PyTorch's fused one, without the optimiser class's slow import. PyTorch's own Muon takes
-no convolutions, and works in a precision that most CPUs are slow at.
+no convolutions, and always works in bfloat16, which most CPUs are slow at.
 """
 
 import torch
@@ -16,14 +16,14 @@ MUON_MOMENTUM = 0.9
 WEIGHT_DECAY = 0.1  # Of the matrices that Muon moves, as its steps never shrink by themselves.
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
+def orthogonalised(matrix: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """Return about U V^T, where `matrix` = U S V^T: a step as long in every direction.
 
     It is three Newton-Schulz steps, X <- a X + (b G + c G^2) X with G = X X^T.
     """
     if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-12)
+        return orthogonalised(matrix.T, dtype).T
+    x = (matrix / (matrix.norm() + 1e-12)).to(dtype)
     for _ in range(3):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
@@ -33,7 +33,10 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Optimiser:
     """With `muon`, that moves the hidden layers' matrices, and Adam moves the rest."""
 
-    def __init__(self, network: nn.Module, muon: bool = False) -> None:
+    def __init__(
+        self, network: nn.Module, muon: bool = False, dtype: torch.dtype = torch.float32
+    ) -> None:
+        self.dtype = dtype
         trained: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
         self.matrices = [w for w in trained if muon and w.ndim > 1][:-1]
         self.weights: list[Tensor] = [w for w in trained if all(w is not m for m in self.matrices)]
@@ -58,7 +61,7 @@ class Optimiser:
                 self.matrices, gradients[split:], momenta, strict=True
             ):
                 momentum.lerp_(gradient, 1 - MUON_MOMENTUM)
-                step = orthogonalised(gradient.lerp(momentum, MUON_MOMENTUM).flatten(1))
+                step = orthogonalised(gradient.lerp(momentum, MUON_MOMENTUM).flatten(1), self.dtype)
                 size = MUON_RATE * rate * max(1, len(step) / step.shape[1]) ** 0.5
                 matrix.mul_(1 - MUON_RATE * rate * WEIGHT_DECAY)
                 matrix.sub_(step.reshape(matrix.shape), alpha=size)

@@ -22,8 +22,8 @@ from parqour.worlds.spaces import Batchable
 
 CELLS_AT_ONCE = 10**6  # Of the pictures that it draws of a grid.
 NEEDS_VISITS = (
-    "this network also sees a plane of the cells that it has visited. Play it in run.make_env(), "
-    'or make the env with view={"visits": True}.'
+    "this network also sees the cells that it has visited. Play it in run.make_env(), or make the "
+    'env with view={"visits": True}.'
 )
 
 
@@ -61,8 +61,11 @@ class NetworkPolicy(TrainedPolicy):
         return masked_argmax(self.q_values(batch), mask)
 
     def q_values(self, batch: Batchable) -> Floats:
-        planes = (self.kind.learner_spaces[0].shape or (0,))[0]
-        if self.settings.visits and np.shape(batch)[1:2] == (planes - 1,):
+        shape, given = (
+            self.kind.learner_spaces[0].shape or (),
+            np.shape(batch)[1:] if self.settings.visits else (),
+        )
+        if given and given[1:] == shape[1:] and given < shape:
             raise InputError(NEEDS_VISITS)
         return self._of_arrays(self.kind.as_arrays(batch))
 

@@ -24,14 +24,20 @@ class DqnSettings(Settings):
     hidden: int = per_world(
         "192 on a course, else 128", "Width of the dense layers.", ge=1, le=8_192
     )
-    duelling: bool = about(True, "Separate heads for a state's value and each action's advantage.")
+    duelling: bool = per_world(
+        "off on a course, else on",
+        "Separate heads for a state's value and each action's advantage.",
+    )
     visits: bool = per_world(
-        "on for the built-in network on a course",
+        "on for the built-in network, on a course or in a mission with no MDP",
         "Also see how often this episode has been in each cell.",
     )
 
     optimiser: Annotated[Literal["adam", "muon"], ANY_CASE] = about(
         "muon", "muon orthogonalises each step of the hidden layers."
+    )
+    loss: Annotated[Literal["huber", "relative"], ANY_CASE] = per_world(
+        "relative with shaping, else huber", "relative divides each error's loss by the size of Q."
     )
     learning_rate: Positive = per_world(
         "0.002 on a course, else 0.0006", "The step size. Constant if it is given alone."
@@ -51,11 +57,16 @@ class DqnSettings(Settings):
         le=65_536,
     )
     persistence: float = per_world(
-        "0.5 on a course, else 0.8", "Chance that a random action is taken again.", ge=0, lt=1
+        "0 on a course, else 0.95",
+        "Chance that a random action is taken again, in the first env. It falls to 0 in the last.",
+        ge=0,
+        lt=1,
     )
-    replay: Count = per_world("the steps of 64 updates", "Transitions that are kept.")
+    replay: Count = per_world(
+        "the steps of 16 updates, and at least 4,096", "Transitions that are kept."
+    )
     batch: int = per_world(
-        "512 on a course, 256 in a mission, else 128",
+        "384 on a course, 256 in a mission, else 128",
         "Transitions in each update.",
         ge=1,
         le=65_536,
@@ -79,13 +90,13 @@ class DqnSettings(Settings):
         "Double Q-learning: the online network chooses, and the target network values.",
     )
     n_step: int = per_world(
-        "8 on a course, else 32", "The most rewards summed before bootstrapping.", ge=1, le=100
+        "4 on a course, else 32", "The most rewards summed before bootstrapping.", ge=1, le=100
     )
     trace_decay: Share = per_world(
-        "0.65 on a course, else 0.9", "Lambda, in the return over those."
+        "0.35 on a course, else 0.9", "Lambda, in the return over those."
     )
-    gap_widening: float = about(
-        0.5,
+    gap_widening: float = per_world(
+        "0 on a course, else 0.5",
         "Advantage learning: a worse action's target is lowered by this share of its gap.",
         ge=0,
         lt=1,
@@ -134,6 +145,7 @@ CLASSIC = {
     "update_every": 1,
     "hidden": 128,
     "optimiser": "adam",
+    "loss": "huber",
     "learning_rate": 1e-4,
     "averaging": 1.0,
     "gamma": 0.9,

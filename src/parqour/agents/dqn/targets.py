@@ -7,6 +7,7 @@ from torch.nn.functional import huber_loss
 from parqour.mdps.mdp import masked_argmax
 
 NONE = -1
+FLOOR, SQUARED_UP_TO = 0.12, 5.0  # On a course, the cost of about 2 steps and of 100.
 
 
 def td_target(
@@ -28,6 +29,19 @@ def td_target(
 def td_loss(q_taken: Tensor, target: Tensor) -> Tensor:
     """Return Huber(y - Q(s, a)), [batch]: half its square up to 1, and linear beyond."""
     return huber_loss(q_taken, target, reduction="none")
+
+
+def relative_td_loss(q_taken: Tensor, target: Tensor) -> Tensor:
+    """Return Huber(y - Q) / (FLOOR + |Q|), [batch], where no gradient flows through the divisor.
+
+    Where Q is a cost to come, an error of 1 matters on a clear way, and is lost in the noise of a
+    long detour. The weight does not depend on y, so Q still tends to the mean of its targets.
+    """
+    error = huber_loss(q_taken, target, reduction="none", delta=SQUARED_UP_TO)
+    return error / SQUARED_UP_TO / (FLOOR + q_taken.detach().abs())
+
+
+LOSSES = {"huber": td_loss, "relative": relative_td_loss}
 
 
 def widened(

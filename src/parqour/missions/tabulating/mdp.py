@@ -68,7 +68,9 @@ def mission_mdp(mission: Mission) -> MissionMdp:
 
 
 def _keys(mission: Mission) -> str:
-    return mission.model_dump_json(exclude={"name", "title", "observation", "generator", "widened"})
+    return mission.model_dump_json(
+        exclude={"name", "title", "observation", "generator", "widened", "view"}
+    )
 
 
 @lru_cache(4)
