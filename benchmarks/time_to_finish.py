@@ -1,11 +1,13 @@
-"""Training time until 95% of unseen river-run layouts are finished, beside Stable-Baselines3.
+"""Training time until 95% of a course's unseen layouts are finished, beside Stable-Baselines3.
 
-Each learner has the same compiled env and view, and "aided" peers get TrainingAids too.
-Scoring is not timed. Name contestants on the
-command line to run only those.
+python benchmarks/time_to_finish.py                  # every contestant, on river-run
+python benchmarks/time_to_finish.py parqour sb3-ppo-aided --course gauntlet --seeds 0
+
+Each learner has the same compiled env and view, and "aided" peers get TrainingAids too. Scoring is
+not timed.
 """
 
-import sys
+import argparse
 import time
 
 import numpy as np
@@ -19,10 +21,9 @@ import parqour
 from parqour.agents.registry import choose_settings, family_of
 from parqour.episodes.course import batches_of, observing, results_of
 from parqour.kinds import kind_of
-from parqour.sb3 import ParqourVecEnv
+from parqour.sb3 import ParqourVecEnv, SmallCnn
 
-WORLD, TARGET, LAYOUTS = parqour.load("river-run", {"view.visits": True}), 0.95, 500
-HELD = 3
+TARGET, LAYOUTS, HELD = 0.95, 500, 3
 PATIENCE = 45  # Seconds of training, after which a contestant is stopped.
 
 
@@ -81,7 +82,12 @@ class Watcher(BaseCallback):
 def theirs(seed, algorithm, envs=1, scale=1.0, aids=False, patience=PATIENCE, **options):
     torch.set_num_threads(2)
     if options:
-        options["policy_kwargs"] = {"features_extractor_class": TunedCnn, "net_arch": [128]}
+        options["policy_kwargs"] = {"net_arch": [128], "features_extractor_class": TunedCnn}
+        if WORLD.name != "river-run":
+            options["policy_kwargs"] |= {
+                "features_extractor_class": SmallCnn,
+                "features_extractor_kwargs": {"behind": WORLD.view.behind},
+            }
     model = algorithm(
         "MlpPolicy",
         ParqourVecEnv(WORLD, envs, scale, aids=aids, exploring_starts=0.5 * aids, reuse=4),
@@ -144,9 +150,15 @@ CONTESTANTS = {
 }
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("contestants", nargs="*", default=CONTESTANTS)
+    parser.add_argument("--course", default="river-run")
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
+    asked = parser.parse_args()
+    WORLD = parqour.load(asked.course, {"view.visits": True})
     ours(0, steps=2000)
-    watches = {name: [] for name in sys.argv[1:] or CONTESTANTS}
-    for seed in SEEDS:
+    watches = {name: [] for name in asked.contestants}
+    for seed in asked.seeds:
         for name, kept in watches.items():
             train, options = CONTESTANTS[name]
             kept.append(watch := train(seed, **options))

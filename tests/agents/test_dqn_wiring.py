@@ -92,11 +92,11 @@ def test_the_relative_loss_is_least_at_the_mean_of_the_targets():
 
 def test_envs_hold_their_random_actions_for_different_times():
     world = grid("S" + "." * 2 + "G", max_steps=1000)
-    named = {"envs": 3, "epsilon": 1.0, "persistence": 0.9, "steps": 10**6}
+    named = {"envs": 3, "epsilon": 1.0, "persistence": 0.9, "persistence_end": 0.0, "steps": 10**6}
     with learner_on(world, **named) as learner:
         held = [learner.act() or learner.repeated != NONE for _ in range(1000)]
-    # An episode's end also lets go.
-    assert np.mean(held, axis=0) == pytest.approx([0.87, 0.43, 0], abs=0.05)
+    # They hold for 10, 3.2 and 1 steps on average, unless the episode ends first.
+    assert np.mean(held, axis=0) == pytest.approx([0.87, 0.66, 0], abs=0.05)
 
 
 def test_mixed_precision_tells_close_q_values_apart():

@@ -34,7 +34,7 @@ class TrainingAids(VectorWrapper):
     gamma for each step, which a learner may ignore. The numbers are in units of `step_cost`.
 
     Args:
-        failure_cost: What a failure costs. Its true cost would drown that of a detour.
+        failure_cost: What a failure costs. Its true cost depends on how much course is left.
         revisit_cost: The cost for each doubling of a cell's visits, where the view shows them.
         horizon: H in `bounded`.
         progress_discount: The discount for each cell gained on the finish. Values then depend on

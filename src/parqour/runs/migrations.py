@@ -72,5 +72,5 @@ def _from_format_2(keys: dict[str, Any]) -> dict[str, Any]:
         }
         settings["retired"] = retired | {"network": settings["network"]}
         settings["network"] = "own" if settings["network"] == "own" else "plain"
-        settings |= {"visits": False, "loss": "huber"}
+        settings |= {"visits": False, "loss": "huber", "persistence_end": settings["persistence"]}
     return keys

@@ -44,11 +44,19 @@ FOR_OTHER_ENVS: dict[str, Any] = {
     "duelling": True,
     "gap_widening": 0.5,
 }
+# A mission's steps are compiled, so it takes more at a time. Its keys must be held to get anywhere.
+IN_A_MISSION: dict[str, Any] = {
+    "envs": 256,
+    "update_every": 256,
+    "batch": 256,
+    "persistence": 0.8,
+    "persistence_end": 0.8,
+}
 MAX_PICTURE_CELLS = 40_000
 TRIAL_STEPS = 200
 FEWEST_UPDATES = 600  # A short run takes fewer steps for each, to get so many.
 # A value travels back one step each time that the memory is renewed, so the memory is short.
-REPLAY_UPDATES, SMALLEST_REPLAY = 16, 4_096
+REPLAY_UPDATES, MOST_REPLAY = 64, 16_384
 TARGET_UPDATES = 50
 
 
@@ -68,7 +76,8 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
     own, on_course = given.get("network") == "own", kind.has_layouts
     defaults: dict[str, Any] = (
         (FOR_COURSES if on_course else FOR_OTHER_ENVS)
-        | _budget(kind, given)
+        | (IN_A_MISSION if _is_free_mission(kind) else {"persistence_end": 0.0})
+        | {"steps": _budget(kind, given)}
         | {
             "shaping": on_course,
             "loss": "relative" if given.get("shaping", on_course) else "huber",
@@ -79,6 +88,8 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
             "learning_rate_end": given.get("learning_rate", 0.0),
         }
     )
+    if "persistence" in given:
+        defaults["persistence_end"] = given["persistence"]
     steps: int = given.get("steps", defaults["steps"])
     if episodes := given.get("episodes", 0):
         del defaults["steps"]
@@ -93,18 +104,16 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
     return timing | defaults | schedule_for(given, "epsilon", epsilon)
 
 
-def _budget(kind: WorldKind[World], given: Values) -> dict[str, int]:
+def _budget(kind: WorldKind[World], given: Values) -> int:
     """Return the steps that suit a world's size, and how much one of them costs to simulate."""
     if kind.has_layouts:
         steps = np.clip(180 * kind.time_limit**1.5 * len(kind.action_names()), 1_200_000, 4_000_000)
         is_one_layout = not kind.generated or "layout" in given
         is_slow = kind.as_course("train").observation == "pixels"
-        return {"steps": int(steps) // (8 if is_slow else 3 if is_one_layout else 1)}
+        return int(steps) // (8 if is_slow else 3 if is_one_layout else 1)
     if kind.has_mdp:
-        return {"steps": min(100_000 + 500 * kind.mdp().states, 1_000_000)}
-    if kind.has_map:  # A mission's steps are compiled, so it takes many more of them at a time.
-        return {"steps": 2_500_000, "envs": 256, "update_every": 256, "batch": 256}
-    return {"steps": 500_000}
+        return min(100_000 + 500 * kind.mdp().states, 1_000_000)
+    return 3_500_000 if _is_free_mission(kind) else 500_000
 
 
 def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str, Any]:
@@ -120,7 +129,7 @@ def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str
         "envs": envs,
         "update_every": every,
         "batch": int(np.clip(every, 128, recipe["batch"])),
-        "replay": max(SMALLEST_REPLAY, REPLAY_UPDATES * max(every, given.get("envs", envs))),
+        "replay": max(min(REPLAY_UPDATES * every, MOST_REPLAY), 16 * given.get("envs", envs)),
         "target_every": target_every,
         "double": target_every > 0,
     }
@@ -174,6 +183,7 @@ def _check_effects(kind: WorldKind[World], given: Values) -> None:
         "double": (given.get("target_every") != 0, "a target network: a target_every above 0"),
         "trace_decay": (given.get("n_step") != 1, "an n_step above 1"),
         "persistence": (given.get("epsilon") != 0, "an epsilon above 0"),
+        "persistence_end": (given.get("epsilon") != 0, "an epsilon above 0"),
     }
     for name, (met, what) in needs.items():
         if name in asked and not met:

@@ -63,7 +63,9 @@ class DqnLearner:
         self.scores = EpisodeScores(env.num_envs, self.history, settings.episodes)
         self.repeated = np.full(env.num_envs, NONE)
         # Some tasks need one action held for long, and others a short exact sequence.
-        self.persistences = np.linspace(settings.persistence, 0, env.num_envs)
+        self.persistences = 1 - np.geomspace(
+            1 - settings.persistence, 1 - settings.persistence_end, env.num_envs
+        )
         self.steps = self.learned_until = 0
         self.loss, self.diverged = float("nan"), False
 

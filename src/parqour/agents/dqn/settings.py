@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
 from parqour.agents.settings import (
     Count,
     Fraction,
@@ -16,6 +18,7 @@ from parqour.worlds.schema import ANY_CASE, Share
 
 LAYOUT_REUSE = 4  # Episodes for each layout that is drawn, as drawing one takes many steps' time.
 OVERLAP_FROM = 256
+Chance = Annotated[float, Field(ge=0, lt=1)]
 
 
 class DqnSettings(Settings):
@@ -56,15 +59,14 @@ class DqnSettings(Settings):
         ge=1,
         le=65_536,
     )
-    persistence: float = per_world(
-        "0 on a course, else 0.95",
-        "Chance that a random action is taken again, in the first env. It falls to 0 in the last.",
-        ge=0,
-        lt=1,
+    persistence: Chance = per_world(
+        "0 on a course, 0.8 in a mission, else 0.95",
+        "Chance that a random action is taken again. The same in all envs if it is given alone.",
     )
-    replay: Count = per_world(
-        "the steps of 16 updates, and at least 4,096", "Transitions that are kept."
+    persistence_end: Chance = per_world(
+        "0.8 in a mission, else 0", "What it falls to, from the first env to the last."
     )
+    replay: Count = per_world("the steps of 64 updates, up to 16,384", "Transitions that are kept.")
     batch: int = per_world(
         "384 on a course, 256 in a mission, else 128",
         "Transitions in each update.",
