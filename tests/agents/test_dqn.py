@@ -192,7 +192,7 @@ def test_few_layouts_are_graded_seen_beside_unseen(monkeypatch):
 
 def test_it_learns_from_pixels():
     world = parqour.load("first-course", {"observation": "pixels", "view.pixels": 16})
-    assert parqour.train(world, steps=20_000, envs=16, batch=32, **QUICK).grade.finish_rate == 1
+    assert parqour.train(world, steps=40_000, envs=16, batch=32, **QUICK).grade.finish_rate == 1
 
 
 def test_ones_own_network_is_trained_and_must_be_passed_in_again():

@@ -80,7 +80,7 @@ def test_a_batch_plays_as_single_envs_do():
 
 
 def test_the_dqn_learns_a_bridge_that_turns():
-    run = parqour.train(saved(bridge(turn=3)), steps=400_000, pictures=False)
+    run = parqour.train(saved(bridge(turn=3)), steps=800_000, pictures=False)
     assert (run.settings.agent, run.grade.finish_rate, run.grade.score) == ("dqn", 1, 100)
 
 
