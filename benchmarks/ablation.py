@@ -38,7 +38,6 @@ WITHOUT = {
     "relative-loss": {"loss": "huber"},
     "muon": {"optimiser": "adam"},
     "lambda": {"n_step": 1},
-    "averaging": {"averaging": 1},
     "short-replay": {"replay": 65_536},
     "deep-convolutions": {"agents.dqn.course_encoder.LAYERS": 2},
     "stored-values": {"double": True},

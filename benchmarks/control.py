@@ -46,7 +46,7 @@ def ours(seed):
         pauses = learner.run()
         return seconds_to_target(
             lambda: [next(pauses) for _ in range(EVERY // settings.envs)],
-            lambda seen: q_values(learner.averaged, seen).argmax(axis=1),
+            lambda seen: q_values(learner.online, seen).argmax(axis=1),
         )
 
 

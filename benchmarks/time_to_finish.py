@@ -24,7 +24,6 @@ from parqour.kinds import kind_of
 from parqour.sb3 import ParqourVecEnv, SmallCnn
 
 TARGET, LAYOUTS, HELD = 0.95, 500, 3
-PATIENCE = 45  # Seconds of training, after which a contestant is stopped.
 
 
 class Stopwatch:
@@ -33,8 +32,8 @@ class Stopwatch:
     `reached` is when it first met the target, and `held` when it began HELD such scores in a row.
     """
 
-    def __init__(self, make_policy, patience=PATIENCE):
-        self.make_policy, self.patience, self.spent, self.due = make_policy, patience, 0.0, 0.5
+    def __init__(self, make_policy):
+        self.make_policy, self.spent, self.due = make_policy, 0.0, 0.5
         self.scores, self.reached, self.held = [], np.inf, np.inf
         self.since = time.perf_counter()
 
@@ -52,7 +51,7 @@ class Stopwatch:
         if sum(score >= TARGET for _, score in self.scores[-HELD:]) == HELD:
             self.held = self.scores[-HELD][0]
         self.spent, self.due, self.since = spent, 1.15 * spent, time.perf_counter()
-        return self.held == np.inf and spent < self.patience
+        return self.held == np.inf and spent < PATIENCE
 
 
 def ours(seed, agent="dqn", **named):
@@ -65,21 +64,20 @@ def ours(seed, agent="dqn", **named):
 
 
 class Watcher(BaseCallback):
-    def __init__(self, patience, prepare=lambda seen: seen):
+    def __init__(self, prepare=lambda seen: seen):
         super().__init__()
-        self.patience, self.prepare = patience, prepare
+        self.prepare = prepare
 
     def _on_training_start(self):
         self.watch = Stopwatch(
-            lambda: lambda seen: self.model.predict(self.prepare(seen), deterministic=True)[0],
-            self.patience,
+            lambda: lambda seen: self.model.predict(self.prepare(seen), deterministic=True)[0]
         )
 
     def _on_step(self):
         return self.watch.goes_on()
 
 
-def theirs(seed, algorithm, envs=1, scale=1.0, aids=False, patience=PATIENCE, **options):
+def theirs(seed, algorithm, envs=1, scale=1.0, aids=False, **options):
     torch.set_num_threads(2)
     if options:
         options["policy_kwargs"] = {"net_arch": [128], "features_extractor_class": TunedCnn}
@@ -95,7 +93,8 @@ def theirs(seed, algorithm, envs=1, scale=1.0, aids=False, patience=PATIENCE, **
         device="cpu",
         **options,
     )
-    model.learn(10**6, callback=(watcher := Watcher(patience)))
+    # The DQN's exploration lasts a share of these steps. The stopwatch ends the run.
+    model.learn(10**6 if algorithm is DQN else 10**7, callback=(watcher := Watcher()))
     return watcher.watch
 
 
@@ -106,7 +105,7 @@ def in_jax(seed, algorithm, envs, scale, **options):
     model = getattr(sbx, algorithm.__name__)(
         "MlpPolicy", env, seed=seed, policy_kwargs=sizes, **options
     )
-    model.learn(10**7, callback=(watcher := Watcher(PATIENCE, Flattened.flat)))
+    model.learn(10**7, callback=(watcher := Watcher(Flattened.flat)))
     return watcher.watch
 
 
@@ -154,7 +153,9 @@ if __name__ == "__main__":
     parser.add_argument("contestants", nargs="*", default=CONTESTANTS)
     parser.add_argument("--course", default="river-run")
     parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
+    parser.add_argument("--patience", type=float, default=45, help="seconds of training at most")
     asked = parser.parse_args()
+    PATIENCE = asked.patience
     WORLD = parqour.load(asked.course, {"view.visits": True})
     ours(0, steps=2000)
     watches = {name: [] for name in asked.contestants}

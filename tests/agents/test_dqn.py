@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -65,7 +66,6 @@ def test_every_course_gets_one_recipe():
         {"trace_decay": 0.1},
         {"gap_widening": 0.5},
         {"persistence": 0.9},
-        {"averaging": 1.0},
         {"optimiser": "adam"},
         {"shaping": False},
         {"visits": False},
@@ -228,3 +228,12 @@ def test_grade_draws_a_networks_values_on_the_world_that_it_grades(cli, monkeypa
     cli("grade", "run", "--world", "other.txt", "--out", "q.png")
     assert drawn[0].shape == run.q.shape
     assert not np.allclose(drawn[0], run.q)
+
+
+def test_a_view_without_the_visits_is_told_how_to_get_them():
+    run = parqour.train("first-course", steps=100, **QUICK)
+    standard = gymnasium.make("parqour/World-v0", world="first-course").reset(seed=0)[0]
+    with pytest.raises(parqour.InputError, match="make_env"):
+        run.policy(standard)
+    with pytest.raises(parqour.InputError, match="make_env"):
+        run.network(torch.as_tensor(standard)[None])

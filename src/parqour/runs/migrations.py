@@ -12,7 +12,6 @@ from parqour.worlds.schema import validate
 # What the DQN's settings of format 2 are when they do nothing.
 _ADDED_IN_FORMAT_2 = {
     "optimiser": "adam",
-    "averaging": 1.0,
     "gap_widening": 0.0,
     "trace_decay": 1.0,
     "exploring_starts": 0.0,

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from parqour.kinds.base import WorldKind
     from parqour.worlds.reading import World
 
+VALIDATION_EPISODES = 256
+
 
 class Dqn(Family[DqnSettings]):
     title, agents, settings = "DQN", ("dqn",), DqnSettings
@@ -77,7 +79,7 @@ class Dqn(Family[DqnSettings]):
         )
 
     def validation(self, settings: DqnSettings) -> Validation:
-        return Validation(settings.schedule_steps, 256, stop_at=settings.stop_at)
+        return Validation(settings.schedule_steps, VALIDATION_EPISODES, stop_at=settings.stop_at)
 
     def keeps_best(self, settings: DqnSettings) -> bool:
         return settings.keep_best

@@ -57,6 +57,7 @@ TRIAL_STEPS = 200
 FEWEST_UPDATES = 600  # A short run takes fewer steps for each, to get so many.
 # A value travels back one step each time that the memory is renewed, so the memory is short.
 REPLAY_UPDATES, MOST_REPLAY = 64, 16_384
+FEWEST_KEPT = 16  # Steps of each env, so that a return can span several.
 TARGET_UPDATES = 50
 
 
@@ -129,7 +130,9 @@ def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str
         "envs": envs,
         "update_every": every,
         "batch": int(np.clip(every, 128, recipe["batch"])),
-        "replay": max(min(REPLAY_UPDATES * every, MOST_REPLAY), 16 * given.get("envs", envs)),
+        "replay": max(
+            min(REPLAY_UPDATES * every, MOST_REPLAY), FEWEST_KEPT * given.get("envs", envs)
+        ),
         "target_every": target_every,
         "double": target_every > 0,
     }

@@ -14,7 +14,7 @@ from parqour.agents.dqn.loop_breaker import LoopBreaker
 from parqour.agents.dqn.network import (
     as_tensor,
     choose_device,
-    move_towards,
+    copy_weights,
     q_values,
     set_weights,
     weights_of,
@@ -49,9 +49,9 @@ class DqnLearner:
         self.device, self.dtype = choose_device(settings), training_dtype(settings)
         self.online = network.to(self.device)
         # Each of these is the online network itself, unless a setting needs it to lag behind.
-        self.target, self.acting, self.averaged = (
+        self.target, self.acting = (
             deepcopy(self.online).requires_grad_(False) if needed else self.online
-            for needed in (settings.target_every, settings.overlap, settings.averaging < 1)
+            for needed in (settings.target_every, settings.overlap)
         )
         self.optimiser = Optimiser(self.online, settings.optimiser == "muon", self.dtype)
         self.random = np.random.default_rng([settings.seed, 1])
@@ -82,12 +82,12 @@ class DqnLearner:
                     learning = other_core.submit(self.learn, self.sample(), self.learning_rate)
                     self.act()
                     self.loss = learning.result()
-                    move_towards(self.acting, self.online)
+                    copy_weights(self.acting, self.online)
                 else:
                     self.act()
                     self.loss = self.learn(self.sample(), self.learning_rate)
                 if settings.target_every and _times_due(before, self.steps, settings.target_every):
-                    move_towards(self.target, self.online)
+                    copy_weights(self.target, self.online)
                 yield
 
     def act(self) -> None:
@@ -182,7 +182,6 @@ class DqnLearner:
                 q.gather(1, action[:, None]).squeeze(1), target
             ).mean()
             self.optimiser.descend(loss, rate)
-            move_towards(self.averaged, self.online, self.settings.averaging)
             if not np.isfinite(latest := loss.item()):
                 self.diverged = True
         return latest
@@ -193,7 +192,7 @@ class DqnLearner:
         return linear_schedule(self.settings.learning_rate, self.settings.learning_rate_end, share)
 
     def weights(self) -> dict[str, np.ndarray]:
-        return weights_of(self.averaged)
+        return weights_of(self.online)
 
     def snapshot(self) -> Tree:
         return {
@@ -211,7 +210,7 @@ class DqnLearner:
     def restore(self, snapshot: Tree) -> None:
         for name, network in self._networks().items():
             set_weights(network, snapshot[name])
-        move_towards(self.acting, self.online)
+        copy_weights(self.acting, self.online)
         self.optimiser.restore(snapshot["optimiser"])
         self.replay.restore(snapshot["replay"])
         env: Any = self.env.unwrapped
@@ -223,9 +222,8 @@ class DqnLearner:
         fill(self._arrays(), snapshot)
 
     def _networks(self) -> dict[str, nn.Module]:
-        lagging = {"target": self.target, "averaged": self.averaged}
-        own = {name: network for name, network in lagging.items() if network is not self.online}
-        return {"online": self.online} | own
+        lagging = {"target": self.target} if self.settings.target_every else {}
+        return {"online": self.online} | lagging
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {

@@ -119,11 +119,10 @@ def q_values(network: nn.Module, observations: np.ndarray, at_once: int = AT_ONC
 
 
 @torch.no_grad()
-def move_towards(network: nn.Module, source: nn.Module, share: float = 1.0) -> None:
-    """Set w <- w + share (w_source - w) for each weight, and copy the buffers."""
+def copy_weights(network: nn.Module, source: nn.Module) -> None:
     if network is not source:
         for mine, theirs in zip(network.parameters(), source.parameters(), strict=True):
-            mine.lerp_(theirs, share)
+            mine.copy_(theirs)
         for buffer, original in zip(network.buffers(), source.buffers(), strict=True):
             buffer.copy_(original)
 

@@ -21,10 +21,15 @@ from parqour.worlds.reading import World
 from parqour.worlds.spaces import Batchable
 
 CELLS_AT_ONCE = 10**6  # Of the pictures that it draws of a grid.
-NEEDS_VISITS = (
-    "this network also sees the cells that it has visited. Play it in run.make_env(), or make the "
-    'env with view={"visits": True}.'
-)
+
+
+def check_has_visits(given: tuple[int, ...], needed: tuple[int, ...]) -> None:
+    """Refuse an observation whose shape shows that it lacks the visits, which come last."""
+    if given and given[1:] == needed[1:] and given[0] < needed[0]:
+        raise InputError(
+            "this network also sees the cells that it has visited. Play it in run.make_env(), or "
+            'make the env with view={"visits": True}.'
+        )
 
 
 class TrainedNetwork(nn.Module):
@@ -37,12 +42,12 @@ class TrainedNetwork(nn.Module):
         self.network, self.reward_scale = network, settings.reward_scale
         self.bytes = kind.learner_spaces[0].dtype == np.uint8
         self.needs_visits = bool(settings.visits)
-        self.shape = kind.learner_spaces[0].shape
+        self.shape = kind.learner_spaces[0].shape or ()
         self.loop_breaker = loop_breaker_for(kind, settings)
 
     def forward(self, observations: Tensor) -> Tensor:
-        if self.needs_visits and observations.shape[1:] != self.shape:
-            raise InputError(NEEDS_VISITS)
+        if self.needs_visits:
+            check_has_visits(observations.shape[1:], self.shape)
         observations = observations.to(torch.uint8) if self.bytes else observations
         q = self.network(observations) / self.reward_scale
         return q if self.loop_breaker is None else q + self.loop_breaker(observations)
@@ -61,12 +66,8 @@ class NetworkPolicy(TrainedPolicy):
         return masked_argmax(self.q_values(batch), mask)
 
     def q_values(self, batch: Batchable) -> Floats:
-        shape, given = (
-            self.kind.learner_spaces[0].shape or (),
-            np.shape(batch)[1:] if self.settings.visits else (),
-        )
-        if given and given[1:] == shape[1:] and given < shape:
-            raise InputError(NEEDS_VISITS)
+        if self.settings.visits:
+            check_has_visits(np.shape(batch)[1:], self.kind.learner_spaces[0].shape or ())
         return self._of_arrays(self.kind.as_arrays(batch))
 
     def _of_arrays(self, observations: NDArray[np.number]) -> Floats:

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from parqour.agents.settings import (
     Count,
-    Fraction,
     Positive,
     Settings,
     TrainLayouts,
@@ -48,9 +47,6 @@ class DqnSettings(Settings):
     learning_rate_end: float = per_world("0", "What it falls to, linearly.", ge=0)
     schedule_steps: Count = per_world(
         "the run's steps", "Steps over which the learning rate falls."
-    )
-    averaging: Fraction = about(
-        0.04, "The policy is a running mean of the weights, which each update moves by this share."
     )
 
     envs: int = per_world(
@@ -149,7 +145,6 @@ CLASSIC = {
     "optimiser": "adam",
     "loss": "huber",
     "learning_rate": 1e-4,
-    "averaging": 1.0,
     "gamma": 0.9,
     "target_every": 10,
     "epsilon": 1.0,

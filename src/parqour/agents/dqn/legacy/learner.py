@@ -19,7 +19,7 @@ class CarriedOnLearner(DqnLearner):
             super().restore(snapshot)
             return
         warnings.warn(CARRIES_ON, IncompleteWarning, stacklevel=2)
-        for network in (self.online, self.target, self.acting, self.averaged):
+        for network in (self.online, self.target, self.acting):
             set_weights(network, snapshot.get("averaged") or snapshot["online"])
         fill({"rows": self.history.rows, "tally": self.history.tally}, snapshot)
         self.steps = self.learned_until = int(snapshot["steps"])
