@@ -17,12 +17,12 @@ from joblib import Parallel, delayed
 import parqour
 from parqour.agents.dqn import Dqn
 from parqour.agents.registry import choose_settings
-from parqour.envs.aids import TrainingAids
-from parqour.episodes.course import batches_of, joined, observing, results_of
-from parqour.exact.solver import Solution
-from parqour.kinds import kind_of
-from parqour.sim.layouts import VALIDATION
-from parqour.suite import COURSES
+from parqour.envs.layouts import VALIDATION
+from parqour.solver.solution import Solution
+from parqour.training.bench import COURSES
+from parqour.worlds.course.aids import TrainingAids
+from parqour.worlds.course.episodes import batches_of, joined, observing, results_of
+from parqour.worlds.registry import kind_of
 
 LAYOUTS = VALIDATION[:300]
 # The settings that take each part out. A name with a dot is a constant of the package.

@@ -17,7 +17,7 @@ import parqour
 from parqour.agents.dqn import Dqn
 from parqour.agents.dqn.network import q_values
 from parqour.agents.registry import choose_settings
-from parqour.kinds import kind_of
+from parqour.worlds.registry import kind_of
 
 SEEDS, TARGET, EVERY = range(5), 475, 2560
 # The RL Baselines3 Zoo's settings, with its schedules held at their first values.

@@ -15,7 +15,7 @@ from joblib import Parallel, delayed
 from measuring import SEEDS, spread
 
 import parqour
-from parqour.suite import COURSES
+from parqour.training.bench import COURSES
 
 FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("courses/**/*.toml"))}
 
@@ -29,7 +29,7 @@ def measure(agent, name, seed, runners, layouts):
 
     with (
         TemporaryDirectory() as out,
-        patch("parqour.evaluation.grading.DEFAULT_GRADING", range(layouts)),
+        patch("parqour.worlds.course.kind.DEFAULT_GRADING", range(layouts)),
     ):
         settings = {"agent": agent, "seed": seed, "runners": runners, "pictures": False}
         run = parqour.train(FILES.get(name, name), out=out, monitors=[note], **settings)

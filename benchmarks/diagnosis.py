@@ -14,9 +14,9 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 import parqour
 from parqour.agents.registry import choose_settings
 from parqour.agents.tabular import Tabular
-from parqour.entrants.tables import Table
-from parqour.evaluation.diagnosis import diagnose
-from parqour.kinds import kind_of
+from parqour.grading.adapters.tables import Table
+from parqour.grading.diagnosis import diagnose
+from parqour.worlds.registry import kind_of
 
 OURS = "Parqour's six learners"
 # Each bug, and the kind that names it.
@@ -115,7 +115,7 @@ def correct_tables(world, count, random):
 def faulty_tables(world, count, random):
     """Yield each bug's name and its table, from Q-learning with settings that would have worked."""
     kind = kind_of(world)
-    mdp, axes = kind.mdp(), kind.q_axes()
+    mdp, axes = kind.mdp(), kind.encoding.q_axes()
     for number in range(count):
         bug = [*BUGS][number % len(BUGS)]
         alpha, epsilon = random.choice([0.05, 0.1, 0.3]), random.choice([0.2, 0.5, 1.0])

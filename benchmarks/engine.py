@@ -11,8 +11,8 @@ from measuring import one_core, report, seconds
 import parqour
 from parqour.malmo import malmo_python as malmo
 from parqour.malmo.scripts import standing_in
-from parqour.missions.exporting.course import export
-from parqour.views.watching import video_of
+from parqour.reporting.watching import video_of
+from parqour.worlds.mission.exporting.course import export
 
 ENVS, SEEDS = 1024, range(9)
 

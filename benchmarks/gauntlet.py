@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 
 import parqour
-from parqour.mdps.reachability import reachable
+from parqour.mdp.reachability import reachable
 
 WORLD, LAYOUTS = parqour.load("gauntlet"), range(200)
 WALKS = np.array(["jump" not in WORLD.commands_of(action) for action in WORLD.actions])

@@ -12,7 +12,7 @@ from measuring import SEEDS, one_core, report, seconds
 
 import parqour
 from parqour.agents.dqn.replay import STEP, Replay
-from parqour.catalog import from_keys
+from parqour.worlds.catalog import from_keys
 
 PEAK = """
 import parqour, psutil, sys, threading, time

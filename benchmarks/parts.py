@@ -3,7 +3,7 @@
 from statistics import median
 
 import parqour
-from parqour.sim.layouts.factory import NoWayError
+from parqour.worlds.course.layouts.factory import NoWayError
 
 LAYOUTS = range(100)
 BELTS = {f"blocks.belt-{way}.belt": False for way in ("north", "south", "west", "east")}

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from parqour.missions.reading.document import Node, parse
-from parqour.missions.reading.setup import read_setup
-from parqour.missions.simulating.collision import add_boxes
-from parqour.missions.simulating.commands import accept
-from parqour.missions.simulating.episode import Episode
-from parqour.missions.simulating.physics import RESTING
+from parqour.worlds.mission.reading.document import Node, parse
+from parqour.worlds.mission.reading.setup import read_setup
+from parqour.worlds.mission.rules.collision import add_boxes
+from parqour.worlds.mission.rules.commands import accept
+from parqour.worlds.mission.rules.episode import MissionEpisode
+from parqour.worlds.mission.rules.physics import RESTING
 
 TICKS, WORLDS, SIDE, WITHIN = 200, 500, 7, 0.01
 KEYS = {"forward": 0.75, "back": 0.1, "left": 0.2, "right": 0.2, "jump": 0.3, "sprint": 0.3}
@@ -57,7 +57,7 @@ def ours(blocks, yaw, keys):
         '<DrawBlock type="{}" x="{}" y="{}" z="{}" face="{}"/>'.format(*block) for block in blocks
     )
     setup = read_setup(Node(parse(MISSION.format(drawing, yaw))))
-    episode, path, controls = Episode(setup), [], []
+    episode, path, controls = MissionEpisode(setup), [], []
     for held in keys:
         texts = [f"{key} {down:d}" for key, down in held.items() if key != "mouse"]
         episode.advance(

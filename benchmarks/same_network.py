@@ -11,8 +11,8 @@ import parqour
 from parqour.agents.dqn import Dqn
 from parqour.agents.dqn.settings import CLASSIC
 from parqour.agents.registry import choose_settings
-from parqour.kinds import kind_of
 from parqour.sb3 import ParqourVecEnv
+from parqour.worlds.registry import kind_of
 
 KIND, STEPS = kind_of(parqour.load("river-run")), 30_000
 SHARED = {"envs": 64, "batch": 128, "update_every": 64, "target_every": 3200, "warmup": 2000}

@@ -15,9 +15,9 @@ from scipy.sparse import csr_matrix
 import parqour
 from parqour.agents.registry import choose_settings
 from parqour.agents.tabular.learner import CompiledLearner
-from parqour.catalog import from_keys
-from parqour.exact.solver import Solution
-from parqour.kinds import kind_of
+from parqour.solver.solution import Solution
+from parqour.worlds.catalog import from_keys
+from parqour.worlds.registry import kind_of
 
 WORLD = parqour.load("pitfall-grid")
 ALPHA, GAMMA, EPSILON = 0.4, 0.98, 0.01

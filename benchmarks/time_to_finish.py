@@ -19,9 +19,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import parqour
 from parqour.agents.registry import choose_settings, family_of
-from parqour.episodes.course import batches_of, observing, results_of
-from parqour.kinds import kind_of
 from parqour.sb3 import ParqourVecEnv, SmallCnn
+from parqour.worlds.course.episodes import batches_of, observing, results_of
+from parqour.worlds.registry import kind_of
 
 TARGET, LAYOUTS, HELD = 0.95, 500, 3
 
@@ -41,10 +41,10 @@ class Stopwatch:
         if (spent := self.spent + time.perf_counter() - self.since) < self.due:
             return True
         # A few layouts are enough to show that a policy is nowhere near.
-        driver = observing(self.make_policy())
+        runner_policy = observing(self.make_policy())
         for count in (60, LAYOUTS):
             batch = next(batches_of(WORLD, range(count)))
-            if (finished := results_of(batch, [driver]).finished.mean()) < 0.85:
+            if (finished := results_of(batch, [runner_policy]).finished.mean()) < 0.85:
                 break
         self.scores.append((spent, finished))
         self.reached = min(self.reached, spent if finished >= TARGET else np.inf)

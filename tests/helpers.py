@@ -5,7 +5,7 @@ from pathlib import Path
 
 import gymnasium
 
-from parqour.catalog import from_keys
+from parqour.worlds.catalog import from_keys
 
 INPUTS = Path(__file__).parent / "inputs"
 

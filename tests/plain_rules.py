@@ -1,8 +1,8 @@
 """A course's rules for one runner, as the manual states them, in plain Python."""
 
-from parqour.sim.layouts.factory import Factory
-from parqour.worlds.blocks import COMPASS
-from parqour.worlds.course import COMMANDS
+from parqour.worlds.course.blocks import COMPASS
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.schema import COMMANDS
 
 
 class PlainCourse:

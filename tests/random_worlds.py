@@ -4,7 +4,7 @@ from helpers import grid
 
 import parqour
 from parqour import InputError
-from parqour.catalog import from_keys
+from parqour.worlds.catalog import from_keys
 
 SECTIONS = [
     {"type": "poles", "length": 4, "density": 0.3},

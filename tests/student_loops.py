@@ -20,19 +20,19 @@ def q_learning(
     name, episodes=1500, alpha=0.3, epsilon=0.2, gamma=None, initial=0.0, seed=0, bug=None
 ):
     world, table, starts, limit = model_of(name)
-    gamma, dice = world.gamma if gamma is None else gamma, random.Random(seed)
+    gamma, rng = world.gamma if gamma is None else gamma, random.Random(seed)
     states, actions = range(len(table)), range(len(table[0]))
     q = [[initial for _ in actions] for _ in states]
     for _ in range(episodes):
-        state = dice.choices(states, starts)[0]
+        state = rng.choices(states, starts)[0]
         for _ in range(limit):
             best = max(q[state])
             ties = [a for a in actions if q[state][a] == best]
-            action = dice.choice(actions if dice.random() < epsilon else ties)
+            action = rng.choice(actions if rng.random() < epsilon else ties)
             ways = table[state][action]
-            _, after, reward, ended = dice.choices(ways, [way[0] for way in ways])[0]
+            _, after, reward, ended = rng.choices(ways, [way[0] for way in ways])[0]
             if ended and bug == "reads the next start":
-                after = dice.choices(states, starts)[0]
+                after = rng.choices(states, starts)[0]
             onward = 0 if ended and not bug else max(q[after])
             q[state][action] += alpha * (reward + gamma * onward - q[state][action])
             state = after

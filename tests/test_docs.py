@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from parqour.sim.layouts import registry
+from parqour.worlds.course.layouts import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,8 +20,7 @@ def examples(page):
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.stem)
 def test_the_examples_run(page, cli, monkeypatch):
-    types = dict(registry.section_types())
-    monkeypatch.setattr(registry, "_REGISTERED", types)  # An example adds one.
+    monkeypatch.setattr(registry, "SECTION_TYPES", dict(registry.SECTION_TYPES))  # One adds a type.
     names = {}
     for language, text in examples(page):
         if language == "python":

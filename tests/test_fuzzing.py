@@ -75,23 +75,23 @@ SAMPLES = {
 SAMPLES |= {"maze.txt": "# a maze\nS.#\n.X.\n..G\n", "mission.xml": MISSION}
 
 
-def mutated(text, dice):
+def mutated(text, rng):
     parts = re.split(r"(-?\d+\.?\d*|\w+|\W)", re.sub(r"(?m)(^| )# .*", "", text))[1::2]
     numbers = [index for index, part in enumerate(parts) if part[-1].isdecimal()]
-    for _ in range(dice.choice([1, 1, 2])):
-        if numbers and dice.random() < 0.6:
-            parts[dice.choice(numbers)] = dice.choice(NUMBERS)
+    for _ in range(rng.choice([1, 1, 2])):
+        if numbers and rng.random() < 0.6:
+            parts[rng.choice(numbers)] = rng.choice(NUMBERS)
         else:
-            parts[dice.randrange(len(parts))] = dice.choice([*JUNK, "", *dice.choices(parts, k=15)])
+            parts[rng.randrange(len(parts))] = rng.choice([*JUNK, "", *rng.choices(parts, k=15)])
     return "".join(parts)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_mutated_file_is_played_or_refused(name):
-    dice, played = random.Random(name), 0
+    rng, played = random.Random(name), 0
     for _ in range(ROUNDS):
-        Path(name).write_text(mutated(SAMPLES[name], dice), encoding="utf-8")
+        Path(name).write_text(mutated(SAMPLES[name], rng), encoding="utf-8")
         with suppress(parqour.InputError):
             assert parqour.solve(name).states > 0
             played += 1

@@ -14,13 +14,13 @@ from parqour.agents.dqn.legacy.cheapest_paths import (
 )
 from parqour.agents.registry import choose_settings
 from parqour.agents.tabular.learner import CompiledLearner
-from parqour.draw.course import CAMERAS, picture, poses_in
-from parqour.draw.renderer import Renderer
-from parqour.draw.scenery import Scenery
-from parqour.kinds import kind_of
-from parqour.sim.batch import Batch
-from parqour.sim.layouts.factory import Factory
-from parqour.worlds.schema import RUNNING
+from parqour.mdp.terminations import RUNNING
+from parqour.render.renderer import Renderer
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.pictures.painter import CAMERAS, picture, poses_in
+from parqour.worlds.course.pictures.scenery import Scenery
+from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.registry import kind_of
 
 FORWARD_FIRST = [0.25, 0.15, 0.15, 0.05, 0.15, 0.1, 0.05, 0.1]
 

@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from parqour.envs import register as _register
+import gymnasium
+
+from parqour._util.displayed import Displayed
 from parqour.errors import InputError
+from parqour.worlds.builtin import BUILTINS
 
 if TYPE_CHECKING:
     from parqour.api import (
@@ -53,7 +56,27 @@ __all__ = [
     "watch",
 ]
 
-_register()
+
+def _register_envs() -> None:
+    """Register `parqour/World-v0`, which takes `world=`, and one id for each built-in."""
+    ids = {name.title().replace("-", ""): {"world": name} for name in BUILTINS}
+    for name, arguments in {"World": {}, **ids}.items():
+        gymnasium.register(
+            f"parqour/{name}-v0",
+            entry_point="parqour.env_factory:make_env",
+            vector_entry_point="parqour.env_factory:make_vector_env",
+            kwargs=arguments,
+        )
+
+
+def _html_of(result: object) -> str:
+    from parqour.reporting.notebook import html_of
+
+    return html_of(result)
+
+
+_register_envs()
+Displayed.html_of = _html_of
 
 
 def __getattr__(name: str) -> Any:

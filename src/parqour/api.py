@@ -9,40 +9,46 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from parqour._util.displayed import in_notebook
 from parqour.agents.registry import choose_settings
-from parqour.analysis import datasets, findings
-from parqour.analysis.optimum import Solved
-from parqour.catalog import WorldLike, load
-from parqour.displayed import in_notebook
-from parqour.entrants.entrant import AgentLike
-from parqour.entrants.options import Agent
-from parqour.envs.aids import TrainingAids
 from parqour.errors import IncompleteWarning, InputError, describe
-from parqour.evaluation import marking
-from parqour.evaluation.grading import checked_layouts, grade_agent
-from parqour.evaluation.ranking import Ranking, rank
-from parqour.exact.metrics import Grade
-from parqour.kinds import kind_of
-from parqour.mdps.importing import transition_keys
-from parqour.races.entries import line_up
-from parqour.races.league import League, league
+from parqour.grading import marking
+from parqour.grading.adapters.agents import AgentLike
+from parqour.grading.adapters.options import Agent
+from parqour.grading.grade import checked_layouts, grade_agent
+from parqour.grading.races import League, league, line_up
+from parqour.grading.ranking import Ranking, rank
+from parqour.reporting.progress import (
+    GETTING_READY,
+    Show,
+    play_inline,
+    progress_in_place,
+    training_monitor,
+)
 from parqour.runs.exporting import export_onnx
 from parqour.runs.folder import REPORT
 from parqour.runs.run import Run, load_run
-from parqour.suite import Scores, run_bench
+from parqour.solver import check as findings
+from parqour.solver import datasets
+from parqour.solver.metrics import Grade
+from parqour.solver.solve import Solved
 from parqour.training import session
+from parqour.training.bench import Scores, run_bench
 from parqour.training.monitors import Monitor
-from parqour.views.inline import play_inline, progress_in_place
-from parqour.views.progress import GETTING_READY, Show, training_monitor
-from parqour.worlds.own_envs import EnvLike
-from parqour.worlds.reading import World
+from parqour.worlds.catalog import WorldLike, load
+from parqour.worlds.course.aids import TrainingAids
+from parqour.worlds.course.schema import as_course
+from parqour.worlds.gym.own_envs import EnvLike
+from parqour.worlds.listed.importing import transition_keys
+from parqour.worlds.registry import kind_of
+from parqour.worlds.schema import World
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from torch.nn import Module
 
-    from parqour.envs.race import RaceEnv
-    from parqour.sweeps.results import Sweep
+    from parqour.training.sweeps.results import Sweep
+    from parqour.worlds.course.race_env import RaceEnv
 
 __all__ = ["Agent", "TrainingAids", "load", "load_run"]
 Place: TypeAlias = str | PathLike[str]
@@ -69,7 +75,7 @@ def show(
     out: Place | None = None,
 ) -> "Figure":
     """Return a Matplotlib figure of a world; or, given a Q-table or any agent, of it there."""
-    from parqour.views.world_pictures import world_figure, write_agent_picture
+    from parqour.reporting.world_pictures import world_figure, write_agent_picture
 
     if q is None:
         return world_figure(load(world), layout, camera, _path(out))
@@ -215,7 +221,7 @@ def report(
     layouts: Sequence[int] | None = None,
 ) -> Path:
     """Write the `report.html` of a run, or of any agent on a `world`, and return its path."""
-    from parqour.views.report import write_agent_report, write_report
+    from parqour.reporting.page import write_agent_report, write_report
 
     if world is not None:
         return write_agent_report(load(world), run, layouts, _path(out) or Path(REPORT))
@@ -230,8 +236,8 @@ def watch(subject: AgentLike | WorldLike, out: Place | None = None, **options: A
     It goes into a `.mp4` or a `.gif`, or else a notebook's cell or a window. The options are
     `world`, `layout`, `start`, `camera`, `stages` and `size`.
     """
-    from parqour.views.video_output import present
-    from parqour.views.watching import video_of
+    from parqour.reporting.video_output import present
+    from parqour.reporting.watching import video_of
 
     with progress_in_place("Drawing the video"):
         if out is None and in_notebook():
@@ -252,9 +258,9 @@ def sweep(
     **settings: Any,
 ) -> "Sweep":
     """Train every combination in `vary` on `seeds` seeds, and grade each run."""
-    from parqour.sweeps.cases import make_design
-    from parqour.sweeps.running import run_sweep
-    from parqour.views.sweep_curves import write_sweep_curves
+    from parqour.reporting.sweep_curves import write_sweep_curves
+    from parqour.training.sweeps.cases import make_design
+    from parqour.training.sweeps.running import run_sweep
 
     with progress_in_place(GETTING_READY) as shown:
         design = make_design(load(world), vary, seeds, settings)
@@ -273,16 +279,16 @@ def race(
     seed: int = 0,
 ) -> League:
     """Race any agents, "optimal" or "random" on layouts from 0 up. Return the league table."""
-    course = kind_of(load(world)).as_course("race")
+    course = as_course(load(world), "race")
     with progress_in_place("Racing"):
         return league(course, line_up(course, entries, seed), runners, range(races), seed)
 
 
 def race_env(world: WorldLike, runners: int = 8, **options: Any) -> "RaceEnv":
     """Return a PettingZoo ParallelEnv."""
-    from parqour.envs.race import RaceEnv
+    from parqour.worlds.course.race_env import RaceEnv
 
-    return RaceEnv(kind_of(load(world)).as_course("race"), runners, **options)
+    return RaceEnv(as_course(load(world), "race"), runners, **options)
 
 
 @contextmanager

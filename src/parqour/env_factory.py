@@ -2,15 +2,16 @@
 
 import sys
 from collections.abc import Mapping
+from types import FrameType
 from typing import Any
 
 import gymnasium
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from parqour.catalog import WorldLike, load, seen_as
 from parqour.envs.base import BatchEnv, SingleEnv, Slots
 from parqour.errors import InputError, unknown
-from parqour.kinds import kind_of
+from parqour.worlds.catalog import WorldLike, load, seen_as
+from parqour.worlds.registry import kind_of
 
 NO_LIMIT = 2**62  # What Gymnasium means by max_episode_steps=-1.
 
@@ -22,20 +23,30 @@ def make_env(
     regret: bool = False,
     **options: Any,
 ) -> gymnasium.Env:
-    # `gymnasium.make` keeps `max_episode_steps` for a wrapper, which can only shorten an episode,
-    # and has no way to tell the env. Its own arguments are the one place to read a longer limit.
-    caller = sys._getframe(1)
-    if caller.f_code is gymnasium.make.__code__:
-        given = caller.f_locals
-        options["max_episode_steps"] = (
-            given["max_episode_steps"] or given["env_spec"].max_episode_steps
-        )
+    options.setdefault("max_episode_steps", _limit_given_to_make(sys._getframe(1)))
     env = SingleEnv(make_slots(world, 1, render_mode, **options), render_mode)
     if not (q or regret):
         return env
-    from parqour.analysis.answers import Answered
+    from parqour.solver.answering_envs import Answered
 
     return Answered(env, q, regret)
+
+
+def _limit_given_to_make(caller: FrameType | None) -> int | None:
+    """Return the `max_episode_steps` of the call to `gymnasium.make` that led here, if one did.
+
+    Gymnasium keeps it for a wrapper, which can only shorten an episode, and does not tell the env.
+    Only the arguments that it documents are read.
+    """
+    while caller and caller.f_globals.get("__name__", "").startswith("gymnasium."):
+        if {"id", "max_episode_steps"} <= (given := caller.f_locals).keys():
+            name = given["id"]
+            spec = (
+                gymnasium.registry.get(name.rpartition(":")[2]) if isinstance(name, str) else name
+            )
+            return given["max_episode_steps"] or getattr(spec, "max_episode_steps", None)
+        caller = caller.f_back
+    return None
 
 
 def make_vector_env(
@@ -53,7 +64,7 @@ def make_vector_env(
     env = BatchEnv(make_slots(world, num_envs, render_mode, **options), render_mode, mode)
     if not (q or regret):
         return env
-    from parqour.analysis.answers import AnsweredBatch
+    from parqour.solver.answering_envs import AnsweredBatch
 
     return AnsweredBatch(env, q, regret)
 

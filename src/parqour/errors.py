@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user gave is wrong. The message names the place and the fix."""
 
 
+class NoMapError(InputError):
+    """A picture was asked for of a world that has no map."""
+
+
 class DivergedError(ArithmeticError):
     """Training reached NaN or infinity."""
 
@@ -51,5 +55,6 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ImportError as error:
         # Double quotes are the only ones that sh, PowerShell and cmd.exe all understand.
         raise InputError(
-            f'{error}. In your clone of Parqour, run: pip install ".[{extra}]"'
+            f"This needs Parqour's `{extra}` extra ({error}). In your clone of Parqour, run: "
+            f'pip install ".[{extra}]" (with uv: uv sync --inexact --extra {extra})'
         ) from None

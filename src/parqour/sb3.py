@@ -4,17 +4,17 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 from gymnasium.vector import AutoresetMode
-from torch import Tensor, nn
 
-from parqour.catalog import WorldLike
-from parqour.envs.aids import TrainingAids
 from parqour.errors import InputError, needing_extra
+from parqour.worlds.catalog import WorldLike
+from parqour.worlds.course.aids import TrainingAids
 
 with needing_extra("sb3"):
+    import torch
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
     from stable_baselines3.common.vec_env import VecEnv
+    from torch import Tensor, nn
 
 NEAR, FAR_FEATURES = 7, 64
 

@@ -12,7 +12,7 @@ from parqour.agents.dqn.optimiser import Optimiser, orthogonalised
 from parqour.agents.dqn.targets import NONE, duelling_q, epsilon_greedy, td_target
 from parqour.agents.registry import choose_settings
 from parqour.errors import DivergedError
-from parqour.kinds import kind_of
+from parqour.worlds.registry import kind_of
 
 QUICK = {"agent": "dqn", "pictures": False}
 
@@ -185,7 +185,7 @@ def test_one_seed_gives_one_run():
 
 
 def test_few_layouts_are_graded_seen_beside_unseen(monkeypatch):
-    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(20))
+    monkeypatch.setattr("parqour.worlds.course.kind.DEFAULT_GRADING", range(20))
     grade = parqour.train("river-run", steps=500, train_layouts=3, **QUICK).grade
     assert (grade.starts, grade.seen.starts) == (20, 3)
 
@@ -221,7 +221,7 @@ def test_a_diverged_run_names_the_cause_and_keeps_a_good_policy():
 def test_grade_draws_a_networks_values_on_the_world_that_it_grades(cli, monkeypatch):
     drawn = []
     monkeypatch.setattr(
-        "parqour.views.world_pictures.write_q_map", lambda *given, **_: drawn.append(given[1].q)
+        "parqour.reporting.world_pictures.write_q_map", lambda *given, **_: drawn.append(given[1].q)
     )
     run = parqour.train(grid("S.G"), steps=200, out="run", **QUICK)
     Path("other.txt").write_text("G.S")

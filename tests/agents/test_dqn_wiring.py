@@ -15,7 +15,7 @@ from parqour.agents.dqn.precision import working_in
 from parqour.agents.dqn.replay import STEP, Replay
 from parqour.agents.dqn.targets import NONE, relative_td_loss
 from parqour.agents.registry import choose_settings
-from parqour.kinds import kind_of
+from parqour.worlds.registry import kind_of
 
 LEFT, RIGHT, UP, DOWN = range(4)
 # On "S..G" a step costs 1, and the goal gives 100. The greedy action is always to go right.

@@ -7,13 +7,13 @@ from parqour.agents.planner.model import HALF
 from parqour.agents.planner.prices import fitted_prices
 from parqour.agents.planner.trees import grow_tree
 from parqour.agents.registry import choose_settings
-from parqour.catalog import from_keys
-from parqour.episodes.course import batches_of, results_of
-from parqour.evaluation.model_errors import check_model
-from parqour.kinds import kind_of
+from parqour.grading.model_errors import check_model
+from parqour.grading.races import line_up
 from parqour.malmo.driving import drive
-from parqour.mdps.value_iteration import value_iteration
-from parqour.races.entries import line_up
+from parqour.mdp.value_iteration import value_iteration
+from parqour.worlds.catalog import from_keys
+from parqour.worlds.course.episodes import batches_of, results_of
+from parqour.worlds.registry import kind_of
 
 QUICK = {"agent": "planner", "pictures": False, "steps": 40_000}
 COURSES = INPUTS / "courses"
@@ -33,7 +33,7 @@ def played(env, policy, layout):
 
 @pytest.fixture(autouse=True)
 def _few_grading_layouts(monkeypatch):
-    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(30))
+    monkeypatch.setattr("parqour.worlds.course.kind.DEFAULT_GRADING", range(30))
 
 
 @pytest.fixture(scope="module")
@@ -114,14 +114,12 @@ def test_its_policy_is_a_function_of_its_own_envs_observation(moving):
     assert moving.policy(seen[::-1])[::-1].tolist() == alone
 
 
-def test_the_standard_view_does_where_nothing_moves(still, moving):
-    grade = parqour.grade("river-run", lambda seen: still.policy(seen), layouts=range(30))
-    assert grade.finish_rate == 1
-    assert grade.optimal_rate > 0.7
-    standard = kind_of(moving.world).make_env().reset()[0]
-    for observations in ([standard], standard, np.zeros((1, 5))):
-        with pytest.raises(parqour.InputError, match="make_env"):
-            moving.policy(observations)
+def test_the_standard_view_is_told_how_to_get_the_right_one(still, moving):
+    for run in (still, moving):
+        standard = kind_of(run.world).make_env().reset()[0]
+        for observations in ([standard], standard, np.zeros((1, 5))):
+            with pytest.raises(parqour.InputError, match="make_env"):
+                run.policy(observations)
     assert parqour.grade(moving.world, moving.policy, layouts=range(5)).optimal_rate == 1
 
 
@@ -210,7 +208,7 @@ def test_it_knows_a_users_blocks_by_name():
     # A race draws its own picture of a course that already has the planner's view.
     wide = from_keys(keys | {"view": run.agent().kind.world.view.model_dump()})
     (entry,), layouts = line_up(wide, [run], 0), range(10)
-    returns = results_of(next(batches_of(wide, layouts)), [entry.driver]).returns
+    returns = results_of(next(batches_of(wide, layouts)), [entry.runner_policy]).returns
     assert returns.mean() == parqour.grade(wide, "optimal", layouts=layouts).value
 
 

@@ -8,7 +8,7 @@ from helpers import INPUTS
 
 import parqour
 from parqour.agents.registry import choose_settings, what_it_sees
-from parqour.kinds import kind_of
+from parqour.worlds.registry import kind_of
 
 SMALL = INPUTS / "courses" / "blocks-a.toml"
 

@@ -9,7 +9,7 @@ import parqour
 from parqour.agents.history import ROWS
 from parqour.agents.registry import choose_settings
 from parqour.agents.tabular.learner import CompiledLearner
-from parqour.kinds import kind_of
+from parqour.worlds.registry import kind_of
 
 TEXTBOOK = {"epsilon": 0.1, "initial_q": 0, "ties": "random"}
 

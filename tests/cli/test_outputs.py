@@ -11,7 +11,7 @@ from helpers import mission
 from matplotlib.figure import Figure
 
 import parqour
-from parqour import files
+from parqour._util import files
 from parqour.errors import needing_extra
 
 
@@ -110,7 +110,7 @@ def test_a_file_that_stays_open_elsewhere_is_named_and_kept(cli, monkeypatch):
 
 
 def test_the_advice_for_a_missing_extra_suits_a_clone_and_any_shell():
-    advice = r'clone of Parqour, run: pip install "\.\[onnx\]"$'
+    advice = r'clone of Parqour, run: pip install "\.\[onnx\]" '
     with pytest.raises(parqour.InputError, match=advice), needing_extra("onnx"):
         raise ImportError("No module named 'onnxruntime'")
 
@@ -142,8 +142,8 @@ def test_the_grade_comes_out_when_a_file_cannot_be_written(cli, run, name):
 
 def run_a_kernel(cache, before=""):
     """Return whether its code came from the cache, and what was said."""
-    script = f"from parqour.sim import dice\n{before}\nassert dice.seeded(0).size == 1\n"
-    script += "print(len(dice._absorb.func.stats.cache_hits))"
+    script = f"{before}\nfrom parqour._util import rng\nassert rng.seeded(0).size == 1\n"
+    script += "print(len(getattr(rng._absorb, 'func', rng._absorb).stats.cache_hits))"
     env = os.environ | {"NUMBA_CACHE_DIR": str(Path(cache).absolute())}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -169,3 +169,16 @@ def test_a_full_cache_folder_stops_nothing():
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
     assert "cannot save compiled code" in run_a_kernel("cache", full)[1]
     assert not list(Path("cache").rglob("*.nb*"))
+
+
+def test_a_numba_that_has_not_been_tried_needs_none_of_its_private_classes():
+    newer = (
+        "import sys, parqour._util.compiled as compiled\n"
+        "compiled.NEWEST_TRIED = (0, 0)\n"
+        "sys.modules['parqour._util.numba_internals'] = None\n"
+        "import gymnasium\n"
+        "env = gymnasium.make('parqour/Cliff-v0')\n"
+        "env.reset(seed=0)\n"
+        "assert sorted(env.step(action)[1] for action in range(4))[-1] == -1"
+    )
+    assert [run_a_kernel("cache", newer)[0] for _ in range(2)] == [False, True]

@@ -70,7 +70,7 @@ def test_a_runs_network_gets_it_wherever_it_plays(river_run):
 
 
 def test_a_race_shows_it_to_those_who_ask():
-    from parqour.episodes.course import batches_of, observing, results_of, with_view
+    from parqour.worlds.course.episodes import batches_of, observing, results_of, with_view
 
     plain = next(batches_of(parqour.load(LANE, {"view.visits": False}), [0]))
     assert results_of(plain, [with_view(observing(patient), LANE)]).steps.item() == 12
@@ -113,8 +113,8 @@ def test_exploring_starts_are_states_that_the_last_episode_reached():
 
 
 def test_a_checkpoint_out_of_turn_makes_no_cliff_in_the_clear_run():
-    from parqour.kinds import kind_of
-    from parqour.sim.progress import clear_run
+    from parqour.worlds.course.rules.progress import clear_run
+    from parqour.worlds.registry import kind_of
 
     world = course("..S./..../1222/..../....", checkpoint_cells={"1": 70, "2": 70})
     values = clear_run(kind_of(world).factory).values[0]

@@ -15,11 +15,11 @@ import parqour
 from parqour.malmo import malmo_python as malmo
 from parqour.malmo.driving import drive
 from parqour.malmo.scripts import standing_in
-from parqour.missions.exporting import course as export
-from parqour.missions.reading.document import Node, parse
-from parqour.missions.reading.setup import read_setup
-from parqour.sim.batch import Batch
-from parqour.sim.layouts.factory import Factory
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.mission.exporting import course as export
+from parqour.worlds.mission.reading.document import Node, parse
+from parqour.worlds.mission.reading.setup import read_setup
 
 ENDINGS = ("lava", "gold_block")
 VIDEO = '<VideoProducer want_depth="true"><Width>64</Width><Height>48</Height></VideoProducer>'

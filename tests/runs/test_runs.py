@@ -11,11 +11,11 @@ import pytest
 from helpers import INPUTS, bridge, course, play, wait_until
 
 import parqour
-from parqour.catalog import from_keys
 from parqour.runs import folder
 from parqour.runs.migrations import migrated
 from parqour.training.session import Session
 from parqour.training.signals import Interrupted
+from parqour.worlds.catalog import from_keys
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*/*"))
 SMALL_DQN = {"agent": "dqn", "envs": 8, "batch": 16, "update_every": 8, "replay": 500}
@@ -90,7 +90,7 @@ def test_two_processes_cannot_write_one_folder(run, spawn):
 )
 def test_a_run_that_is_stopped_and_resumed_is_the_unbroken_run(world, settings, monkeypatch):
     monkeypatch.setattr("parqour.training.session.MONITOR_SECONDS", 0)
-    monkeypatch.setattr("parqour.evaluation.grading.DEFAULT_GRADING", range(3))
+    monkeypatch.setattr("parqour.worlds.course.kind.DEFAULT_GRADING", range(3))
     Path("bridge.xml").write_text(bridge())
 
     def interrupt(_, learner):
@@ -230,7 +230,7 @@ def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_with():
     keys = {"map": "..G\n###\nS. .", "wind": [0, 2, 0], "legend": {"#": {"reward": -2}}}
     run = parqour.train(parqour.load("windy", keys), steps=10, out="run", pictures=False)
     manifest = folder.read_manifest(run.path)
-    del manifest["id"], manifest["world"]["walls_stop_wind"]
+    del manifest["id"]
     manifest["world"]["map"] = "..G \n# ##\nS. ."
     folder.write_manifest(run.path, manifest | {"format": 1})
     solved = parqour.solve(parqour.load_run("run").world)
@@ -285,7 +285,6 @@ def test_a_stored_grade_of_format_1_is_not_said_to_be_within_the_time_limit():
 
 def test_a_stored_course_keeps_checkpoints_that_were_passed_by_standing_south_of_them():
     world = parqour.load(INPUTS / "northward.toml").model_dump(mode="json")
-    del world["checkpoints_run_south"]
     stored = migrated({"format": 1, "world": world, "settings": {}})["world"]
     assert play(from_keys(stored), "wait")[0] == [-1 + 50 + 50]
 

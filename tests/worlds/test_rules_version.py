@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from helpers import INPUTS
 
 import parqour
 
@@ -40,3 +41,22 @@ def test_no_message_offers_it(key):
 def test_a_released_run_keeps_its_rules_when_other_keys_change():
     world = parqour.load_run(min(FIXTURES.rglob("run.json")).parent).world
     assert parqour.load(world, {"gamma": 0.5}).rules_version == 2
+
+
+def test_a_file_with_the_old_switch_for_wind_means_what_it_did():
+    text = 'map = """\n..G\n###\nS..\n"""\nwind = [0, 2, 0]\n'
+    Path("old.toml").write_text(text + "walls_stop_wind = false")
+    Path("new.toml").write_text(text + "walls_stop_wind = true")
+    # Right, and right again while the wind lifts it over the wall: -1 + 100.
+    assert parqour.solve("old.toml").optimum == 99
+    assert parqour.solve("new.toml").optimum < 0
+    assert "walls_stop_wind" not in parqour.load("old.toml").model_dump()
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_missions_two_old_switches_stay_apart_through_other_changes(plain, timed):
+    switches = {"plain_blocks": plain, "falls_take_time": timed}
+    world = parqour.load(INPUTS / "missions/door.xml", switches)
+    world = parqour.load(world, {"gamma": 0.5})
+    assert [world.has_old_rule(name) for name in switches] == [plain, not timed]

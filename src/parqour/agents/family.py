@@ -11,11 +11,10 @@ from parqour.agents.settings import Settings, Values
 if TYPE_CHECKING:
     from torch.nn import Module
 
+    from parqour._util.arrays import Weights
     from parqour.agents.learner import Learner
     from parqour.agents.policy import TrainedPolicy
-    from parqour.arrays import Weights
-    from parqour.kinds.base import WorldKind
-    from parqour.worlds.reading import World
+    from parqour.worlds.kind import WorldKind
 
 S = TypeVar("S", bound=Settings)
 
@@ -42,7 +41,7 @@ class Family(ABC, Generic[S]):
     loss_title: ClassVar[str] = "TD loss"
 
     @abstractmethod
-    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
+    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
         """Whether to choose this family when the user has `named` these settings and no agent."""
 
     def understood(self, named: Values) -> Values:
@@ -50,31 +49,29 @@ class Family(ABC, Generic[S]):
         return named
 
     @abstractmethod
-    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
+    def defaults(self, kind: WorldKind, given: Values) -> Values:
         """Return the settings that depend on the world. Those that are `given` win over them."""
 
     @abstractmethod
     def learner(
-        self, kind: WorldKind[World], settings: S, network: Module | None = None
+        self, kind: WorldKind, settings: S, network: Module | None = None
     ) -> AbstractContextManager[Learner]:
         """Build a new learner, with the user's own `network` if there is one."""
 
     @abstractmethod
     def policy(
-        self, kind: WorldKind[World], settings: S, weights: Weights, network: Module | None = None
+        self, kind: WorldKind, settings: S, weights: Weights, network: Module | None = None
     ) -> TrainedPolicy:
         """Load the policy that a learner's `weights` stand for."""
 
     @abstractmethod
     def divergence_cause(self, settings: S) -> str: ...
 
-    def sees(self, kind: WorldKind[World], settings: S) -> str:
+    def sees(self, kind: WorldKind, settings: S) -> str:
         """Say what the learner is shown, in words that follow "It saw"."""
         if self.is_compiled_on(kind, settings):
             return "the state's number"
-        if kind.observes_planes:
-            return kind.as_course("be seen").view_in_words
-        return "the env's own observation"
+        return kind.encoding.in_words
 
     def validation(self, settings: S) -> Validation | None:
         return None
@@ -83,6 +80,6 @@ class Family(ABC, Generic[S]):
         """Whether the run's policy is the best one in validation, and not the last."""
         return False
 
-    def is_compiled_on(self, kind: WorldKind[World], settings: S) -> bool:
+    def is_compiled_on(self, kind: WorldKind, settings: S) -> bool:
         """Whether it learns a Q-table for the MDP, `weights["q"]`, without the interpreter."""
         return False

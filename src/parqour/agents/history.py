@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parqour.compiled import inlined, kernel
+from parqour._util.compiled import inlined, kernel
 
 ROWS = 2048
 # Columns of a row: sums over its episodes, but for STEP, which is when the last of them ended.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+from parqour._util.arrays import Weights
+from parqour._util.serialisation import Tree
 from parqour.agents.history import History
 from parqour.agents.settings import Settings
-from parqour.arrays import Weights
-from parqour.states import Tree
 
 
 class Learner(Protocol):

@@ -13,8 +13,7 @@ from parqour.errors import InputError, unknown
 from parqour.worlds.schema import validate
 
 if TYPE_CHECKING:
-    from parqour.kinds.base import WorldKind
-    from parqour.worlds.reading import World
+    from parqour.worlds.kind import WorldKind
 
 # With no agent named, the first that is a default for the world is chosen.
 FAMILIES: list[Family[Any]] = [Tabular(), Planner(), Dqn()]
@@ -35,11 +34,11 @@ def stored_settings(keys: Values) -> Settings:
     return validate(family_of(keys.get("agent")).settings, keys)
 
 
-def what_it_sees(kind: WorldKind[World], settings: Settings) -> str:
+def what_it_sees(kind: WorldKind, settings: Settings) -> str:
     return family_of(settings.agent).sees(kind, settings)
 
 
-def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
+def choose_settings(kind: WorldKind, named: Values) -> Settings:
     """What the user named beats the preset, which beats the defaults for the world."""
     named = {key: value for key, value in named.items() if value is not None}
     if "agent" not in named:
@@ -51,9 +50,9 @@ def choose_settings(kind: WorldKind[World], named: Values) -> Settings:
             fix = f"Use {_COUNTERPARTS[key]}" if key in _COUNTERPARTS else "Leave it out"
             raise InputError(f"{key} is not a setting of the {named['agent']} agent. {fix}.")
     given = checked_values(family.settings, family.understood(named))
-    kind.check_layout(given.get("layout"))
-    if "train_layouts" in given and (not kind.generated or "layout" in given):
-        raise InputError("train_layouts needs a generated course, and no layout. Leave it out.")
+    kind.layouts.check(given.get("layout"))
+    if "train_layouts" in given:
+        kind.play.check_train_layouts(given.get("layout"))
     if "preset" in given:
         if given["preset"] not in family.presets:
             raise InputError(unknown("preset", given["preset"], family.presets))

@@ -8,7 +8,7 @@ from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
 from parqour.agents.schedules import exponential_schedule
-from parqour.worlds.course import CourseOptions
+from parqour.envs.layouts import EpisodeOptions
 from parqour.worlds.schema import Model, Share, validate
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
@@ -77,8 +77,8 @@ class Settings(Model):
         return exponential_schedule(self.epsilon, self.epsilon_end, self.epsilon_decay, steps)
 
     @property
-    def course_options(self) -> CourseOptions:
-        return CourseOptions(self.layout)
+    def episode_options(self) -> EpisodeOptions:
+        return EpisodeOptions(self.layout)
 
 
 def checked_values(model: type[Settings], named: Values) -> dict[str, Any]:

@@ -28,8 +28,8 @@ def command(
     **settings: Any,
 ) -> None:
     """Score an agent, or a way of training one, on a fixed suite of courses."""
-    from parqour.suite import VERSION
-    from parqour.views.tables import bench_sheet
+    from parqour.reporting.tables import bench_sheet
+    from parqour.training.bench import VERSION
 
     subject = subject or settings["agent"]
     del settings["agent"]

@@ -9,7 +9,7 @@ from parqour.cli.printing import emit, say
 from parqour.cli.printing import out as stdout
 
 if TYPE_CHECKING:
-    from parqour.analysis.findings import Checked
+    from parqour.solver.check import Checked
 
 
 def command(
@@ -23,8 +23,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find faults in a world's rewards and map. Exits with 1 if there are any."""
-    from parqour.analysis.findings import Checked, Finding, check
-    from parqour.sim.layouts.factory import NoWayError
+    from parqour.solver.check import Checked, Finding, check
+    from parqour.worlds.course.layouts.factory import NoWayError
 
     try:
         world = open_world(name, changes, actions)
@@ -33,7 +33,7 @@ def command(
         finding = Finding(kind="unreachable-goal", message=str(error), layout=error.layout)
         world, checked = error.draft, Checked(findings=(finding,))
     if out is not None:
-        from parqour.views.top_down import write_findings
+        from parqour.reporting.top_down import write_findings
 
         write_findings(world, checked, out, layout)
     if as_json:

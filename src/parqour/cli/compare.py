@@ -33,7 +33,7 @@ def command(
     **options: Any,
 ) -> None:
     """Rank agents on the same layouts, with paired intervals."""
-    from parqour.views.tables import ranking_sheet
+    from parqour.reporting.tables import ranking_sheet
 
     world = open_world(name, changes)
     with bar("Grading"):

@@ -20,7 +20,7 @@ from parqour.cli.summary import print_grade
 from parqour.errors import InputError, blame
 
 if TYPE_CHECKING:
-    from parqour.worlds.reading import World
+    from parqour.worlds.schema import World
 
 
 @with_reading_flags
@@ -46,7 +46,7 @@ def command(
     **options: Any,
 ) -> None:
     """Grade an agent against the exact optimum, or mark a class's submissions."""
-    from parqour.evaluation.marking import is_class_folder
+    from parqour.grading.marking import is_class_folder
 
     numbers, as_csv = layout_range(layouts), out is not None and out.suffix.lower() == ".csv"
     if len(agents) == 1 and not as_csv and not (name and is_class_folder(agents[0])):
@@ -66,8 +66,8 @@ def _mark(
     out: Path | None,
     as_json: bool,
 ) -> None:
-    from parqour.evaluation.marking import check_marks_file, mark
-    from parqour.views.tables import marks_sheet
+    from parqour.grading.marking import check_marks_file, mark
+    from parqour.reporting.tables import marks_sheet
 
     if out is not None:
         check_marks_file(out)
@@ -94,12 +94,12 @@ def _grade_one(
     out: Path | None,
     as_json: bool,
 ) -> None:
-    from parqour.entrants.entrant import loaded
-    from parqour.entrants.options import Agent
-    from parqour.evaluation.grading import grade_agent, grade_trained
-    from parqour.kinds import kind_of
+    from parqour.grading.adapters.agents import loaded
+    from parqour.grading.adapters.options import Agent
+    from parqour.grading.grade import grade_agent, grade_trained
+    from parqour.reporting.words import symptoms
     from parqour.runs.run import Run
-    from parqour.views.words import symptoms
+    from parqour.worlds.registry import kind_of
 
     world, given = world_for(agent, name, changes), loaded(agent)
     with blame(agent):
@@ -109,7 +109,7 @@ def _grade_one(
         else:
             grade = grade_agent(world, told, layouts, episodes=episodes)
         if out is not None:
-            from parqour.views.world_pictures import write_agent_picture
+            from parqour.reporting.world_pictures import write_agent_picture
 
             write_agent_picture(world, told, out)
     if as_json:
@@ -118,9 +118,11 @@ def _grade_one(
     print_grade(grade, world)
     say(f"Read as: {grade.read_as}")
     kind = kind_of(world)
-    if grade.wrong and kind.generated:
-        say(f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}.")
-    elif grade.wrong and grade.starts > 1 and not kind.has_layouts:
-        say(f"Not optimal from, worst first: {kind.labels().list(grade.wrong, 40)}.")
+    if grade.wrong and grade.starts > 1:
+        say(
+            f"The worst layouts: {', '.join(map(str, grade.wrong[:10]))}."
+            if kind.layouts.numbered
+            else f"Not optimal from, worst first: {kind.labels().list(grade.wrong, 40)}."
+        )
     for note in (*grade.notes, *symptoms(grade)):
         say(note, "yellow")

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 import parqour
+from parqour._util.files import check_output, write_output
 from parqour.cli.options import Changes, Json, Layout, RunFolder, WorldName, open_world
 from parqour.cli.printing import emit, err, say
 from parqour.errors import blame
-from parqour.outputs import check_output, write_output
 
 app = typer.Typer(
     help="Run Malmo scripts, export a course as a mission, or drive one.", no_args_is_help=True
@@ -27,7 +27,7 @@ def run(
 ) -> None:
     """Run a script unchanged, against a stand-in for MalmoPython."""
     from parqour.malmo.scripts import run_script, standing_in
-    from parqour.missions.reading.handlers import TICK_MS
+    from parqour.worlds.mission.reading.handlers import TICK_MS
 
     began = perf_counter()
     with blame(script), standing_in(seed) as clock:
@@ -61,11 +61,11 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a layout of a course as a Malmo mission."""
-    from parqour.kinds import kind_of
-    from parqour.missions.exporting.course import export
+    from parqour.worlds.course.schema import as_course
+    from parqour.worlds.mission.exporting.course import export
 
     check_output(out, "a mission", (".xml",))
-    exported = export(kind_of(open_world(name, changes)).as_course("export"), layout or 0)
+    exported = export(as_course(open_world(name, changes), "export"), layout or 0)
     write_output(out, exported.xml)
     if as_json:
         emit({"mission": str(out), "omissions": exported.omissions})

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
+from parqour._util.files import write_bytes
 from parqour.cli.options import two_numbers
 from parqour.cli.printing import say
 from parqour.errors import InputError, blame
-from parqour.files import write_bytes
 from parqour.worlds.writing import file_of, grid_file, new_map
 
 Cells = Annotated[
@@ -51,7 +51,7 @@ def command(
             "unless it is a .csv or a .map."
         )
     else:
-        from parqour.catalog import locate
+        from parqour.worlds.catalog import locate
 
         original = locate(source)
         contents = {original.suffix.lower(): original.read_bytes()}
@@ -63,9 +63,9 @@ def command(
 
 def _imported(source: str, endings: dict[str, list[tuple[int, int]]]) -> tuple[str, str]:
     """Return the file's text, and what was made of the source."""
-    from parqour.catalog import from_keys, locate
-    from parqour.formatting import counted
-    from parqour.worlds.importing import drawn_from_rewards
+    from parqour._util.formatting import counted
+    from parqour.worlds.catalog import from_keys, locate
+    from parqour.worlds.grid.importing import drawn_from_rewards
     from parqour.worlds.reading import read_keys
 
     path = locate(source)

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
+from parqour._util.user_code import names_code
 from parqour.agents.registry import FAMILIES, agents
 from parqour.agents.settings import Settings, default_in_words
-from parqour.entrants.options import Reading
 from parqour.errors import InputError
-from parqour.user_code import names_code
-from parqour.worlds.gym import import_envs
-from parqour.worlds.reading import World, read_value
+from parqour.grading.adapters.options import Reading
+from parqour.worlds.gym.schema import import_envs
+from parqour.worlds.reading import read_value
+from parqour.worlds.schema import World
 
 AGENTS = "Run folders, .onnx files, FILE.py:NAME for any Python agent, optimal or random."
 WorldName = Annotated[
@@ -63,7 +64,7 @@ Imports = Annotated[
 
 
 def open_world(name: str | World, changes: list[str] | None, actions: str | None = None) -> World:
-    from parqour.catalog import load
+    from parqour.worlds.catalog import load
 
     keys = {
         key: read_value(value) for key, value in (split(pair, "--set") for pair in changes or ())

@@ -22,14 +22,14 @@ def command(
     actions: Actions = None,
 ) -> None:
     """Run a course yourself, with the keyboard."""
-    from parqour.kinds import kind_of
-    from parqour.races.entries import line_up
-    from parqour.views.play import play
-    from parqour.views.video_output import window
+    from parqour.grading.races import line_up
+    from parqour.reporting.play import play
+    from parqour.reporting.video_output import window
+    from parqour.worlds.course.schema import as_course
 
     if runners and not against:
         raise InputError("--runners goes with --against. Say whom to race.")
-    course = kind_of(open_world(name, changes, actions)).as_course("play")
+    course = as_course(open_world(name, changes, actions), "play")
     rivals = line_up(course, against, seed=0) if against else []
     with window("record the optimal runner with `parqour watch WORLD --out FILE.mp4`") as screen:
         results = play(screen, course, layout or 0, rivals, (runners or 8) if rivals else 1, camera)

@@ -12,7 +12,7 @@ from rich.text import Text
 from parqour.worlds.schema import printable
 
 if TYPE_CHECKING:
-    from parqour.views.tables import Sheet
+    from parqour.reporting.tables import Sheet
 
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 out, err = Console(**_PLAIN), Console(stderr=True, **_PLAIN)

@@ -7,7 +7,7 @@ from time import perf_counter
 from rich.progress import BarColumn, Progress, TextColumn
 
 from parqour.cli.printing import err, say
-from parqour.views.progress import Show, with_time_left
+from parqour.reporting.progress import Show, with_time_left
 
 LOG_SECONDS = 10  # Between lines, where stderr is not a terminal.
 

@@ -34,18 +34,17 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Race entries against one another, and print a league table."""
-    from parqour.draw.course import SIZE
-    from parqour.kinds import kind_of
-    from parqour.races.entries import line_up
-    from parqour.races.league import NO_OPTIMUM, league
-    from parqour.videos.course import race_video
-    from parqour.views.tables import league_sheet
-    from parqour.views.video_output import check_video, save
+    from parqour.grading.races import NO_OPTIMUM, league, line_up
+    from parqour.reporting.tables import league_sheet
+    from parqour.reporting.video_output import check_video, save
+    from parqour.worlds.course.pictures.painter import SIZE
+    from parqour.worlds.course.pictures.video import race_video
+    from parqour.worlds.course.schema import as_course
 
     shot = (camera, read_size(size) or SIZE, seed)
     if out is not None:
         check_video(out)
-    course = kind_of(open_world(name, changes)).as_course("race")
+    course = as_course(open_world(name, changes), "race")
     lined_up = line_up(course, entries, seed)
     with bar("Racing"):
         standings = league(course, lined_up, runners, range(races), seed)

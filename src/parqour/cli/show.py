@@ -13,7 +13,7 @@ from parqour.errors import InputError
 from parqour.worlds.schema import printable
 
 if TYPE_CHECKING:
-    from parqour.worlds.reading import World
+    from parqour.worlds.schema import World
 
 COLOURED_CELLS = 20_000
 
@@ -32,9 +32,9 @@ def command(
     actions: Actions = None,
 ) -> None:
     """Print a world's map and rewards, or draw it."""
-    from parqour.catalog import locate
-    from parqour.kinds import kind_of
-    from parqour.sim.layouts.factory import NoWayError
+    from parqour.worlds.catalog import locate
+    from parqour.worlds.course.layouts.factory import NoWayError
+    from parqour.worlds.registry import kind_of
 
     def show() -> None:
         try:
@@ -44,11 +44,11 @@ def command(
             say(f"It cannot be finished. {error}", "yellow")
 
     def show_world(world: "World") -> None:
-        kind_of(world).check_layout(layout)
+        kind_of(world).layouts.check(layout)
         if live or out is None:
             _print_world(world, layout)
         if out is not None:
-            from parqour.views.world_pictures import write_world_picture
+            from parqour.reporting.world_pictures import write_world_picture
 
             write_world_picture(world, layout, camera, out)
             say(f"Wrote {out}.")
@@ -72,7 +72,7 @@ def command(
 
 
 def _print_world(world: "World", layout: int | None) -> None:
-    from parqour.kinds import kind_of
+    from parqour.worlds.registry import kind_of
 
     listed = kind_of(world).listing(layout)
     say(f"{world.heading}: {listed.summary}", "bold")

@@ -23,11 +23,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the exact optimum and a best route."""
-    from parqour.formatting import counted
-    from parqour.kinds import kind_of
-    from parqour.mdps.course import TooManyStatesError
-    from parqour.views import words
-    from parqour.worlds.schema import GOAL
+    from parqour._util.formatting import counted
+    from parqour.mdp.mdp import TooManyStatesError
+    from parqour.mdp.terminations import GOAL
+    from parqour.reporting import words
+    from parqour.worlds.registry import kind_of
 
     world = open_world(name, changes, actions)
     try:
@@ -52,7 +52,7 @@ def command(
         emit(figures | bounds | {"route": route, "notes": solved.notes})
         return
     starts = len(solved.mdp.starts)
-    where = f", layout {layout or 0}" if solved.kind.generated else ""
+    where = solved.kind.layouts.label(layout, ", layout {}")
     say(
         f"{world.heading}{where}: {counted(solved.states, 'state')}, gamma {solved.gamma:g}", "bold"
     )

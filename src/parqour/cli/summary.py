@@ -8,18 +8,18 @@ import typer
 
 from parqour.cli.printing import emit, err, say, table
 from parqour.cli.progress import bar
-from parqour.views.progress import GETTING_READY, training_monitor
+from parqour.reporting.progress import GETTING_READY, training_monitor
 
 if TYPE_CHECKING:
-    from parqour.analysis.findings import Checked
-    from parqour.exact.metrics import Grade
     from parqour.runs.run import Run
+    from parqour.solver.check import Checked
+    from parqour.solver.metrics import Grade
     from parqour.training.monitors import Monitor
-    from parqour.worlds.reading import World
+    from parqour.worlds.schema import World
 
 
 def print_grade(grade: "Grade", world: "World") -> None:
-    from parqour.views import words
+    from parqour.reporting import words
 
     say(f"{world.heading}. {words.verdict(grade, world)}", "bold")
     say()
@@ -35,10 +35,10 @@ def train_and_tell(
     checked: "Checked | None" = None,
 ) -> None:
     from parqour.agents.registry import what_it_sees
+    from parqour.reporting import words
+    from parqour.reporting.advice import advice
     from parqour.runs.folder import REPORT
     from parqour.training.signals import Interrupted
-    from parqour.views import words
-    from parqour.views.advice import advice
 
     try:
         with bar(GETTING_READY) as show:

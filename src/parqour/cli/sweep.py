@@ -65,8 +65,8 @@ def command(
     if as_json:
         emit({"rows": sweep.rows, "sweep": str(sweep.path), "failures": sweep.failures})
     else:
-        from parqour.formatting import counted
-        from parqour.views.tables import sweep_sheet
+        from parqour._util.formatting import counted
+        from parqour.reporting.tables import sweep_sheet
 
         print_sheet(sweep_sheet(sweep.rows))
         say(

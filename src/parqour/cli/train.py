@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Train an agent, grade it and write a run folder. Defaults depend on the world."""
     from parqour.agents.registry import choose_settings, what_it_sees
-    from parqour.analysis.findings import check
-    from parqour.kinds import kind_of
+    from parqour.solver.check import check
+    from parqour.worlds.registry import kind_of
 
     world = open_world(name, changes, actions)
     chosen = choose_settings(kind := kind_of(world), settings)

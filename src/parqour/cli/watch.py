@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 import parqour
+from parqour._util.user_code import names_code
 from parqour.cli.options import (
     Actions,
     Camera,
@@ -17,7 +18,6 @@ from parqour.cli.options import (
 )
 from parqour.cli.printing import say
 from parqour.errors import InputError
-from parqour.user_code import names_code
 
 Size = Annotated[
     str | None, typer.Option(metavar="WxH", help="Pixels in each panel; 640x360 by default.")

@@ -6,9 +6,10 @@ from parqour.cli.printing import emit, say, table
 
 def command(as_json: Json = False) -> None:
     """List the built-in worlds and the section types."""
-    from parqour.sim.layouts.registry import section_types
     from parqour.worlds.builtin import BUILTINS
-    from parqour.worlds.reading import build_world, read_keys
+    from parqour.worlds.course.layouts.registry import SECTION_TYPES
+    from parqour.worlds.reading import read_keys
+    from parqour.worlds.registry import build_world
 
     worlds = [build_world(read_keys(path)) for path in BUILTINS.values()]
     worlds.sort(key=lambda world: world.kind != "grid")
@@ -18,7 +19,7 @@ def command(as_json: Json = False) -> None:
             for key, field in kind.keys.model_fields.items()
             if not field.is_required() and key != "checkpoint"
         }
-        for name, kind in sorted(section_types().items())
+        for name, kind in sorted(SECTION_TYPES.items())
     }
     if as_json:
         listed = [
@@ -32,5 +33,5 @@ def command(as_json: Json = False) -> None:
         name: ", ".join(f"{k}={json.dumps(v)}" for k, v in values.items())
         for name, values in defaults.items()
     }
-    rows = [(name, f"{section_types()[name].summary}\n  {keys[name]}") for name in defaults]
+    rows = [(name, f"{SECTION_TYPES[name].summary}\n  {keys[name]}") for name in defaults]
     table(rows, ("Section type", "What it is, and its defaults"))

@@ -16,12 +16,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from parqour.arrays import Bools, Floats, Image, Info, Ints
+from parqour._util.arrays import Bools, Floats, Image, Info, Ints
+from parqour._util.serialisation import Tree, fill
 from parqour.errors import InputError, unknown
-from parqour.mdps.listed import Transitions, transitions_of
-from parqour.mdps.mdp import Mdp
-from parqour.states import Tree, fill
-from parqour.worlds.schema import GOAL, RUNNING
+from parqour.mdp.lists import Transitions, transitions_of
+from parqour.mdp.mdp import Mdp
+from parqour.mdp.terminations import GOAL, RUNNING
 
 CUT_SHORT = -1  # The code with which somebody else's env reports its own time limit.
 NO_SLOTS, FIRST_SLOT = np.zeros(0, np.int64), np.zeros(1, np.int64)

@@ -6,18 +6,16 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike, NDArray
 
-from parqour.arrays import Bools, Floats, Image, Info, Ints
-from parqour.compiled import inlined, kernel
-from parqour.draw.grid import GridPainter
+from parqour._util.arrays import Bools, Floats, Info, Ints
+from parqour._util.compiled import inlined, kernel
+from parqour._util.pinning import Pin, Pinning, unpin
+from parqour._util.rng import seeded
+from parqour._util.serialisation import Tree, fill
+from parqour.envs.actions import check_action, check_actions
 from parqour.envs.base import CUT_SHORT, NO_SLOTS, Slots, per_slot
 from parqour.errors import InputError
-from parqour.mdps.mdp import Mdp, sample, sample_reward, sample_start
-from parqour.pinning import Pin, Pinning, unpin
-from parqour.sim.batch import check_action, check_actions
-from parqour.sim.dice import seeded
-from parqour.states import Tree, fill
-from parqour.worlds.grid import Grid
-from parqour.worlds.schema import RUNNING
+from parqour.mdp.mdp import Mdp, sample, sample_reward, sample_start
+from parqour.mdp.terminations import RUNNING
 
 
 class MdpSlots(Slots, Pinning):
@@ -26,8 +24,7 @@ class MdpSlots(Slots, Pinning):
     reset_options = ("start",)
     mdp: Mdp
 
-    def __init__(self, mdp: Mdp, count: int, grid: Grid | None = None) -> None:
-        self.grid = grid
+    def __init__(self, mdp: Mdp, count: int) -> None:
         self.mdp, self.count, self.time_limit = mdp, count, mdp.max_steps
         self.timeout_reward = mdp.timeout_reward
         self.observation_space, self.action_space = Discrete(mdp.states), Discrete(mdp.actions)
@@ -78,11 +75,6 @@ class MdpSlots(Slots, Pinning):
 
     def observe(self, slots: Ints | None = None) -> NDArray[np.number]:
         return self.states.copy() if slots is None else self.states[slots]
-
-    def render(self, slot: int) -> Image:
-        if self.grid is None:
-            return super().render(slot)
-        return GridPainter(self.grid).frame([divmod(int(self.states[slot]), self.grid.shape[1])])
 
     def snapshot(self) -> Tree:
         """These keys are those of format 1."""

@@ -10,29 +10,29 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from parqour.episodes.course import Driver
 from parqour.errors import InputError
-from parqour.kinds.course import CourseKind
 from parqour.malmo import malmo_python
 from parqour.malmo.scripts import standing_in
-from parqour.missions.exporting import course as export
-from parqour.missions.reading.document import Node, add, parse, serialise
-from parqour.missions.tabulating.mdp import mission_mdp
 from parqour.runs.run import Run
-from parqour.sim.batch import Batch
-from parqour.sim.layouts.factory import Factory
-from parqour.sim.observe import describe_crossed, describe_palette
-from parqour.sim.state import NONE
-from parqour.worlds.course import Course
-from parqour.worlds.mission import Mission
-from parqour.worlds.reading import World
+from parqour.worlds.course.episodes import RunnerPolicy
+from parqour.worlds.course.kind import CourseKind
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.course.rules.observe import describe_crossed, describe_palette
+from parqour.worlds.course.rules.state import NONE
+from parqour.worlds.course.schema import Course
+from parqour.worlds.mission.exporting import course as export
+from parqour.worlds.mission.mdp.building import mission_mdp
+from parqour.worlds.mission.reading.document import Node, add, parse, serialise
+from parqour.worlds.mission.schema import Mission
+from parqour.worlds.schema import World
 
 # An observation's keys -> the commands to send.
 Pilot: TypeAlias = Callable[[dict[str, Any]], list[str]]
 PATIENCE = 120  # Seconds that Malmo may stay silent.
 
 
-class Outcome(NamedTuple):
+class DriveResult(NamedTuple):
     reward: float
     steps: int
     # The field names are the keys of `drive --json`.
@@ -56,7 +56,7 @@ def _malmo(stand_in: bool, seed: int) -> Iterator[Any]:
 
 def drive(
     run: Run, world: World | None = None, layout: int | None = None, stand_in: bool = False
-) -> Outcome:
+) -> DriveResult:
     """Use a real Malmo if one is installed, unless `stand_in` says not to."""
     kind, policy = run.agent().moved_to(world, layout)
     scene, ticks, omissions = kind.world, 0, list[str]()
@@ -65,19 +65,19 @@ def drive(
         exported = export.export(scene, layout)
         xml, ticks, omissions = exported.xml, export.TICKS_PER_STEP, exported.omissions
         pilot = _course_pilot(
-            scene, layout, exported, kind.driver(policy, layout), callable(policy)
+            scene, layout, exported, kind.play.runner_policy(policy, layout), callable(policy)
         )
     elif isinstance(scene, Mission) and kind.has_mdp:
-        kind.check_layout(layout)
+        kind.layouts.check(layout)
         xml = _with_stats(scene)
-        pilot = _mission_pilot(scene, kind.actions_of(policy))
+        pilot = _mission_pilot(scene, kind.play.actions_of(policy))
     else:
         raise InputError(
             f"{run.path}: Malmo can play only a mission that is seen as states, or a course that "
             "is seen as planes."
         )
     with _malmo(stand_in, 0) as malmo:
-        return Outcome(
+        return DriveResult(
             *_play(malmo, xml, pilot, ticks, kind.time_limit),
             stand_in=malmo is malmo_python,
             omissions=tuple(omissions),
@@ -128,7 +128,7 @@ def _play(
 
 
 def _course_pilot(
-    course: Course, layout: int, exported: export.Export, driver: Driver, looks: bool
+    course: Course, layout: int, exported: export.Export, runner_policy: RunnerPolicy, looks: bool
 ) -> Pilot:
     """Rebuild the engine's state from each observation, and the movers from the mission's text."""
     batch = Batch.of(Factory(course), [layout])
@@ -174,7 +174,7 @@ def _course_pilot(
             batch.views = batch.views._replace(
                 words=describe_palette(batch.rules), crossed=describe_crossed(batch.rules)
             )
-        action = course.actions[np.ravel(driver(batch, np.arange(1)))[0]]
+        action = course.actions[np.ravel(runner_policy(batch, np.arange(1)))[0]]
         return [
             export.COMMANDS[command] for command in course.commands_of(action) if command != "wait"
         ]

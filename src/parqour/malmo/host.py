@@ -25,15 +25,15 @@ from parqour.malmo.messages import (
     VideoPolicy,
     WorldState,
 )
+from parqour.malmo.observations import MAY_BE_EMPTY, as_json, read_senses
 from parqour.malmo.recording import MissionRecordSpec, Recording
-from parqour.malmo.senses import MAY_BE_EMPTY, as_json, read_senses
 from parqour.malmo.spec import MissionSpec
 from parqour.malmo.video import PRODUCERS, Video
-from parqour.missions.reading.document import NAMESPACE, add
-from parqour.missions.reading.handlers import DIED
-from parqour.missions.reading.setup import Setup, read_setup
-from parqour.missions.simulating.commands import Command, accept
-from parqour.missions.simulating.episode import Episode, Moment
+from parqour.worlds.mission.reading.document import NAMESPACE, add
+from parqour.worlds.mission.reading.handlers import DIED
+from parqour.worlds.mission.reading.setup import Setup, read_setup
+from parqour.worlds.mission.rules.commands import Command, accept
+from parqour.worlds.mission.rules.episode import MissionEpisode, Moment
 
 
 @contextmanager
@@ -62,7 +62,7 @@ class AgentHost(ArgumentParser):
         self.addOptionalFlag("help,h", "show description of allowed options")
         self.addOptionalFlag("test", "run this as an integration test")
         self._state, self._waiting = WorldState(), list[Command]()
-        self._episode: Episode | None = None
+        self._episode: MissionEpisode | None = None
         self._all_observations = self._all_frames = self._has_moved = False
         self._rewards, self._owed = RewardsPolicy.SUM_REWARDS, 0.0
 
@@ -110,7 +110,7 @@ class AgentHost(ArgumentParser):
                 # As in Malmo, a host that is dropped writes what it has recorded so far.
                 self._write_unfinished = finalize(self, self._recording.write, None)
                 CLOCK.unwritten.append(self._write_unfinished)
-            AgentHost.last_setup, self._episode = setup, Episode(setup)
+            AgentHost.last_setup, self._episode = setup, MissionEpisode(setup)
             self._state, self._waiting, self._owed, self._has_moved = WorldState(), [], 0.0, False
             CLOCK.missions += 1
             CLOCK.sleepers.append(WeakMethod(self._sleep))

@@ -9,12 +9,12 @@ from uuid import uuid4
 
 import numpy as np
 
-from parqour.files import whole
+from parqour._util.files import whole
 from parqour.malmo.messages import FrameType, TimestampedString
 from parqour.malmo.video import Video
-from parqour.missions.reading.handlers import TICK_MS
-from parqour.missions.simulating.episode import Moment
-from parqour.views.video_output import save_mp4
+from parqour.reporting.video_output import save_mp4
+from parqour.worlds.mission.reading.handlers import TICK_MS
+from parqour.worlds.mission.rules.episode import Moment
 
 _FILMS = ("video", "depth_video", "luminance_video", "colourmap_video")
 

@@ -6,8 +6,8 @@ from typing import Any
 from lxml import etree
 
 from parqour.errors import InputError
-from parqour.missions.reading.document import NAMESPACE, Node, add, parse, serialise
-from parqour.missions.simulating.commands import VERBS, Handler
+from parqour.worlds.mission.reading.document import NAMESPACE, Node, add, parse, serialise
+from parqour.worlds.mission.rules.commands import VERBS, Handler
 
 _DEFAULT = f"""<Mission xmlns="{NAMESPACE}"><About><Summary>Defaut Mission</Summary></About>
 <ServerSection><ServerHandlers><FlatWorldGenerator generatorString="3;7,220*1,5*3,2;3;,biome_1"/>

@@ -5,20 +5,20 @@ from functools import lru_cache
 
 import numpy as np
 
-from parqour.draw.camera import facing, orbiting
-from parqour.draw.faces import joined, rgba
-from parqour.draw.renderer import Renderer
-from parqour.draw.runner import Pose, figure
 from parqour.malmo.messages import (
     FrameType,
     MissionErrorCode,
     MissionException,
     TimestampedVideoFrame,
 )
-from parqour.missions.pictures import REACH, faces_round
-from parqour.missions.reading.document import Node
-from parqour.missions.simulating.episode import Moment
-from parqour.missions.simulating.state import EYE
+from parqour.render.camera import facing, orbiting
+from parqour.render.faces import joined, rgba
+from parqour.render.renderer import Renderer
+from parqour.render.runner import Pose, figure
+from parqour.worlds.mission.pictures import REACH, faces_round
+from parqour.worlds.mission.reading.document import Node
+from parqour.worlds.mission.rules.episode import Moment
+from parqour.worlds.mission.rules.state import EYE
 
 DEGREES, BEHIND = 70, 4  # Minecraft's field of view, and how far off its third-person camera is.
 FARTHEST = 12 * 16 * 2**0.5  # The depth of the sky, at Minecraft's usual render distance.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from parqour._util.files import check_output, write_output
 from parqour.errors import InputError, needing_extra
-from parqour.outputs import check_output, write_output
 from parqour.runs.run import Run
 
 CHECKED = 200  # Observations on which the file must agree with the network.
@@ -24,10 +24,13 @@ def export_onnx(run: Run, path: Path) -> float:
     with needing_extra("onnx"):
         import onnxruntime
         import onnxscript  # noqa: F401
-    import torch
+    with needing_extra("dqn"):
+        import torch
 
     observations = _observations(run)
-    if run.kind.map_planes() is not None:  # It draws each distinct cell once, which ONNX cannot.
+    if (
+        run.kind.encoding.map_planes() is not None
+    ):  # It draws each distinct cell once, which ONNX cannot.
         network = torch.nn.Embedding.from_pretrained(
             torch.tensor(run.q, dtype=torch.float32)
         ).eval()
@@ -67,11 +70,11 @@ def _observations(run: Run) -> np.ndarray:
     random, actions = np.random.default_rng(0), len(kind.action_names())
 
     def explore(batch: np.ndarray, action_mask: np.ndarray | None) -> np.ndarray:
-        seen.extend(kind.as_arrays(batch))
+        seen.extend(kind.encoding.as_arrays(batch))
         draws = random.random((len(batch), actions)) + (0 if action_mask is None else action_mask)
-        return kind.first_action + draws.argmax(axis=1)
+        return kind.encoding.first_action + draws.argmax(axis=1)
 
-    with kind.player(explore) as player:
+    with kind.play.player(explore) as player:
         for _ in player.play(range(CHECKED)):
             if len(seen) >= CHECKED:
                 break

@@ -15,9 +15,9 @@ import numpy as np
 import safetensors.numpy
 from filelock import FileLock, Timeout
 
+from parqour._util.files import is_scratch, patiently, whole, write_bytes, write_text
+from parqour._util.serialisation import Tree, flatten, unflatten
 from parqour.errors import InputError
-from parqour.files import is_scratch, patiently, whole, write_bytes, write_text
-from parqour.states import Tree, flatten, unflatten
 
 FORMAT = 3
 MANIFEST, METRICS, POLICY, CHECKPOINT = (

@@ -5,8 +5,8 @@ from typing import Any
 
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.runs.folder import FORMAT, run_id
-from parqour.sim.layouts.factory import Factory
-from parqour.worlds.course import Course
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.schema import Course
 from parqour.worlds.schema import validate
 
 # What the DQN's settings of format 2 are when they do nothing.

@@ -11,23 +11,22 @@ import numpy as np
 from gymnasium import Env
 from numpy.typing import ArrayLike
 
+from parqour._util.arrays import Floats, Ints
+from parqour._util.displayed import Displayed
 from parqour.agents.policy import TrainedPolicy
 from parqour.agents.registry import family_of, stored_settings
 from parqour.agents.settings import Settings
-from parqour.arrays import Floats, Ints
-from parqour.catalog import WorldLike, load
-from parqour.displayed import Displayed, Subject
+from parqour.envs.spaces import Batchable
 from parqour.errors import InputError, blame
-from parqour.exact.metrics import Grade
-from parqour.kinds import kind_of
-from parqour.kinds.base import WorldKind
 from parqour.runs import folder
 from parqour.runs.migrations import migrated
+from parqour.solver.metrics import Grade
 from parqour.worlds.builtin import BUILTINS
-from parqour.worlds.own_envs import EnvLike, stand_in
-from parqour.worlds.reading import World, build_world
-from parqour.worlds.schema import Model, validate
-from parqour.worlds.spaces import Batchable
+from parqour.worlds.catalog import WorldLike, load, stand_in
+from parqour.worlds.gym.own_envs import EnvLike
+from parqour.worlds.kind import WorldKind
+from parqour.worlds.registry import build_world, kind_of
+from parqour.worlds.schema import Model, World, validate
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -73,7 +72,7 @@ class Run(Displayed):
             return build_world(self.record.world)
 
     @cached_property
-    def kind(self) -> WorldKind[World]:
+    def kind(self) -> WorldKind:
         return kind_of(self.world)
 
     @cached_property
@@ -85,8 +84,7 @@ class Run(Displayed):
     def grade(self) -> Grade:
         if self.record.grade is None:
             raise InputError(f"{self.path}: it has no grade yet. Run `parqour resume {self.path}`.")
-        self.record.grade._subject = Subject(self.world)
-        return self.record.grade
+        return self.record.grade.about(self.world)
 
     @property
     def steps(self) -> int:

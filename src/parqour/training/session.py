@@ -10,23 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
+from parqour._util.files import as_csv
+from parqour._util.serialisation import Tree
 from parqour.agents.registry import family_of
 from parqour.agents.settings import Settings
 from parqour.agents.tabular.own_rule import Rule
 from parqour.errors import DivergedError, InputError
-from parqour.evaluation.grading import grade_trained
-from parqour.evaluation.probing import probe, with_faults
-from parqour.evaluation.validation import COLUMNS
-from parqour.exact.metrics import Symptom
-from parqour.files import as_csv
-from parqour.kinds.base import WorldKind
+from parqour.grading.grade import grade_trained
+from parqour.grading.probing import probe, with_faults
+from parqour.grading.validation import COLUMNS
 from parqour.runs import folder
 from parqour.runs.run import EVALUATIONS, Record, Run, load_run, policy_file
-from parqour.states import Tree
+from parqour.solver.metrics import Symptom
 from parqour.training.monitors import Monitor, tensorboard
 from parqour.training.signals import Interrupted, deferred_signals
 from parqour.training.snapshots import PolicySnapshots, new_learner
-from parqour.worlds.reading import World
+from parqour.worlds.kind import WorldKind
 from parqour.worlds.schema import validate
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ MONITOR_SECONDS = 0.2
 
 
 def train(
-    kind: WorldKind[World],
+    kind: WorldKind,
     settings: Settings,
     out: Path | None = None,
     network: "Module | None" = None,

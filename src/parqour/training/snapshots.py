@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from parqour._util.arrays import Weights
+from parqour._util.serialisation import Tree
 from parqour.agents.learner import Learner
 from parqour.agents.registry import family_of
 from parqour.agents.settings import Settings
-from parqour.arrays import Weights
-from parqour.evaluation.validation import validate_policy
-from parqour.kinds.base import WorldKind
-from parqour.states import Tree
-from parqour.worlds.reading import World
+from parqour.grading.validation import validate_policy
+from parqour.worlds.kind import WorldKind
 
 if TYPE_CHECKING:
     from torch.nn import Module
 
-ROUNDS = 10  # Of validation in a run, or twice as many where they are cheap.
 HELD = 2  # Rounds in a row that must reach `stop_at`.
 EARLIER = 6  # Policies kept at doubling steps.
 
@@ -32,7 +30,7 @@ class Evaluator(NamedTuple):
 
 @contextmanager
 def new_learner(
-    kind: WorldKind[World], settings: Settings, network: "Module | None" = None, curve: bool = False
+    kind: WorldKind, settings: Settings, network: "Module | None" = None, curve: bool = False
 ) -> Iterator["PolicySnapshots"]:
     """Yield a new learner, inside the PolicySnapshots that watch it.
 
@@ -45,12 +43,12 @@ def new_learner(
             trained = family.policy(kind, settings, learner.weights(), network)
             return validate_policy(trained, settings)
 
-        evaluator, rounds = None, ROUNDS if kind.has_layouts else 2 * ROUNDS
+        evaluator = None
         if (validation := family.validation(settings)) is not None:
-            every = max(1_000, (validation.span or 0) // rounds)
+            every = max(1_000, (validation.span or 0) // kind.play.validation_rounds)
             round_at = (lambda steps: steps // every) if validation.span else int.bit_length
             evaluator = Evaluator(round_at, score, validation.stop_at)
-        elif curve and kind.has_mdp and (settings.layout is not None or not kind.generated):
+        elif curve and kind.has_mdp and not kind.layouts.vary(settings.layout):
             mdp = kind.mdp(settings.layout)
             # The first round waits until training has cost about as much as a round can.
             cost = mdp.states * (1 if mdp.deterministic else 1 + mdp.max_steps // 10)

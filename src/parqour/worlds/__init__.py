@@ -1,1 +1,1 @@
-"""What a world is, and how its file is read."""
+"""Each kind of world in a folder of its own, and the interfaces that they all fill."""

@@ -1,31 +1,17 @@
-"""From a world's file to its model."""
+"""From a world's file to its keys."""
 
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from parqour.errors import InputError, unknown
-from parqour.worlds.course import Course
-from parqour.worlds.grid import DEFAULT_LEGEND, Grid
-from parqour.worlds.gym import GymWorld
-from parqour.worlds.importing import drawn_from_rewards, read_moving_ai, read_rewards
-from parqour.worlds.listed import Listed
-from parqour.worlds.mission import Mission
-from parqour.worlds.schema import STORED_KEY, printable, validate
+from parqour.errors import InputError
+from parqour.worlds.grid.importing import read_moving_ai, read_rewards
+from parqour.worlds.grid.schema import DEFAULT_LEGEND
+from parqour.worlds.overrides import check_user_keys
+from parqour.worlds.schema import printable
 
-World: TypeAlias = Grid | Course | Listed | GymWorld | Mission
-
-KINDS: dict[str, type[World]] = {
-    "grid": Grid,
-    "course": Course,
-    "table": Listed,
-    "gym": GymWorld,
-    "mission": Mission,
-}
 SUFFIXES = (".toml", ".txt", ".csv", ".map", ".xml")
 MAX_FILE_BYTES = 20_000_000
 _MAP_MARKS = dict.fromkeys(map(ord, DEFAULT_LEGEND))
@@ -60,14 +46,6 @@ def read_keys(path: Path) -> dict[str, Any]:
     if suffix == ".xml":
         return {"name": name, "kind": "mission", "xml": text}
     return {"name": name, "map": _without_comments(text)}
-
-
-def check_user_keys(names: Iterable[str]) -> None:
-    if any(str(name).partition(".")[0] == STORED_KEY for name in names):
-        raise InputError(
-            f"{STORED_KEY}: Parqour stores this in a run, so that the run keeps its meaning. It "
-            "cannot be set. Leave it out."
-        )
 
 
 def _xml_encoding(data: bytes) -> str:
@@ -110,15 +88,6 @@ def _is_wordy(line: str) -> bool:
     return marks.startswith("#") and strangers > max(1, len(marks.strip("#")) / 2)
 
 
-def build_world(keys: Mapping[str, Any]) -> World:
-    keys = drawn_from_rewards(keys) if "rewards" in keys and "map" not in keys else keys
-    guess = "course" if "section" in keys else "table" if "states" in keys else "grid"
-    kind = str(keys.get("kind", guess)).strip().lower()
-    if kind not in KINDS:
-        raise InputError(f"kind: {unknown('kind', kind, KINDS)}")
-    return validate(KINDS[kind], {**keys, "kind": kind})
-
-
 def read_value(text: str) -> Any:
     """Read a value typed on a command line: TOML if it is, and otherwise the text itself."""
     text = text.lower() if text.lower() in ("true", "false") else text
@@ -126,33 +95,3 @@ def read_value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return text
-
-
-def override(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `keys` with `changes`, whose names are dotted paths. Lists count from 1."""
-    check_user_keys(changes)
-    changed = deepcopy(dict(keys))
-    for path, value in changes.items():
-        # The floor's own legend entry is named by a dot: `legend...reward`.
-        *parents, last = [part or "." for part in path.replace("...", "..").split(".")]
-        place: Any = changed
-        for part in parents:
-            key = _key_in(place, part, path)
-            if isinstance(place, dict) and place.get(key) is None:
-                # Changing one key of a default cell leaves its others as they were.
-                is_cell = parents == ["legend", key] and "map" in changed and place is not changed
-                default = DEFAULT_LEGEND.get(str(key)) if is_cell else None
-                place[key] = default.model_dump() if default else {}
-            place = place[key]
-        place[_key_in(place, last, path)] = value
-    return changed
-
-
-def _key_in(place: Any, part: str, path: str) -> str | int:
-    if isinstance(place, dict):
-        return part
-    if not isinstance(place, list):
-        raise InputError(f"{path}: there are no keys inside {place!r:.40}. Set it as a whole.")
-    if not (part.isdecimal() and 1 <= int(part) <= len(place)):
-        raise InputError(f"{path}: {part!r} should be a number from 1 to {len(place)}.")
-    return int(part) - 1

@@ -2,16 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
-from parqour.displayed import Displayed
+from parqour._util.displayed import Displayed
 from parqour.errors import InputError, unknown
 
-# How a step ends an episode, as compiled code stores it.
-RUNNING, GOAL, FAIL = 0, 1, 2
-TERMINATIONS = {None: RUNNING, "goal": GOAL, "fail": FAIL}
 MISPLACED = "this key belongs at the top of the file, above the first [heading]. Move it."
 # Raised when a fix changes what a world means. A stored run keeps the number that it was trained
 # under, and so its meaning. Release 0.2.0 and those before it have 2.
@@ -44,18 +51,65 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class WorldModel(Model, Displayed):
+class World(Model, Displayed):
     """The keys that every kind of world has."""
+
+    if TYPE_CHECKING:
+        kind: str  # Each kind declares its own.
 
     name: Line = "world"
     title: Line | None = None
     gamma: Share = 1.0
     max_steps: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    rules_version: Annotated[int, Field(ge=2, le=RULES_VERSION, repr=False)] = RULES_VERSION
+    rules_version: Annotated[int, Field(ge=-1, le=RULES_VERSION, repr=False)] = RULES_VERSION
+
+    # The keys by which older files choose a rule from before version 2, with the value that does
+    # so. Each takes its own bit from that version: the first takes 1, and the second 2.
+    old_switches: ClassVar[dict[str, bool]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_old_switches(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        keys, bits = dict(keys), 0
+        for place, (name, old) in enumerate(cls.old_switches.items()):
+            if not isinstance(value := keys.pop(name, not old), bool):
+                raise InputError(f"{name}: should be true or false; it is {value!r:.60}.")
+            bits |= (value == old) << place
+        return (
+            keys | {STORED_KEY: 2 - (bits | max(0, 2 - keys.get(STORED_KEY, 2)))} if bits else keys
+        )
+
+    def has_old_rule(self, switch: str) -> bool:
+        return bool(max(0, 2 - self.rules_version) >> [*self.old_switches].index(switch) & 1)
 
     @property
     def heading(self) -> str:
         return self.title or self.name
+
+    @property
+    def names_gamma(self) -> bool:
+        """Whether its gamma is somebody's choice, and not only a default."""
+        return True
+
+
+@dataclass
+class Subject:
+    """What a result is about, for its picture. It makes no two results unequal."""
+
+    world: Any = field(default=None, compare=False)
+    table: Any = field(default=None, compare=False)
+
+
+class Result(Model, Displayed):
+    _subject: Subject = PrivateAttr(default_factory=Subject)
+
+    @property
+    def subject(self) -> Subject:
+        return self._subject
+
+    def about(self, world: World, table: object = None) -> Self:
+        self._subject = Subject(world, table)
+        return self
 
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)

@@ -9,17 +9,22 @@ from typing import TYPE_CHECKING
 from parqour.agents.dqn.settings import CLASSIC, DqnSettings
 from parqour.agents.family import Family, Validation
 from parqour.agents.settings import Values
+from parqour.errors import needing_extra
 
 if TYPE_CHECKING:
     from torch.nn import Module
 
+    from parqour._util.arrays import Weights
     from parqour.agents.learner import Learner
     from parqour.agents.policy import TrainedPolicy
-    from parqour.arrays import Weights
-    from parqour.kinds.base import WorldKind
-    from parqour.worlds.reading import World
+    from parqour.worlds.kind import WorldKind
 
 VALIDATION_EPISODES = 256
+
+
+def _need_torch() -> None:
+    with needing_extra("dqn"):
+        import torch  # noqa: F401
 
 
 class Dqn(Family[DqnSettings]):
@@ -27,46 +32,49 @@ class Dqn(Family[DqnSettings]):
     presets = {"classic": CLASSIC}
     libraries = ("torch",)
 
-    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
+    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
         return True
 
-    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
+    def defaults(self, kind: WorldKind, given: Values) -> Values:
+        _need_torch()
         from parqour.agents.dqn.defaults import dqn_defaults
 
         return dqn_defaults(kind, given)
 
     @contextmanager
     def learner(
-        self, kind: WorldKind[World], settings: DqnSettings, network: Module | None = None
+        self, kind: WorldKind, settings: DqnSettings, network: Module | None = None
     ) -> Iterator[Learner]:
+        _need_torch()
         from parqour.agents.dqn.defaults import observed
         from parqour.agents.dqn.learner import DqnLearner
         from parqour.agents.dqn.legacy.learner import CarriedOnLearner
         from parqour.agents.dqn.loop_breaker import loop_breaker_for
         from parqour.agents.dqn.network import build_network, tuned_torch
-        from parqour.envs.aids import TrainingAids
         from parqour.envs.base import BatchEnv
+        from parqour.worlds.course.aids import TrainingAids
 
         kind = observed(kind, settings)
-        with BatchEnv(kind.training_slots(settings.envs, settings.course_options)) as env:
+        with BatchEnv(kind.play.training_slots(settings.envs, settings.episode_options)) as env:
             online = build_network(kind, settings, network)
             with tuned_torch(settings):
                 learner = CarriedOnLearner if settings.retired else DqnLearner
                 aided = TrainingAids(env) if settings.shaping else env
                 yield learner(aided, online, settings, loop_breaker_for(kind, settings))
 
-    def sees(self, kind: WorldKind[World], settings: DqnSettings) -> str:
+    def sees(self, kind: WorldKind, settings: DqnSettings) -> str:
         from parqour.agents.dqn.defaults import observed
 
         return super().sees(observed(kind, settings), settings)
 
     def policy(
         self,
-        kind: WorldKind[World],
+        kind: WorldKind,
         settings: DqnSettings,
         weights: Weights,
         network: Module | None = None,
     ) -> TrainedPolicy:
+        _need_torch()
         from parqour.agents.dqn.defaults import observed
         from parqour.agents.dqn.policy import NetworkPolicy
 

@@ -5,9 +5,16 @@ import torch
 from torch import Tensor, nn
 
 from parqour.agents.dqn.precision import working_dtype
-from parqour.sim.block_planes import planes_of
-from parqour.sim.layouts.factory import Factory
-from parqour.sim.observe import FULL, LEVEL, PLANES, RAISED, UNSAFE, describe_palette
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.rules.block_planes import planes_of
+from parqour.worlds.course.rules.observe import (
+    FULL,
+    LEVEL,
+    PLANES,
+    RAISED,
+    UNSAFE,
+    describe_palette,
+)
 
 WINDOW = 11  # The convolutions cover so many rows and columns: enough to see where a pad lands.
 LAYERS, CHANNELS = 4, 32  # Each layer lets a value take account of one more step of a route.

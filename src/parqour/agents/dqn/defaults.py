@@ -6,13 +6,13 @@ import numpy as np
 
 from parqour.agents.dqn.settings import CLASSIC, DqnSettings
 from parqour.agents.settings import BUDGETS, Values, schedule_for
-from parqour.envs.aids import step_cost
 from parqour.envs.base import BatchEnv
 from parqour.errors import InputError
-from parqour.kinds.base import WorldKind
-from parqour.mdps.mdp import masked_argmax
-from parqour.worlds.course import Course
-from parqour.worlds.reading import World
+from parqour.mdp.mdp import masked_argmax
+from parqour.worlds.course.aids import step_cost
+from parqour.worlds.course.schema import Course, as_course
+from parqour.worlds.kind import WorldKind
+from parqour.worlds.mission.schema import Mission
 
 FOR_COURSES: dict[str, Any] = {
     "envs": 1_024,
@@ -28,6 +28,9 @@ FOR_COURSES: dict[str, Any] = {
     "trace_decay": 0.35,
     "duelling": False,
     "gap_widening": 0.0,
+    "persistence_end": 0.0,
+    "shaping": True,
+    "exploring_starts": 0.5,
 }
 FOR_OTHER_ENVS: dict[str, Any] = {
     "envs": 32,
@@ -43,6 +46,11 @@ FOR_OTHER_ENVS: dict[str, Any] = {
     "trace_decay": 0.9,
     "duelling": True,
     "gap_widening": 0.5,
+    "persistence_end": 0.0,
+    "shaping": False,
+    "exploring_starts": 0.0,
+    "visits": False,
+    "steps": 500_000,
 }
 # A mission's steps are compiled, so it takes more at a time. Its keys must be held to get anywhere.
 IN_A_MISSION: dict[str, Any] = {
@@ -51,6 +59,9 @@ IN_A_MISSION: dict[str, Any] = {
     "batch": 256,
     "persistence": 0.8,
     "persistence_end": 0.8,
+    "exploring_starts": 0.5,
+    "visits": True,
+    "steps": 3_500_000,
 }
 MAX_PICTURE_CELLS = 40_000
 TRIAL_STEPS = 200
@@ -61,34 +72,28 @@ FEWEST_KEPT = 16  # Steps of each env, so that a return can span several.
 TARGET_UPDATES = 50
 
 
-def seen_from_runner(kind: WorldKind[World]) -> Course | None:
+def seen_from_runner(kind: WorldKind) -> Course | None:
     """Return the course, if its observation is planes that follow the runner."""
-    course = kind.as_course("train") if kind.has_layouts else None
+    course = kind.world if isinstance(kind.world, Course) else None
     return course if course and course.observation == "planes" and not course.view.whole else None
 
 
-def observed(kind: WorldKind[World], settings: DqnSettings) -> WorldKind[World]:
+def observed(kind: WorldKind, settings: DqnSettings) -> WorldKind:
     """Return the world as the learner sees it."""
-    return kind.with_visits() if settings.visits else kind
+    return kind.encoding.with_visits() if settings.visits else kind
 
 
-def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
-    _check_effects(kind, given)
-    own, on_course = given.get("network") == "own", kind.has_layouts
-    defaults: dict[str, Any] = (
-        (FOR_COURSES if on_course else FOR_OTHER_ENVS)
-        | (IN_A_MISSION if _is_free_mission(kind) else {"persistence_end": 0.0})
-        | {"steps": _budget(kind, given)}
-        | {
-            "shaping": on_course,
-            "loss": "relative" if given.get("shaping", on_course) else "huber",
-            "visits": not own and (seen_from_runner(kind) is not None or _is_free_mission(kind)),
-            "exploring_starts": 0.5 * (_can_go_back(kind) and given.get("runners", 1) == 1),
-            "stop_at": None if BUDGETS & given.keys() or kind.has_mdp else kind.reward_threshold,
-            "reward_scale": given.get("reward_scale") or _reward_scale(kind, given),
-            "learning_rate_end": given.get("learning_rate", 0.0),
-        }
-    )
+def dqn_defaults(kind: WorldKind, given: Values) -> Values:
+    defaults = _recipe(kind, given)
+    _check_effects(kind, defaults, given)
+    shaping = given.get("shaping", defaults["shaping"])
+    defaults["loss"] = "relative" if shaping else "huber"
+    defaults["reward_scale"] = given.get("reward_scale") or _reward_scale(kind, shaping)
+    defaults["learning_rate_end"] = given.get("learning_rate", 0.0)
+    if given.get("network") == "own":
+        defaults["visits"] = False
+    if given.get("runners", 1) > 1:
+        defaults["exploring_starts"] = 0.0
     if "persistence" in given:
         defaults["persistence_end"] = given["persistence"]
     steps: int = given.get("steps", defaults["steps"])
@@ -105,16 +110,20 @@ def dqn_defaults(kind: WorldKind[World], given: Values) -> Values:
     return timing | defaults | schedule_for(given, "epsilon", epsilon)
 
 
-def _budget(kind: WorldKind[World], given: Values) -> int:
-    """Return the steps that suit a world's size, and how much one of them costs to simulate."""
-    if kind.has_layouts:
-        steps = np.clip(180 * kind.time_limit**1.5 * len(kind.action_names()), 1_200_000, 4_000_000)
-        is_one_layout = not kind.generated or "layout" in given
-        is_slow = kind.as_course("train").observation == "pixels"
-        return int(steps) // (8 if is_slow else 3 if is_one_layout else 1)
+def _recipe(kind: WorldKind, given: Values) -> dict[str, Any]:
+    """Return a world's recipe, with steps that suit its size and what one costs to simulate."""
+    if isinstance(course := kind.world, Course):
+        steps = int(np.clip(180 * kind.time_limit**1.5 * len(course.actions), 1_200_000, 4_000_000))
+        is_one_layout = not course.generated or "layout" in given
+        steps //= 8 if course.observation == "pixels" else 3 if is_one_layout else 1
+        visits = seen_from_runner(kind) is not None
+        return FOR_COURSES | {"steps": steps, "visits": visits, "stop_at": None}
     if kind.has_mdp:
-        return min(100_000 + 500 * kind.mdp().states, 1_000_000)
-    return 3_500_000 if _is_free_mission(kind) else 500_000
+        steps = min(100_000 + 500 * kind.mdp().states, 1_000_000)
+        return FOR_OTHER_ENVS | {"steps": steps, "stop_at": None}
+    stop_at = None if BUDGETS & given.keys() else kind.reward_threshold
+    changes = IN_A_MISSION if isinstance(kind.world, Mission) else {}
+    return FOR_OTHER_ENVS | changes | {"stop_at": stop_at}
 
 
 def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str, Any]:
@@ -138,25 +147,15 @@ def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str
     }
 
 
-def _is_free_mission(kind: WorldKind[World]) -> bool:
-    """Whether it is a mission that has no MDP."""
-    return kind.has_map and not kind.has_layouts and not kind.has_mdp
-
-
-def _can_go_back(kind: WorldKind[World]) -> bool:
-    """Whether an episode can begin in a state that an earlier one reached."""
-    return kind.has_layouts or _is_free_mission(kind)
-
-
-def _reward_scale(kind: WorldKind[World], given: Values) -> float:
+def _reward_scale(kind: WorldKind, shaping: bool) -> float:
     """Bring returns to a few units, by the rewards that the world states or random steps meet."""
-    if kind.has_layouts and given.get("shaping", True):
-        return 0.05 / step_cost(kind.as_course("train"))
+    if shaping:
+        return 0.05 / step_cost(as_course(kind.world, "train"))
     random, sizes, starts = np.random.default_rng(0), np.zeros(TRIAL_STEPS), [0]
     with BatchEnv(kind.slots(1)) as env:
         info = env.reset(seed=0)[1]
         for step in range(TRIAL_STEPS):
-            choices = random.random((1, int(kind.learner_spaces[1].n)))
+            choices = random.random((1, int(kind.encoding.learner_spaces[1].n)))
             _, reward, *ends, info = env.step(masked_argmax(choices, info.get("action_mask")))
             sizes[step] = np.nan_to_num(abs(reward[0]), posinf=0)
             starts += [step + 1] * bool(np.any(ends))
@@ -166,21 +165,21 @@ def _reward_scale(kind: WorldKind[World], given: Values) -> float:
     return 1 / float(max(horizon * np.median(sizes), largest) or 1)
 
 
-def _check_effects(kind: WorldKind[World], given: Values) -> None:
+def _check_effects(kind: WorldKind, recipe: Values, given: Values) -> None:
     """Refuse a setting that would do nothing here."""
     preset = CLASSIC if "preset" in given else {}
     named = {key: value for key, value in given.items() if (key, value) not in preset.items()}
-    course = kind.as_course("train") if kind.has_layouts else None
+    course = as_course(kind.world, "train") if recipe["shaping"] else None
     own, asked = given.get("network") == "own", {key for key, value in named.items() if value}
     needs = {
         "retired": (False, "a run that an older release stored"),
         "shaping": (course, "a course"),
         "runners": (course or given.get("runners") == 1, "a course"),
         "visits": (
-            (course and course.observation == "planes") or _is_free_mission(kind),
+            course.observation == "planes" if course else recipe["visits"],
             "a course that is seen as planes, or a mission that has no MDP",
         ),
-        "exploring_starts": (_can_go_back(kind), "a course, or a mission that has no MDP"),
+        "exploring_starts": (recipe["exploring_starts"], "a course, or a mission that has no MDP"),
         "hidden": (not own, "the built-in network"),
         "duelling": (not own, "the built-in network"),
         "double": (given.get("target_every") != 0, "a target network: a target_every above 0"),
@@ -191,7 +190,9 @@ def _check_effects(kind: WorldKind[World], given: Values) -> None:
     for name, (met, what) in needs.items():
         if name in asked and not met:
             raise InputError(f"{name} needs {what}. Leave it out.")
-    if (planes := kind.map_planes()) is not None and planes[..., 0].size > MAX_PICTURE_CELLS:
+    if (planes := kind.encoding.map_planes()) is not None and planes[
+        ..., 0
+    ].size > MAX_PICTURE_CELLS:
         raise InputError(
             f"the DQN draws the whole map for each state, so its limit is {MAX_PICTURE_CELLS:,} "
             "cells. Use --agent q."

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parqour.arrays import Floats
+from parqour._util.arrays import Floats
 
 FURTHEST = 5  # Deviations from the mean, as a number that has seldom changed has almost none.
 

@@ -10,6 +10,7 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 
+from parqour._util.serialisation import Tree, fill, generator_state, set_generator
 from parqour.agents.dqn.loop_breaker import LoopBreaker
 from parqour.agents.dqn.network import (
     as_tensor,
@@ -27,8 +28,7 @@ from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.dqn.targets import LOSSES, NONE, epsilon_greedy, td_target, widened
 from parqour.agents.history import History
 from parqour.agents.schedules import linear_schedule
-from parqour.mdps.mdp import masked_argmax
-from parqour.states import Tree, fill, generator_state, set_generator
+from parqour.mdp.mdp import masked_argmax
 
 
 class DqnLearner:

@@ -6,11 +6,10 @@ from torch import Tensor, nn
 
 from parqour.agents.dqn.defaults import seen_from_runner
 from parqour.agents.dqn.settings import DqnSettings
-from parqour.envs.aids import step_cost
-from parqour.kinds.base import WorldKind
-from parqour.sim.visits import SHADES
-from parqour.worlds.course import Course
-from parqour.worlds.reading import World
+from parqour.worlds.course.aids import step_cost
+from parqour.worlds.course.rules.visits import SHADES
+from parqour.worlds.course.schema import Course
+from parqour.worlds.kind import WorldKind
 
 FREE_VISITS = 2
 LARGEST = 25  # Well below what the learner is charged for a death, so that it never chooses one.
@@ -40,6 +39,6 @@ class LoopBreaker(nn.Module):
         return self(torch.from_numpy(observations)).numpy()
 
 
-def loop_breaker_for(kind: WorldKind[World], settings: DqnSettings) -> LoopBreaker | None:
+def loop_breaker_for(kind: WorldKind, settings: DqnSettings) -> LoopBreaker | None:
     course = seen_from_runner(kind)
     return LoopBreaker(course) if course and settings.visits else None

@@ -15,9 +15,8 @@ from parqour.agents.dqn.encoders import Convolutions, GridPicture, Standardised,
 from parqour.agents.dqn.head import Head
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.errors import InputError
-from parqour.kinds.base import WorldKind
-from parqour.sim.layouts.factory import Factory
-from parqour.worlds.reading import World
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.kind import WorldKind
 
 AT_ONCE = 256  # Observations. More no longer fit in the processor's cache.
 SMALLEST_PICTURE = 3 * 16 * 16  # Fewer bytes, such as MiniGrid's, are codes and not colours.
@@ -57,7 +56,7 @@ class UserNetwork(nn.Module):
 
 
 def build_network(
-    kind: WorldKind[World], settings: DqnSettings, own: nn.Module | None = None
+    kind: WorldKind, settings: DqnSettings, own: nn.Module | None = None
 ) -> nn.Module:
     """Return a network whose first weights depend on the seed alone, or wrap the user's `own`."""
     if (own is None) == (settings.network == "own"):
@@ -66,7 +65,7 @@ def build_network(
             if own is None
             else "this run has a built-in network. Leave network= out."
         )
-    space, actions = kind.learner_spaces[0], int(kind.learner_spaces[1].n)
+    space, actions = kind.encoding.learner_spaces[0], int(kind.encoding.learner_spaces[1].n)
     if own is not None:
         wrapped = UserNetwork(own, actions)
         wrapped.check(space)
@@ -83,19 +82,19 @@ def build_network(
 
 
 def _encoder_for(
-    kind: WorldKind[World], settings: DqnSettings
+    kind: WorldKind, settings: DqnSettings
 ) -> CourseEncoder | GridPicture | StateEmbedding | Convolutions | Standardised:
-    space = kind.learner_spaces[0]
+    space = kind.encoding.learner_spaces[0]
     if (course := seen_from_runner(kind)) is not None:
         return CourseEncoder(Factory(course), races=settings.runners > 1)
-    if (planes := kind.map_planes()) is not None:
+    if (planes := kind.encoding.map_planes()) is not None:
         return GridPicture(planes)
     if isinstance(space, spaces.Discrete):
         return StateEmbedding(int(space.start), int(space.n), settings.hidden)
     assert isinstance(space, spaces.Box)
     is_picture = len(space.shape) == 3 and space.dtype == np.uint8
     if is_picture and math.prod(space.shape) >= SMALLEST_PICTURE:
-        return Convolutions(space.shape, not kind.observes_planes and space.shape[2] <= 4)
+        return Convolutions(space.shape, not kind.encoding.channels_first and space.shape[2] <= 4)
     return Standardised(math.prod(space.shape))
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from parqour.states import Tree
+from parqour._util.serialisation import Tree
 
 _CONSTANTS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
 MUON_RATE = 10  # Times the learning rate.

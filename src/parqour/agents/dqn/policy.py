@@ -9,16 +9,16 @@ from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from parqour._util.arrays import Bools, Floats, Ints, Weights
 from parqour.agents.dqn.loop_breaker import loop_breaker_for
 from parqour.agents.dqn.network import AT_ONCE, build_network, q_values, set_weights
 from parqour.agents.dqn.settings import DqnSettings
 from parqour.agents.policy import TrainedPolicy
-from parqour.arrays import Bools, Floats, Ints, Weights
+from parqour.envs.spaces import Batchable
 from parqour.errors import InputError
-from parqour.kinds.base import WorldKind
-from parqour.mdps.mdp import masked_argmax
-from parqour.worlds.reading import World
-from parqour.worlds.spaces import Batchable
+from parqour.mdp.mdp import masked_argmax
+from parqour.worlds.course.schema import Course
+from parqour.worlds.kind import WorldKind
 
 CELLS_AT_ONCE = 10**6  # Of the pictures that it draws of a grid.
 
@@ -37,12 +37,12 @@ class TrainedNetwork(nn.Module):
 
     takes_bytes = True  # Floats from 0 to 255 will do, and not those from 0 to 1.
 
-    def __init__(self, network: nn.Module, kind: WorldKind[World], settings: DqnSettings) -> None:
+    def __init__(self, network: nn.Module, kind: WorldKind, settings: DqnSettings) -> None:
         super().__init__()
         self.network, self.reward_scale = network, settings.reward_scale
-        self.bytes = kind.learner_spaces[0].dtype == np.uint8
+        self.bytes = kind.encoding.learner_spaces[0].dtype == np.uint8
         self.needs_visits = bool(settings.visits)
-        self.shape = kind.learner_spaces[0].shape or ()
+        self.shape = kind.encoding.learner_spaces[0].shape or ()
         self.loop_breaker = loop_breaker_for(kind, settings)
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -57,7 +57,7 @@ class NetworkPolicy(TrainedPolicy):
     has_q_values = True
 
     def __init__(
-        self, kind: WorldKind[World], settings: DqnSettings, weights: Weights, own: nn.Module | None
+        self, kind: WorldKind, settings: DqnSettings, weights: Weights, own: nn.Module | None
     ) -> None:
         super().__init__(kind)
         self.settings, self.weights, self._own = settings, weights, own
@@ -67,8 +67,8 @@ class NetworkPolicy(TrainedPolicy):
 
     def q_values(self, batch: Batchable) -> Floats:
         if self.settings.visits:
-            check_has_visits(np.shape(batch)[1:], self.kind.learner_spaces[0].shape or ())
-        return self._of_arrays(self.kind.as_arrays(batch))
+            check_has_visits(np.shape(batch)[1:], self.kind.encoding.learner_spaces[0].shape or ())
+        return self._of_arrays(self.kind.encoding.as_arrays(batch))
 
     def _of_arrays(self, observations: NDArray[np.number]) -> Floats:
         return q_values(self._network, np.ascontiguousarray(observations), self._at_once)
@@ -77,13 +77,13 @@ class NetworkPolicy(TrainedPolicy):
         return deepcopy(self._network)
 
     def q_table(self) -> Floats:
-        if not isinstance(space := self.kind.learner_spaces[0], Discrete):
+        if not isinstance(space := self.kind.encoding.learner_spaces[0], Discrete):
             raise InputError("a network on these observations has no Q-table. Use its policy.")
         return self._of_arrays(space.start + np.arange(space.n)).astype(float)
 
-    def _on(self, kind: WorldKind[World]) -> "NetworkPolicy":
-        if kind.has_layouts:  # It brings its own view, and its network stays as it was built.
-            if kind.learner_spaces[0] != self.kind.learner_spaces[0]:
+    def _on(self, kind: WorldKind) -> "NetworkPolicy":
+        if isinstance(kind.world, Course):  # It brings its own view, and keeps its network.
+            if kind.encoding.learner_spaces[0] != self.kind.encoding.learner_spaces[0]:
                 raise InputError(
                     f"the policy does not fit {kind.world.name}: its view has another size there."
                 )
@@ -92,7 +92,7 @@ class NetworkPolicy(TrainedPolicy):
 
     @cached_property
     def _at_once(self) -> int:
-        planes = self.kind.map_planes()
+        planes = self.kind.encoding.map_planes()
         return AT_ONCE if planes is None else min(AT_ONCE, 1 + CELLS_AT_ONCE // planes[..., 0].size)
 
     @cached_property

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parqour.compiled import compiled
+from parqour._util.compiled import compiled
+from parqour._util.serialisation import Tree, fill
 from parqour.errors import InputError
-from parqour.states import Tree, fill
 
 MAX_BYTES = 8 * 2**30
 STEP = np.dtype(

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from parqour._util.arrays import Bools, Floats
 from parqour.agents.history import History, record
-from parqour.arrays import Bools, Floats
 
 
 class EpisodeScores:

@@ -12,7 +12,8 @@ from parqour.agents.settings import (
     about,
     per_world,
 )
-from parqour.worlds.course import MAX_RUNNERS, CourseOptions
+from parqour.envs.layouts import EpisodeOptions
+from parqour.worlds.course.schema import MAX_RUNNERS
 from parqour.worlds.schema import ANY_CASE, Share
 
 LAYOUT_REUSE = 4  # Episodes for each layout that is drawn, as drawing one takes many steps' time.
@@ -128,9 +129,9 @@ class DqnSettings(Settings):
         return self.envs >= OVERLAP_FROM and self.network != "own"
 
     @property
-    def course_options(self) -> CourseOptions:
+    def episode_options(self) -> EpisodeOptions:
         episodes = self.layout, self.train_layouts, self.runners, self.shaping, LAYOUT_REUSE
-        return CourseOptions(*episodes, exploring_starts=self.exploring_starts)
+        return EpisodeOptions(*episodes, exploring_starts=self.exploring_starts)
 
 
 # The DQN of Mnih et al. (2015), at a size for small worlds.

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
-from parqour.mdps.mdp import masked_argmax
+from parqour.mdp.mdp import masked_argmax
 
 NONE = -1
 FLOOR, SQUARED_UP_TO = 0.12, 5.0  # On a course, the cost of about 2 steps and of 100.

@@ -13,16 +13,15 @@ from parqour.agents.family import Family, Validation
 from parqour.agents.planner.settings import PlannerSettings
 from parqour.agents.settings import Values
 from parqour.errors import InputError
-from parqour.worlds.course import View
+from parqour.worlds.course.schema import View, as_course
 
 if TYPE_CHECKING:
     from torch.nn import Module
 
+    from parqour._util.arrays import Weights
     from parqour.agents.learner import Learner
     from parqour.agents.policy import TrainedPolicy
-    from parqour.arrays import Weights
-    from parqour.kinds.base import WorldKind
-    from parqour.worlds.reading import World
+    from parqour.worlds.kind import WorldKind
 
 
 class Planner(Family[PlannerSettings]):
@@ -30,20 +29,20 @@ class Planner(Family[PlannerSettings]):
     curves, log_clock = ("loss", "finish_rate"), True
     loss_title = "The model's error rate"
 
-    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
-        if not (kind.generated and named.keys() <= self.settings.model_fields.keys() - {"preset"}):
+    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
+        if not named.keys() <= self.settings.model_fields.keys() - {"preset"}:
             return False
         from parqour.agents.planner.defaults import observed
 
         try:
-            observed(kind)
+            course = as_course(kind.world, "use the planner")
+            # Whoever narrows the view wants a learner that keeps to it.
+            return course.generated and not course.view.is_narrowed and bool(observed(kind))
         except InputError:
             return False
-        # Whoever narrows the view wants a learner that keeps to it.
-        return not kind.as_course("use the planner").view.is_narrowed
 
-    def sees(self, kind: WorldKind[World], settings: PlannerSettings) -> str:
-        view = kind.as_course("use the planner").view
+    def sees(self, kind: WorldKind, settings: PlannerSettings) -> str:
+        view = as_course(kind.world, "use the planner").view
         shown = "the whole course, with each block's kind and the future of any movers"
         if view.whole or view.window == View().window:
             return shown
@@ -51,14 +50,14 @@ class Planner(Family[PlannerSettings]):
             shown, *view.window
         )
 
-    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
+    def defaults(self, kind: WorldKind, given: Values) -> Values:
         from parqour.agents.planner.defaults import planner_defaults
 
         return planner_defaults(kind, given)
 
     @contextmanager
     def learner(
-        self, kind: WorldKind[World], settings: PlannerSettings, network: Module | None = None
+        self, kind: WorldKind, settings: PlannerSettings, network: Module | None = None
     ) -> Iterator[Learner]:
         from parqour.agents.planner.defaults import observed
         from parqour.agents.planner.learner import PlannerLearner
@@ -66,13 +65,13 @@ class Planner(Family[PlannerSettings]):
 
         seen = observed(kind)
         with closing(
-            seen.training_slots(settings.round_episodes, settings.course_options)
+            seen.play.training_slots(settings.round_episodes, settings.episode_options)
         ) as slots:
             yield PlannerLearner(slots, seen.planes, objective_of(seen, settings.gamma), settings)
 
     def policy(
         self,
-        kind: WorldKind[World],
+        kind: WorldKind,
         settings: PlannerSettings,
         weights: Weights,
         network: Module | None = None,

@@ -4,18 +4,18 @@ import numpy as np
 
 from parqour.agents.settings import BUDGETS, Values
 from parqour.errors import InputError
-from parqour.kinds.base import WorldKind
-from parqour.kinds.course import CourseKind
-from parqour.worlds.reading import World
+from parqour.worlds.course.kind import CourseKind
+from parqour.worlds.course.schema import as_course
+from parqour.worlds.kind import WorldKind
 
 VIEW = {"whole": True, "blocks": True, "future": "all"}
 STEPS, EPISODES = 2_000_000, 30_000  # Whichever comes first; fewer on a large course.
 STATES_IN_A_ROUND = 640_000  # Planning takes time in proportion to them.
 
 
-def observed(kind: WorldKind[World]) -> CourseKind:
+def observed(kind: WorldKind) -> CourseKind:
     """Return a course as the planner sees it."""
-    course = kind.as_course("use the planner")
+    course = as_course(kind.world, "use the planner")
     if course.observation != "planes":
         raise InputError("the planner needs a course that is seen as planes. Use --agent dqn.")
     seen = CourseKind(course.viewed(**VIEW, phase=course.rules_version >= 3, visits=False))
@@ -23,14 +23,14 @@ def observed(kind: WorldKind[World]) -> CourseKind:
     return seen
 
 
-def planner_defaults(kind: WorldKind[World], given: Values) -> Values:
+def planner_defaults(kind: WorldKind, given: Values) -> Values:
     seen = observed(kind)
     course, planes = seen.world, seen.planes
     # A runner that can turn back can be in a cell with any later count of checkpoints too.
     copies = (1 + len(seen.factory.rules.checkpoints.latest)) / 2 if course.goes_north else 1
     states = planes.rows * planes.columns * planes.steps * copies
     layouts = int(np.clip(STATES_IN_A_ROUND / states, 2, 32))
-    alike = not kind.generated or "layout" in given
+    alike = not kind.layouts.vary(given.get("layout"))
     share = 0.25 if alike else np.clip(layouts / 24, 0.25, 1)
     steps, episodes = int(share * STEPS), int(share * EPISODES)
     start = given.get("epsilon", 0.3)

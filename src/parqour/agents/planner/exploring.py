@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parqour._util.arrays import Bools, Floats, Ints
 from parqour.agents.planner.memory import Hops
 from parqour.agents.planner.model import (
     ENDING,
@@ -20,10 +21,9 @@ from parqour.agents.planner.model import (
 )
 from parqour.agents.planner.planning import Plan, route_to
 from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, Z, state_sizes
-from parqour.arrays import Bools, Floats, Ints
 from parqour.envs.base import Slots
-from parqour.sim.state import NONE
-from parqour.worlds.schema import RUNNING
+from parqour.mdp.terminations import RUNNING
+from parqour.worlds.course.rules.state import NONE
 
 
 class Played(NamedTuple):

@@ -5,12 +5,13 @@ from copy import deepcopy
 
 import numpy as np
 
+from parqour._util.arrays import Bools, Ints, Weights
+from parqour._util.serialisation import Tree, fill, generator_state, set_generator
+from parqour._util.threads import in_threads
 from parqour.agents.history import History, record
 from parqour.agents.planner.exploring import Played, play_round
-from parqour.agents.planner.memory import Hops, Memory
+from parqour.agents.planner.memory import Hops, PlannerMemory
 from parqour.agents.planner.model import (
-    EAST,
-    SOUTH,
     blank_model,
     predict_each,
     predictor_for,
@@ -24,13 +25,10 @@ from parqour.agents.planner.prices import NO_BILLS, fitted_prices, itemised
 from parqour.agents.planner.scene import Scene, Y, read_scene, read_state, state_sizes
 from parqour.agents.planner.settings import PlannerSettings
 from parqour.agents.planner.time_limit import plan_in_time
-from parqour.arrays import Bools, Ints, Weights
 from parqour.envs.base import Slots
-from parqour.sim.block_planes import Planes
-from parqour.sim.layouts import training_layouts
-from parqour.states import Tree, fill, generator_state, set_generator
-from parqour.threads import in_threads
-from parqour.worlds.schema import GOAL
+from parqour.envs.layouts import training_layouts
+from parqour.mdp.terminations import GOAL
+from parqour.worlds.course.rules.block_planes import Planes
 
 FIRST_ROUND, GROWTH = 4, 0.25  # A round has this share of the episodes so far, up to its limit.
 
@@ -42,9 +40,8 @@ class PlannerLearner:
         self, slots: Slots, planes: Planes, objective: Objective, settings: PlannerSettings
     ) -> None:
         self.slots, self.planes, self.objective, self.settings = slots, planes, objective, settings
-        self.memory, self.model = Memory.empty(), blank_model(int(slots.action_space.n))
+        self.memory, self.model = PlannerMemory.empty(), blank_model(int(slots.action_space.n))
         self.bills = NO_BILLS
-        self.heading = np.zeros(2)  # The sum of all the moves, south and east, that led to a goal.
         self.history, self.steps, self.loss = History(), 0, float("nan")
         self.random = np.random.default_rng([settings.seed, 2])
         self._resume_from: Tree | None = None
@@ -119,8 +116,6 @@ class PlannerLearner:
         """Record the episodes that ended within the first `used` steps."""
         ends = np.cumsum(lengths := np.bincount(played.episode))
         finished = (played.termination[ends - 1] == GOAL) & (ends <= used)
-        on_the_way = finished[played.episode[played.step_of_hop]]
-        self.heading = self.heading + on_the_way @ played.hops.outcome[:, [SOUTH, EAST]]
         totals, collisions = (
             np.bincount(played.episode, x) for x in (played.reward, played.collisions)
         )
@@ -131,7 +126,7 @@ class PlannerLearner:
         self.steps += used
 
     def weights(self) -> Weights:
-        return deepcopy(self.model._asdict() | {"heading": self.heading})
+        return deepcopy(self.model._asdict())
 
     def snapshot(self) -> Tree:
         return self._resume_from or self._state()
@@ -141,7 +136,6 @@ class PlannerLearner:
             "memory": vars(self.memory),
             "model": self.model._asdict(),
             "bills": self.bills,
-            "heading": self.heading,
             "random": generator_state(self.random),
             "steps": self.steps,
             "loss": self.loss,
@@ -151,9 +145,9 @@ class PlannerLearner:
 
     def restore(self, snapshot: Tree) -> None:
         memory = snapshot["memory"]
-        self.memory = Memory(**memory | {"outcomes": widened(memory["outcomes"])})
+        self.memory = PlannerMemory(**memory | {"outcomes": widened(memory["outcomes"])})
         self.model = stored_model(snapshot["model"])
-        self.bills, self.heading = snapshot.get("bills", NO_BILLS), snapshot["heading"]
+        self.bills = snapshot.get("bills", NO_BILLS)
         self.steps, self.loss = int(snapshot["steps"]), float(snapshot["loss"])
         set_generator(self.random, snapshot["random"])
         fill({"rows": self.history.rows, "tally": self.history.tally}, snapshot)

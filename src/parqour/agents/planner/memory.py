@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from parqour._util.arrays import Bools, Floats, Ints
+from parqour._util.threads import in_threads
 from parqour.agents.planner import trees
-from parqour.agents.planner.model import EAST, OUTCOME, SOUTH, TIME_PASSING, YES, Model
+from parqour.agents.planner.model import EAST, OUTCOME, SOUTH, TIME_PASSING, YES, DynamicsModel
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
-from parqour.arrays import Bools, Floats, Ints
-from parqour.threads import in_threads
 
 UNSEEN = 0  # In a cell that was not yet part of the neighbourhood when a hop was stored.
 
@@ -27,7 +27,7 @@ class Hops(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Memory:
+class PlannerMemory:
     """It keeps the hops that the model got wrong, and an even sample of the others.
 
     A cause's neighbourhood is the cells within one of wherever it has been seen to lead.
@@ -81,7 +81,7 @@ class Memory:
             rank=ranks[kept],
         )
 
-    def fit(self, model: Model, causes: Ints) -> Model:
+    def fit(self, model: DynamicsModel, causes: Ints) -> DynamicsModel:
         """Return `model` with new trees for `causes`, which get all the stored hops right."""
         questions, answers = _questions_about(self.looks)
         grown = [_tree_of(model, cause) for cause in range(len(model.roots))]
@@ -153,7 +153,7 @@ def _questions_about(looks: Bytes) -> tuple[Ints, Ints]:
     return pairs[distinct], np.ascontiguousarray(answers[:, distinct])
 
 
-def _tree_of(model: Model, cause: int) -> tuple[int, Ints]:
+def _tree_of(model: DynamicsModel, cause: int) -> tuple[int, Ints]:
     """Return one cause's root and nodes, numbered from 0."""
     if (root := model.roots[cause]) < 0:
         return root, model.nodes[:0]

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from parqour._util.arrays import Floats, Ints, Weights
+from parqour._util.compiled import compiled, inlined
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
-from parqour.arrays import Floats, Ints, Weights
-from parqour.compiled import compiled, inlined
-from parqour.worlds.blocks import MAX_BLOCKS
-from parqour.worlds.schema import FAIL, GOAL
+from parqour.mdp.terminations import FAIL, GOAL
+from parqour.worlds.course.blocks import MAX_BLOCKS
 
 # Columns of an outcome. ENDING is a termination code or FELL. REWARD leaves checkpoints out.
 # With GOES_ON, another hop follows in the same direction.
@@ -29,7 +29,7 @@ LATER, ROW, COLUMN, FEATURE, VALUE, YES, NO = range(7)
 TIME_PASSING, BEATS = 4, 9
 
 
-class Model(NamedTuple):
+class DynamicsModel(NamedTuple):
     """A root or a child below 0 is a leaf, which predicts outcome ~child."""
 
     roots: Ints  # int32 [causes]
@@ -65,24 +65,24 @@ def beat_of(action: Any, beat: Any, actions: int) -> Any:
     return BEATS + beat * actions + action
 
 
-def blank_model(actions: int) -> Model:
+def blank_model(actions: int) -> DynamicsModel:
     """Return the model that expects nothing to happen."""
     roots, nodes = np.full(BEATS + actions, ~0, np.int32), np.zeros((0, 7), np.int32)
     outcomes, beats = np.zeros((1, OUTCOME)), np.ones(actions, np.int64)
-    return Model(roots, nodes, outcomes, beats, np.zeros(MAX_BLOCKS))
+    return DynamicsModel(roots, nodes, outcomes, beats, np.zeros(MAX_BLOCKS))
 
 
-def stored_model(stored: Weights) -> Model:
+def stored_model(stored: Weights) -> DynamicsModel:
     """Under rules 2 a glide's reward was all in its last hop, so there were no kinds or prices."""
     arrays = {"prices": np.zeros(MAX_BLOCKS), **stored, "outcomes": widened(stored["outcomes"])}
-    return Model._make(arrays[name] for name in Model._fields)
+    return DynamicsModel._make(arrays[name] for name in DynamicsModel._fields)
 
 
 def widened(outcomes: np.ndarray) -> Floats:
     return np.pad(outcomes, ((0, 0), (0, OUTCOME - outcomes.shape[1])))
 
 
-def with_causes(model: Model, causes: Ints) -> Model:
+def with_causes(model: DynamicsModel, causes: Ints) -> DynamicsModel:
     """Return the model with a tree for each of `causes`, blank if it is new."""
     beat, action = np.divmod(np.unique(causes[causes >= BEATS]) - BEATS, len(model.beats))
     beats = model.beats.copy()
@@ -91,7 +91,7 @@ def with_causes(model: Model, causes: Ints) -> Model:
     return model._replace(roots=np.pad(model.roots, (0, added), constant_values=~0), beats=beats)
 
 
-def predictor_for(model: Model, scene: Scene) -> Predictor:
+def predictor_for(model: DynamicsModel, scene: Scene) -> Predictor:
     margin = int(abs(model.nodes[:, ROW : COLUMN + 1]).max(initial=0))
     columns, nodes = with_margin(scene, margin), model.nodes[:, COLUMN:].copy()
     nodes[:, 0] += (model.nodes[:, LATER] * columns.shape[1] + model.nodes[:, ROW]) * columns.shape[

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parqour.arrays import Floats, Ints
-from parqour.kinds.course import CourseKind
-from parqour.sim.checkpoints import ahead
+from parqour._util.arrays import Floats, Ints
+from parqour.worlds.course.kind import CourseKind
+from parqour.worlds.course.rules.checkpoints import ahead
 
 
 class Objective(NamedTuple):
-    """The discount, the time limit and the stated rule for checkpoints; see `sim.checkpoints`."""
+    """The discount, the time limit and the stated rule for checkpoints; see `rules.checkpoints`."""
 
     gamma: float
     horizon: int

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parqour._util.arrays import Bools, Floats, Ints
+from parqour._util.compiled import compiled, inlined, kernel
 from parqour.agents.planner.model import (
     EAST,
     ENDING,
@@ -17,7 +19,7 @@ from parqour.agents.planner.model import (
     SOUTH,
     TIME_PASSING,
     UP,
-    Model,
+    DynamicsModel,
     Predictor,
     beat_of,
     going_on,
@@ -26,11 +28,9 @@ from parqour.agents.planner.model import (
 )
 from parqour.agents.planner.objective import Objective
 from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, Z, state_sizes
-from parqour.arrays import Bools, Floats, Ints
-from parqour.compiled import compiled, inlined, kernel
-from parqour.mdps.value_iteration import value_iteration
-from parqour.sim.state import NONE
-from parqour.worlds.schema import FAIL, GOAL, RUNNING
+from parqour.mdp.terminations import FAIL, GOAL, RUNNING
+from parqour.mdp.value_iteration import value_iteration
+from parqour.worlds.course.rules.state import NONE
 
 
 class Graph(NamedTuple):
@@ -59,7 +59,11 @@ class Plan(NamedTuple):
 
 
 def plan(
-    model: Model, scene: Scene, roots: Ints, objective: Objective, allowed: Bools | None = None
+    model: DynamicsModel,
+    scene: Scene,
+    roots: Ints,
+    objective: Objective,
+    allowed: Bools | None = None,
 ) -> Plan:
     """Plan from each of `roots`, [roots, 5], with the `allowed` ones of the actions."""
     graph = _graph_of(model, scene, roots, objective)
@@ -73,7 +77,7 @@ def plan(
     return Plan(graph, values, actions)
 
 
-def _graph_of(model: Model, scene: Scene, roots: Ints, objective: Objective) -> Graph:
+def _graph_of(model: DynamicsModel, scene: Scene, roots: Ints, objective: Objective) -> Graph:
     predictor, keys = predictor_for(model, scene), prod(state_sizes(scene))
     room, actions = min(keys, len(roots) + 2 * scene.columns.size), len(model.beats)
     while True:

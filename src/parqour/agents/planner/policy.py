@@ -1,11 +1,12 @@
 """The planner's greedy policy: a function of the observation, which remembers its plans."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64
 
+from parqour._util.arrays import Bools, Floats, Ints, Weights
+from parqour._util.threads import in_threads
 from parqour.agents.planner.model import stored_model
 from parqour.agents.planner.objective import objective_of
 from parqour.agents.planner.planning import plan
@@ -19,19 +20,24 @@ from parqour.agents.planner.scene import (
     read_state,
     state_sizes,
 )
-from parqour.agents.planner.standard_view import StandardView
 from parqour.agents.planner.time_limit import plan_in_time
-from parqour.agents.policy import Beliefs, TrainedPolicy
-from parqour.arrays import Bools, Floats, Ints, Weights
-from parqour.kinds.base import WorldKind
-from parqour.kinds.course import CourseKind
-from parqour.sim.block_planes import ZONE
-from parqour.threads import in_threads
-from parqour.worlds.reading import World
-from parqour.worlds.spaces import Batchable
+from parqour.agents.policy import TrainedPolicy
+from parqour.envs.spaces import Batchable
+from parqour.worlds.course.kind import CourseKind
+from parqour.worlds.course.rules.block_planes import ZONE
+from parqour.worlds.kind import WorldKind
 
 REMEMBERED_STATES = 50_000_000  # Of 5 bytes each.
 ENTRY = 40  # What each remembered phase of a plan counts for among those.
+
+
+class Beliefs(NamedTuple):
+    """What a learned model expects of some states of a course. A state is as in `rules.keys`."""
+
+    values: Floats  # [states], less the checkpoints' rewards that are still to come
+    next_state: Ints  # [states, actions, 5]; it means nothing after termination
+    reward: Floats  # [states, actions]
+    termination: Ints  # [states, actions]
 
 
 class Remembered(NamedTuple):
@@ -53,7 +59,7 @@ class Remembered(NamedTuple):
 class PlannerPolicy(TrainedPolicy):
     kind: CourseKind
 
-    def __init__(self, kind: WorldKind[World], gamma: float, weights: Weights) -> None:
+    def __init__(self, kind: WorldKind, gamma: float, weights: Weights) -> None:
         """`kind` is a course with the planner's view."""
         super().__init__(kind)
         self.weights, self.objective = weights, objective_of(self.kind, gamma)
@@ -61,19 +67,19 @@ class PlannerPolicy(TrainedPolicy):
         self._plans: dict[int, Remembered] = {}  # By the hash of all in view but the runners.
         self._held = 0
 
-    def act(self, batch: Batchable, mask: Bools | None) -> Ints:
-        observations = np.ascontiguousarray(batch, np.uint8)
-        masks = np.ones((len(observations), len(self.model.beats)), bool) if mask is None else mask
-        if observations.shape[1:] == self.kind.planes.shape:
-            return self._act_on_own_view(observations, np.ascontiguousarray(masks))
-        self._standard.check(observations.shape)
-        return np.array([*map(self._act_on_standard_view, observations, masks)])
-
-    def q_values(self, batch: Batchable) -> Floats:
-        """Q(s, a) = r + gamma V(s') in the model. Like Q*, it knows no time limit."""
+    def _checked(self, batch: Batchable) -> Bytes:
         observations = np.ascontiguousarray(batch, np.uint8)
         if observations.shape[1:] != self.kind.planes.shape:
             raise ValueError(f"this has shape {observations.shape}")
+        return observations
+
+    def act(self, batch: Batchable, mask: Bools | None) -> Ints:
+        observations = self._checked(batch)
+        masks = np.ones((len(observations), len(self.model.beats)), bool) if mask is None else mask
+        return self._planned(observations, np.ascontiguousarray(masks))
+
+    def q_values(self, batch: Batchable) -> Floats:
+        """Q(s, a) = r + gamma V(s') in the model. Like Q*, it knows no time limit."""
 
         def backed_up(observation: Bytes) -> Floats:
             root = np.array([read_state(observation)])
@@ -83,16 +89,17 @@ class PlannerPolicy(TrainedPolicy):
                 after < 0, 0, values[after.clip(0)]
             )
 
-        return np.array([*in_threads(backed_up, observations)])
+        return np.array([*in_threads(backed_up, self._checked(batch))])
 
     def beliefs(self, observation: Bytes, states: Ints) -> Beliefs:
+        """Ask the model about `states` [states, 5] of the layout in view."""
         scene, asked = self._scene(observation), slice(len(states))
         graph, values, _ = plan(self.model, scene, states, self.objective)
         after = graph.next_state[asked]
         values = values[asked] - self.objective.to_come[states[:, STAGE]]
         return Beliefs(values, graph.states[after.clip(0)], graph.reward[asked], (-after).clip(0))
 
-    def _act_on_own_view(self, observations: Bytes, masks: Bools) -> Ints:
+    def _planned(self, observations: Bytes, masks: Bools) -> Ints:
         if self._held > REMEMBERED_STATES:
             self._plans, self._held = {}, 0
         states = [*map(read_state, observations)]
@@ -134,19 +141,8 @@ class PlannerPolicy(TrainedPolicy):
             hasher.update(((read_phase(observation, planes) + later) % planes.steps).to_bytes(2))
         return hasher.intdigest()
 
-    def _act_on_standard_view(self, observation: Bytes, mask: Bools) -> int:
-        for scene, state in self._standard.guesses(observation):
-            # This view shows neither the start nor the finish, so it cannot tell the time.
-            if (made := plan(self.model, scene, np.array([state]), self.objective, mask)).sees_goal:
-                break
-        return int(made.actions[0])
-
     def _scene(self, observation: Bytes) -> Scene:
         return read_scene(observation, self.kind.planes, self.objective)
 
-    @cached_property
-    def _standard(self) -> StandardView:
-        return StandardView(self.kind.factory, self.weights["heading"])
-
-    def _on(self, kind: WorldKind[World]) -> "PlannerPolicy":
+    def _on(self, kind: WorldKind) -> "PlannerPolicy":
         return PlannerPolicy(kind, self.objective.gamma, self.weights)

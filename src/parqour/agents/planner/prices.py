@@ -7,10 +7,10 @@ trees predict the kinds that each hop touches, and the rewards come from here.
 
 import numpy as np
 
+from parqour._util.arrays import Floats, Ints
 from parqour.agents.planner.model import ENDING, FELL, GOES_ON, HALF, LOW_KINDS, REWARD
-from parqour.arrays import Floats, Ints
-from parqour.sim.state import AIR
-from parqour.worlds.blocks import MAX_BLOCKS
+from parqour.worlds.course.blocks import MAX_BLOCKS
+from parqour.worlds.course.rules.state import AIR
 
 # A bill is all the kinds that one glide touched, in two halves, and then what it got for them.
 NO_BILLS = np.zeros((0, 3))

@@ -5,12 +5,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from parqour._util.arrays import Ints
+from parqour._util.compiled import compiled, inlined
 from parqour.agents.planner.objective import Objective
-from parqour.arrays import Ints
-from parqour.compiled import compiled, inlined
-from parqour.sim import block_planes
-from parqour.sim.block_planes import Planes
-from parqour.sim.state import AIR, GLASS, NONE
+from parqour.worlds.course.rules import block_planes
+from parqour.worlds.course.rules.block_planes import Planes
+from parqour.worlds.course.rules.state import AIR, GLASS, NONE
 
 Bytes: TypeAlias = NDArray[np.uint8]
 # A state is these five numbers. Its phase counts from the moment of the observation.
@@ -53,13 +53,6 @@ def read_scene(observation: Bytes, planes: Planes, objective: Objective) -> Scen
 
 def read_phase(observation: Bytes, planes: Planes) -> int:
     return int.from_bytes(observation[planes.phase :, 0, 0].tobytes(), "little")
-
-
-def still_scene(blocks: Bytes) -> Scene:
-    """Return the scene of `blocks` [levels, rows, columns], with no movers and no checkpoints."""
-    size = blocks.shape[1:]
-    described = _describe(np.ascontiguousarray(blocks), np.zeros((1, 0, 2, *size), np.uint8))
-    return Scene(*described, np.zeros(size, np.uint8), np.full((1, 3), NONE))
 
 
 def read_state(observation: Bytes) -> tuple[int, int, int, int, int]:

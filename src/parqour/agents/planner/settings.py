@@ -3,7 +3,7 @@
 from typing import Literal
 
 from parqour.agents.settings import Count, Settings, TrainLayouts, about, per_world
-from parqour.worlds.course import CourseOptions
+from parqour.envs.layouts import EpisodeOptions
 
 
 class PlannerSettings(Settings):
@@ -18,5 +18,5 @@ class PlannerSettings(Settings):
     train_layouts: TrainLayouts = None
 
     @property
-    def course_options(self) -> CourseOptions:
-        return CourseOptions(self.layout, self.train_layouts, trails=True)
+    def episode_options(self) -> EpisodeOptions:
+        return EpisodeOptions(self.layout, self.train_layouts, trails=True)

@@ -7,20 +7,20 @@ stays a function of the observation.
 
 import numpy as np
 
-from parqour.agents.planner.model import Model
+from parqour._util.arrays import Bools, Floats, Ints
+from parqour._util.compiled import compiled
+from parqour.agents.planner.model import DynamicsModel
 from parqour.agents.planner.objective import Objective
 from parqour.agents.planner.planning import Plan, plan
 from parqour.agents.planner.scene import STAGE, Scene
-from parqour.arrays import Bools, Floats, Ints
-from parqour.compiled import compiled
-from parqour.mdps.value_iteration import HASTE
-from parqour.sim.state import NONE
+from parqour.mdp.value_iteration import HASTE
+from parqour.worlds.course.rules.state import NONE
 
 MAX_CHOICES = 200_000_000  # States x steps, of a byte each. So long a limit is taken to be none.
 
 
 def plan_in_time(
-    model: Model,
+    model: DynamicsModel,
     scene: Scene,
     state: tuple[int, ...],
     objective: Objective,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from parqour.arrays import Floats, Ints
-from parqour.compiled import compiled, inlined
+from parqour._util.arrays import Floats, Ints
+from parqour._util.compiled import compiled, inlined
 
 # A node asks a question about one place of a sample. A child below 0 is a leaf, labelled ~child.
 PLACE, QUESTION, YES, NO = range(4)

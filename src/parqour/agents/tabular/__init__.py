@@ -15,11 +15,10 @@ from parqour.errors import InputError
 if TYPE_CHECKING:
     from torch.nn import Module
 
+    from parqour._util.arrays import Weights
     from parqour.agents.learner import Learner
     from parqour.agents.policy import TrainedPolicy
-    from parqour.arrays import Weights
-    from parqour.kinds.base import WorldKind
-    from parqour.worlds.reading import World
+    from parqour.worlds.kind import WorldKind
 
 DEFAULT_STATES = 10_000  # An env with more observations, and no MDP, is left to a network.
 
@@ -29,12 +28,12 @@ class Tabular(Family[TabularSettings]):
     presets = {"classic": CLASSIC}
     clock, curves = "episode", ("return", "steps")
 
-    def is_default_for(self, kind: WorldKind[World], named: Values) -> bool:
+    def is_default_for(self, kind: WorldKind, named: Values) -> bool:
         if "update" in named:
             return True
         if kind.has_mdp:
-            return not (kind.generated or "network" in named or named.get("runners", 1) != 1)
-        few = not kind.has_map and 0 < (kind.observations.count or 0) <= DEFAULT_STATES
+            return not (kind.layouts.differ or "network" in named or named.get("runners", 1) != 1)
+        few = 0 < (kind.encoding.observations.count or 0) <= DEFAULT_STATES
         return few and all(key in TabularSettings.model_fields for key in named)
 
     def understood(self, named: Values) -> Values:
@@ -44,14 +43,14 @@ class Tabular(Family[TabularSettings]):
             raise InputError(f"update: it replaces {named['agent']}'s rule. Leave agent out.")
         return {**named, "update": Rule.of(named["update"])}
 
-    def defaults(self, kind: WorldKind[World], given: Values) -> Values:
+    def defaults(self, kind: WorldKind, given: Values) -> Values:
         from parqour.agents.tabular.defaults import tabular_defaults
 
         return tabular_defaults(kind, given)
 
     @contextmanager
     def learner(
-        self, kind: WorldKind[World], settings: TabularSettings, network: Module | None = None
+        self, kind: WorldKind, settings: TabularSettings, network: Module | None = None
     ) -> Iterator[Learner]:
         from parqour.agents.tabular.learner import CompiledLearner
         from parqour.agents.tabular.stepping import SteppingLearner
@@ -60,11 +59,11 @@ class Tabular(Family[TabularSettings]):
             yield CompiledLearner(kind.mdp(settings.layout), settings)
         else:
             with closing(kind.slots(1)) as slots:
-                yield SteppingLearner(slots, kind.q_axes(), settings)
+                yield SteppingLearner(slots, kind.encoding.q_axes(), settings)
 
     def policy(
         self,
-        kind: WorldKind[World],
+        kind: WorldKind,
         settings: TabularSettings,
         weights: Weights,
         network: Module | None = None,
@@ -76,5 +75,5 @@ class Tabular(Family[TabularSettings]):
     def divergence_cause(self, settings: TabularSettings) -> str:
         return "a fault in the update rule" if settings.update else "alpha or initial_q too large"
 
-    def is_compiled_on(self, kind: WorldKind[World], settings: TabularSettings) -> bool:
+    def is_compiled_on(self, kind: WorldKind, settings: TabularSettings) -> bool:
         return kind.has_mdp and settings.update is None

@@ -1,8 +1,8 @@
 """Choosing actions. `q` is [states, actions]; a state has `choices` actions."""
 
-from parqour.arrays import Floats, RandomState
-from parqour.compiled import inlined
-from parqour.sim.dice import roll
+from parqour._util.arrays import Floats, RandomState
+from parqour._util.compiled import inlined
+from parqour._util.rng import roll
 
 
 @inlined

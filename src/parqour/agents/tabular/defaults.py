@@ -4,32 +4,31 @@ from contextlib import closing
 
 import numpy as np
 
+from parqour._util.arrays import Floats
 from parqour.agents.settings import BUDGETS, Values, schedule_for
 from parqour.agents.tabular.settings import TabularSettings
-from parqour.arrays import Floats
 from parqour.envs.base import Slots
+from parqour.envs.spaces import random_action
 from parqour.errors import InputError
-from parqour.kinds.base import WorldKind
-from parqour.mdps.mdp import Mdp
-from parqour.worlds.reading import World
-from parqour.worlds.schema import FAIL, RUNNING
-from parqour.worlds.spaces import random_action
+from parqour.mdp.mdp import Mdp
+from parqour.mdp.terminations import FAIL, RUNNING
+from parqour.worlds.kind import WorldKind
 
 # Enough of a discount to prefer the shorter of two equal routes, and no more.
 TIE_BREAK_DISCOUNT = 1e-9
 SURVEY_STEPS = 5_000
 
 
-def tabular_defaults(kind: WorldKind[World], given: Values) -> Values:
-    if kind.generated and "layout" not in given:
-        raise InputError(
-            f"{kind.world.name} has a new layout every episode, and a Q-table can learn only one. "
-            "Name it with --layout N, or use --agent dqn."
-        )
+def tabular_defaults(kind: WorldKind, given: Values) -> Values:
     rule = given.get("update")
     given = {**given, "agent": "sarsa"} if rule is not None and rule.on_policy else given
     if not kind.has_mdp:
         return _for_env(kind, given)
+    if kind.layouts.vary(given.get("layout")):
+        raise InputError(
+            f"{kind.world.name} has a new layout every episode, and a Q-table can learn only one. "
+            "Name it with --layout N, or use --agent dqn."
+        )
     chosen = dict(_for_mdp(mdp := kind.mdp(given.get("layout")), given))
     if rule is not None and "steps" in chosen:  # Python is a hundred times slower.
         chosen["steps"] = int(np.clip(1_000 * mdp.choices.sum(), 400_000, 10_000_000))
@@ -56,9 +55,9 @@ def _for_mdp(mdp: Mdp, given: Values) -> Values:
     return _with_chance(given, chosen, min(3 * 10**7 + 20_000 * pairs, 10**10) // effort, 100.0)
 
 
-def _for_env(kind: WorldKind[World], given: Values) -> Values:
+def _for_env(kind: WorldKind, given: Values) -> Values:
     """With no MDP to read, a little random play shows the rewards."""
-    (states, actions, *_), gamma = kind.q_axes(), kind.world.gamma
+    (states, actions, *_), gamma = kind.encoding.q_axes(), kind.world.gamma
     with closing(kind.slots(1)) as slots:
         rewards, visited, deterministic = _survey(slots)
     gamma = gamma if gamma < 1 else _horizon_discount(kind.time_limit, states)

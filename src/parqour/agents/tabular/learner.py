@@ -7,6 +7,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from parqour._util.arrays import Ints, Weights
+from parqour._util.rng import seeded
+from parqour._util.serialisation import Tree, fill
 from parqour.agents.history import History
 from parqour.agents.tabular.loop import Task, learn, learn_q_with_four_actions
 from parqour.agents.tabular.memory import (
@@ -19,16 +22,13 @@ from parqour.agents.tabular.memory import (
     OWN_ON_POLICY,
     Q_LAMBDA,
     TRAIL,
-    Memory,
     Q,
     Recipe,
+    TabularMemory,
 )
 from parqour.agents.tabular.own_rule import Callback, Rule
 from parqour.agents.tabular.settings import TabularAgent, TabularSettings
-from parqour.arrays import Ints, Weights
-from parqour.mdps.mdp import Mdp
-from parqour.sim.dice import seeded
-from parqour.states import Tree, fill
+from parqour.mdp.mdp import Mdp
 
 ENDLESS = 2**62
 NO_ACTION = -1e300
@@ -60,7 +60,7 @@ class TabularLearner(ABC):
         for name in ("alpha", "gamma", "epsilon"):
             cursor[name] = chosen[name]
         modelled = len(q) * (method == DYNA_Q)
-        self.memory = Memory(
+        self.memory = TabularMemory(
             q=q,
             choices=choices.copy(),
             leaders=np.zeros(len(q), np.uint8),

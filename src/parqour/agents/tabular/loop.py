@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parqour._util.arrays import Floats, Ints
+from parqour._util.compiled import Record, call_back, inlined, kernel
 from parqour.agents.history import COUNT, record
 from parqour.agents.tabular.action_selection import epsilon_greedy, greedy, greedy_at_random
 from parqour.agents.tabular.memory import (
@@ -15,9 +17,9 @@ from parqour.agents.tabular.memory import (
     Q_LAMBDA,
     SARSA,
     UNCHOSEN,
-    Memory,
     Q,
     Recipe,
+    TabularMemory,
     Transition,
 )
 from parqour.agents.tabular.updates import (
@@ -28,10 +30,8 @@ from parqour.agents.tabular.updates import (
     q_learning,
     sarsa,
 )
-from parqour.arrays import Floats, Ints
-from parqour.compiled import Record, call_back, inlined, kernel
-from parqour.mdps.mdp import Outcomes, sample, sample_reward, sample_start
-from parqour.worlds.schema import GOAL, RUNNING
+from parqour.mdp.mdp import Outcomes, sample, sample_reward, sample_start
+from parqour.mdp.terminations import GOAL, RUNNING
 
 
 class Task(NamedTuple):
@@ -41,7 +41,7 @@ class Task(NamedTuple):
     max_steps: int
 
 
-class Agent(NamedTuple):
+class Hyperparameters(NamedTuple):
     """The learner within one episode. If it is not 0, every state has `width` actions."""
 
     method: int
@@ -52,14 +52,16 @@ class Agent(NamedTuple):
 
 
 @kernel
-def learn(task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int) -> None:
+def learn(
+    task: Task, recipe: Recipe, memory: TabularMemory, last_step: int, last_episode: int
+) -> None:
     """Train up to a step or an episode, or until the table has settled if the recipe says so."""
     _learn(task, recipe, memory, last_step, last_episode, recipe.method, 0)
 
 
 @kernel
 def learn_q_with_four_actions(
-    task: Task, recipe: Recipe, memory: Memory, last_step: int, last_episode: int
+    task: Task, recipe: Recipe, memory: TabularMemory, last_step: int, last_episode: int
 ) -> None:
     """`learn` for the commonest case, in which constants let the compiler unroll and prune it."""
     _learn(task, recipe, memory, last_step, last_episode, Q, 4)
@@ -69,7 +71,7 @@ def learn_q_with_four_actions(
 def _learn(
     task: Task,
     recipe: Recipe,
-    memory: Memory,
+    memory: TabularMemory,
     last_step: int,
     last_episode: int,
     method: int,
@@ -81,7 +83,7 @@ def _learn(
         if at.state == BETWEEN_EPISODES:
             at.start = sample_start(task.starts, task.cumulative, random)
             begin_episode(memory, method, task.starts[at.start])
-        agent = Agent(method, width, at.alpha, at.gamma, at.epsilon)
+        agent = Hyperparameters(method, width, at.alpha, at.gamma, at.epsilon)
         state: Any = np.uint32(at.state)
         total_reward, collisions, changed, explored = at.total_reward, 0, False, False
         taken, room = 0, min(task.max_steps - at.length, last_step - at.steps)
@@ -115,7 +117,9 @@ def _learn(
 
 
 @inlined
-def choose_action(agent: Agent, recipe: Recipe, memory: Memory, state: int) -> tuple[int, bool]:
+def choose_action(
+    agent: Hyperparameters, recipe: Recipe, memory: TabularMemory, state: int
+) -> tuple[int, bool]:
     """Return an epsilon-greedy action, and whether it may be a random one."""
     if _is_on_policy(agent) and memory.cursor[0].next_action != UNCHOSEN:
         return memory.cursor[0].next_action, agent.epsilon > 0
@@ -128,13 +132,13 @@ def choose_action(agent: Agent, recipe: Recipe, memory: Memory, state: int) -> t
 
 
 @inlined
-def _is_on_policy(agent: Agent) -> bool:
+def _is_on_policy(agent: Hyperparameters) -> bool:
     """Whether it chooses its next action before it learns from a step."""
     return agent.method == SARSA or agent.method == OWN_ON_POLICY
 
 
 @inlined
-def _best_action(agent: Agent, memory: Memory, state: int) -> int:
+def _best_action(agent: Hyperparameters, memory: TabularMemory, state: int) -> int:
     """Where the argmax is kept ready, a step need not wait for it."""
     return (
         memory.leaders[state] if agent.width else greedy(memory.q, state, memory.choices[state])[0]
@@ -143,9 +147,9 @@ def _best_action(agent: Agent, memory: Memory, state: int) -> int:
 
 @inlined
 def update(
-    agent: Agent,
+    agent: Hyperparameters,
     recipe: Recipe,
-    memory: Memory,
+    memory: TabularMemory,
     state: int,
     action: int,
     reward: float,
@@ -186,7 +190,7 @@ def update(
 
 
 @inlined
-def begin_episode(memory: Memory, method: int, state: int) -> None:
+def begin_episode(memory: TabularMemory, method: int, state: int) -> None:
     at = memory.cursor[0]
     at.state, at.length, at.collisions = state, 0, 0
     at.total_reward, at.calm, at.next_action = 0.0, True, UNCHOSEN
@@ -195,7 +199,7 @@ def begin_episode(memory: Memory, method: int, state: int) -> None:
 
 
 @inlined
-def end_episode(recipe: Recipe, memory: Memory, termination: int) -> None:
+def end_episode(recipe: Recipe, memory: TabularMemory, termination: int) -> None:
     """Record the episode and move the schedules on."""
     at = memory.cursor[0]
     at.total_reward -= recipe.goal_bonus * (termination == GOAL)  # It was the learner's alone.
@@ -209,7 +213,7 @@ def end_episode(recipe: Recipe, memory: Memory, termination: int) -> None:
 
 
 @inlined
-def _count_if_calm(recipe: Recipe, memory: Memory, at: Record) -> None:
+def _count_if_calm(recipe: Recipe, memory: TabularMemory, at: Record) -> None:
     """An era lasts while the table does not change. It has settled once every start has had a calm
     episode, one that was greedy throughout, in the same era.
     """

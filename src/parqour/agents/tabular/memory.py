@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parqour.arrays import Floats, Ints, RandomState
+from parqour._util.arrays import Floats, Ints, RandomState
 
 Q, SARSA, EXPECTED_SARSA, DOUBLE_Q, Q_LAMBDA, DYNA_Q = range(6)  # In TabularAgent's order.
 OWN, OWN_ON_POLICY = 6, 7  # A user's rule, which may need the next action.
@@ -51,7 +51,7 @@ class Transition(NamedTuple):
     terminated: bool  # A time limit does not count.
 
 
-class Memory(NamedTuple):
+class TabularMemory(NamedTuple):
     q: Floats  # [states, actions]
     choices: Ints  # int32 [states]: a state's actions are its first so many
     leaders: Ints  # uint8 [states]: argmax_a Q, kept up by learn_q_with_four_actions alone

@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
+from parqour._util.user_code import load_code
 from parqour.errors import InputError
-from parqour.user_code import load_code
 
 STEP = ("state", "action", "reward", "next_state", "terminated")
 EXTRAS = ("alpha", "gamma", "epsilon", "next_action")

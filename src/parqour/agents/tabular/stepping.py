@@ -3,18 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from parqour._util.arrays import Bools, Weights
+from parqour._util.compiled import kernel
+from parqour._util.serialisation import Tree, fill
 from parqour.agents.tabular.learner import TabularLearner
-from parqour.agents.tabular.loop import Agent, begin_episode, choose_action, end_episode, update
-from parqour.agents.tabular.memory import BETWEEN_EPISODES, Memory, Recipe
+from parqour.agents.tabular.loop import (
+    Hyperparameters,
+    begin_episode,
+    choose_action,
+    end_episode,
+    update,
+)
+from parqour.agents.tabular.memory import BETWEEN_EPISODES, Recipe, TabularMemory
 from parqour.agents.tabular.settings import TabularSettings
-from parqour.arrays import Bools, Weights
-from parqour.compiled import kernel
 from parqour.envs.base import Slots
-from parqour.envs.foreign import ForeignSlots
 from parqour.errors import InputError
-from parqour.kinds.base import QAxes
-from parqour.states import Tree, fill
-from parqour.worlds.schema import GOAL, RUNNING
+from parqour.mdp.terminations import GOAL, RUNNING
+from parqour.worlds.encoding import QAxes
+from parqour.worlds.gym.env import ForeignSlots
 
 SLOT = np.zeros(1, np.int64)
 
@@ -105,21 +111,26 @@ class SteppingLearner(TabularLearner):
 
 
 @kernel
-def _begin(recipe: Recipe, memory: Memory, state: int) -> None:
+def _begin(recipe: Recipe, memory: TabularMemory, state: int) -> None:
     """Begin an episode, and leave its first action in the cursor."""
     at = memory.cursor[0]
     begin_episode(memory, recipe.method, state)
-    agent = Agent(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
+    agent = Hyperparameters(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
     at.next_action = choose_action(agent, recipe, memory, state)[0]
 
 
 @kernel
 def _advance(
-    recipe: Recipe, memory: Memory, reward: float, next_state: int, termination: int, cut_off: bool
+    recipe: Recipe,
+    memory: TabularMemory,
+    reward: float,
+    next_state: int,
+    termination: int,
+    cut_off: bool,
 ) -> None:
     """Learn from the cursor's action, and put the next one in its place."""
     at = memory.cursor[0]
-    agent = Agent(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
+    agent = Hyperparameters(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
     reward += recipe.goal_bonus * (termination == GOAL)
     update(agent, recipe, memory, at.state, at.next_action, reward, next_state, termination)
     at.state = next_state

@@ -3,11 +3,11 @@
 All six return whether they changed a value.
 """
 
+from parqour._util.arrays import Floats
+from parqour._util.compiled import inlined, kernel
+from parqour._util.rng import roll
 from parqour.agents.tabular.action_selection import greedy, greedy_at_random
-from parqour.agents.tabular.memory import Memory, Transition
-from parqour.arrays import Floats
-from parqour.compiled import inlined, kernel
-from parqour.sim.dice import roll
+from parqour.agents.tabular.memory import TabularMemory, Transition
 
 FAINT = 1e-6  # A trace weaker than this is dropped.
 
@@ -57,7 +57,9 @@ def expected_sarsa(
 
 
 @inlined
-def double_q(memory: Memory, step: Transition, choices: int, alpha: float, gamma: float) -> bool:
+def double_q(
+    memory: TabularMemory, step: Transition, choices: int, alpha: float, gamma: float
+) -> bool:
     """Update table A or B, towards r + gamma B(s', argmax_a' A(s', a')) (van Hasselt, 2010)."""
     twin = int(roll(memory.random) < 0.5)
     mine, other, next_value = memory.twins[twin], memory.twins[1 - twin], 0.0
@@ -72,7 +74,12 @@ def double_q(memory: Memory, step: Transition, choices: int, alpha: float, gamma
 
 @inlined
 def q_lambda(
-    memory: Memory, step: Transition, choices: int, trace_decay: float, alpha: float, gamma: float
+    memory: TabularMemory,
+    step: Transition,
+    choices: int,
+    trace_decay: float,
+    alpha: float,
+    gamma: float,
 ) -> bool:
     """Q-learning, whose change also reaches earlier pairs by a replacing trace (Watkins, 1989)."""
     q, before = memory.q, memory.q[step.state, step.action]
@@ -86,7 +93,7 @@ def q_lambda(
 
 @inlined
 def dyna_q(
-    memory: Memory, step: Transition, choices: int, planning: int, alpha: float, gamma: float
+    memory: TabularMemory, step: Transition, choices: int, planning: int, alpha: float, gamma: float
 ) -> bool:
     """Q-learning on the real step, and then on `planning` remembered ones (Sutton, 1990)."""
     q = memory.q
@@ -109,7 +116,7 @@ def _move_towards(
 
 
 @kernel
-def _spread_back(memory: Memory, pair: int, change: float, fading: float) -> None:
+def _spread_back(memory: TabularMemory, pair: int, change: float, fading: float) -> None:
     """Add `change` * fading^age to each earlier pair on the trail, and put `pair` at its head.
 
     A pair that comes again has its trace replaced. `fading` is gamma lambda.
@@ -128,7 +135,7 @@ def _spread_back(memory: Memory, pair: int, change: float, fading: float) -> Non
 
 
 @inlined
-def _remember(memory: Memory, step: Transition) -> None:
+def _remember(memory: TabularMemory, step: Transition) -> None:
     tried, model, place = memory.tried[step.state], memory.model[step.state], 0
     if tried == 0:
         memory.known[memory.used[0]] = step.state
@@ -142,7 +149,7 @@ def _remember(memory: Memory, step: Transition) -> None:
 
 
 @inlined
-def _recall(memory: Memory) -> Transition:
+def _recall(memory: TabularMemory) -> Transition:
     """Return what last followed a random tried action in a random visited state."""
     state = memory.known[int(roll(memory.random) * memory.used[0])]
     entry = memory.model[state, int(roll(memory.random) * memory.tried[state])]

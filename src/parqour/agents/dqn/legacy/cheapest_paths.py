@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parqour.compiled import compiled, inlined
+from parqour._util.compiled import compiled, inlined
 
 # Columns of `costs`. AT_EDGE replaces FORWARD at the sides of the view, where there may be a
 # path that goes on just out of view.

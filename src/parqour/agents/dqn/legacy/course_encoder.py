@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parqour.sim.block_planes import planes_of
-from parqour.sim.layouts.factory import Factory
-from parqour.sim.observe import FULL, PLANES, REWARD, describe_palette
-from parqour.worlds.course import CourseOptions, View
+from parqour.envs.layouts import EpisodeOptions
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.rules.block_planes import planes_of
+from parqour.worlds.course.rules.observe import FULL, PLANES, REWARD, describe_palette
+from parqour.worlds.course.schema import View
 
 CLOSE = View(ahead=4, behind=2, side=3)  # What the convolutions cover.
 WARY = View(ahead=8, behind=2, side=4)  # Or, where a dead end can be deadly, this.
@@ -21,7 +22,7 @@ def close_by(view: View, close: View = CLOSE) -> tuple[slice, slice]:
     return rows, slice(view.side - side, view.side + side + 1)
 
 
-def telling_planes(factory: Factory, options: CourseOptions) -> tuple[list[int], list[int]]:
+def telling_planes(factory: Factory, options: EpisodeOptions) -> tuple[list[int], list[int]]:
     """Return the planes that can tell a learner anything: close by, and further off.
 
     Reading a plane takes most of a network's time, so those that stay blank are left out.
@@ -48,13 +49,13 @@ def telling_planes(factory: Factory, options: CourseOptions) -> tuple[list[int],
     return [*sorted(map(PLANES.index, close)), *added], sorted(map(PLANES.index, far))
 
 
-class CourseEncoder(nn.Module):
+class StoredCourseEncoder(nn.Module):
     """uint8 [batch, planes, rows, columns], centred on the runner -> [batch, features]."""
 
     close_planes: Tensor
     far_planes: Tensor
 
-    def __init__(self, factory: Factory, options: CourseOptions) -> None:
+    def __init__(self, factory: Factory, options: EpisodeOptions) -> None:
         super().__init__()
         course, (_, rows, columns) = factory.course, planes_of(factory).shape
         close, far = telling_planes(factory, options)

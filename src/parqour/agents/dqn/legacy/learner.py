@@ -2,10 +2,10 @@
 
 import warnings
 
+from parqour._util.serialisation import Tree, fill
 from parqour.agents.dqn.learner import DqnLearner
 from parqour.agents.dqn.network import q_values, set_weights
 from parqour.errors import IncompleteWarning
-from parqour.states import Tree, fill
 
 CARRIES_ON = (
     "This run is from an older Parqour. It keeps its network, and carries on with today's DQN, "

@@ -19,8 +19,8 @@ from parqour.agents.dqn.legacy.cheapest_paths import (
 )
 from parqour.agents.dqn.legacy.course_encoder import close_by
 from parqour.agents.dqn.settings import DqnSettings
-from parqour.sim.observe import PLANES
-from parqour.worlds.course import Course
+from parqour.worlds.course.rules.observe import PLANES
+from parqour.worlds.course.schema import Course
 
 NEAR_ROWS = 3  # The runner's row and those that one action can reach.
 GAIN = 10  # On the costs' logarithms, so that they learn faster than the rest.

@@ -5,31 +5,33 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 
+from parqour.agents.dqn.defaults import seen_from_runner
 from parqour.agents.dqn.encoders import Convolutions
 from parqour.agents.dqn.head import Head
-from parqour.agents.dqn.legacy.course_encoder import CourseEncoder
+from parqour.agents.dqn.legacy.course_encoder import StoredCourseEncoder
 from parqour.agents.dqn.legacy.lookahead import LookAheadNetwork
 from parqour.agents.dqn.settings import DqnSettings
-from parqour.kinds.base import WorldKind
-from parqour.sim.layouts.factory import Factory
-from parqour.worlds.reading import World
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.schema import as_course
+from parqour.worlds.kind import WorldKind
 
 WIDEST_BOUND = 1e4  # An env that states a wider one means that there is none.
 
 
-def stored_network(kind: WorldKind[World], settings: DqnSettings) -> nn.Module | None:
+def stored_network(kind: WorldKind, settings: DqnSettings) -> nn.Module | None:
     """Return the run's network, or None if today's is the same."""
-    (space, actions), name = kind.learner_spaces, settings.retired["network"]
+    (space, actions), name = kind.encoding.learner_spaces, settings.retired["network"]
     if name == "lookahead":
-        return LookAheadNetwork(kind.as_course("look ahead"), settings)
+        return LookAheadNetwork(as_course(kind.world, "look ahead"), settings)
     if not isinstance(space, Box):
         return None
-    course = kind.as_course("train") if kind.has_layouts else None
-    encoder: CourseEncoder | Convolutions | Rescaled
-    if name == "plain" and course and course.observation == "planes" and not course.view.whole:
-        encoder = CourseEncoder(Factory(course), settings.course_options)
+    encoder: StoredCourseEncoder | Convolutions | Rescaled
+    if name == "plain" and (course := seen_from_runner(kind)):
+        encoder = StoredCourseEncoder(Factory(course), settings.episode_options)
     elif len(space.shape) == 3 and space.dtype == np.uint8:
-        encoder = Convolutions(space.shape, not kind.observes_planes and space.shape[2] <= 4)
+        encoder = Convolutions(
+            space.shape, not kind.encoding.channels_first and space.shape[2] <= 4
+        )
     else:
         encoder = Rescaled(space, settings.retired["rescale"])
     return nn.Sequential(encoder, Head(encoder.features, int(actions.n), settings))
@@ -38,9 +40,12 @@ def stored_network(kind: WorldKind[World], settings: DqnSettings) -> nn.Module |
 class Mirrored(nn.Module):
     """The mean of Q for a view and for its mirror image."""
 
-    def __init__(self, network: nn.Module, kind: WorldKind[World]) -> None:
+    def __init__(self, network: nn.Module, kind: WorldKind) -> None:
         super().__init__()
-        self.network, self.actions = network, list(kind.as_course("mirror").mirrored_actions or ())
+        self.network, self.actions = (
+            network,
+            list(as_course(kind.world, "mirror").mirrored_actions or ()),
+        )
 
     def forward(self, planes: Tensor) -> Tensor:
         return (self.network(planes) + self.network(planes.flip(-1))[:, self.actions]) / 2

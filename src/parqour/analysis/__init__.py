@@ -1,1 +1,0 @@
-"""What can be said of a world with no agent in it: its optimum, and faults in its rewards."""

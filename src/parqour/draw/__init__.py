@@ -1,1 +1,0 @@
-"""Voxels or a grid to an RGB frame, with no display."""

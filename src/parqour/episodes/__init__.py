@@ -1,1 +1,0 @@
-"""Playing policies: in any Gymnasium env, or on many layouts of a course at once."""

@@ -1,0 +1,1 @@
+"""Markov decision processes: all that the solver and the tabular learners know of a world."""

@@ -1,1 +1,0 @@
-"""Worlds as Markov decision processes: all that the solver and the tabular learners know."""

@@ -1,1 +1,0 @@
-"""Malmo mission XML to the engine, and a course back to XML."""

@@ -1,1 +1,0 @@
-"""Several runners on one course."""

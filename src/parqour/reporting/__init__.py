@@ -1,0 +1,1 @@
+"""Plots, video files, the report, notebook displays and the play window."""

@@ -1,1 +1,0 @@
-"""Plots, videos, the report and the play window."""

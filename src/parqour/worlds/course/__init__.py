@@ -1,0 +1,1 @@
+"""Obstacle courses in 3-D, with numbered layouts."""

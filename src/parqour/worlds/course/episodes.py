@@ -1,0 +1,175 @@
+"""Episodes on many layouts of a course at once, alone or in a crowd."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parqour._util.arrays import Bools, Floats, Ints
+from parqour.envs.actions import check_actions
+from parqour.envs.policy import Policy
+from parqour.mdp.terminations import GOAL, RUNNING
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.pictures.pixels import batch_class
+from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.course.rules.progress import clear_run
+from parqour.worlds.course.schema import MAX_RUNNERS, Course
+
+# A batch, and the seats in it to choose for -> their actions.
+RunnerPolicy: TypeAlias = Callable[[Batch, Ints], ArrayLike]
+CELLS_AT_ONCE = 500_000
+BYTES_AT_ONCE = 4_000_000
+
+
+def observing(policy: Policy) -> RunnerPolicy:
+    """Return a driver that shows a policy the batch's view, a few megabytes at a time."""
+
+    def drive(batch: Batch, seats: Ints) -> ArrayLike:
+        size = max(1, BYTES_AT_ONCE // prod(batch.observation_shape))
+        if len(seats) <= size:
+            return policy(batch.observe(seats))
+        parts = np.array_split(seats, -(-len(seats) // size))
+        return np.concatenate([np.ravel(policy(batch.observe(part))) for part in parts])
+
+    return drive
+
+
+def observer_of(factory: Factory, layout: int) -> Callable[[Ints], NDArray[np.uint8]]:
+    """Return a function from a lone runner's keys in a layout to what it sees there."""
+    slots = int(np.clip(CELLS_AT_ONCE // (factory.length * factory.width), 1, 128))
+    batch = batch_class(factory.course)(factory, slots)
+    batch.load(np.arange(slots), factory.draw([layout]).take(np.zeros(slots, int)))
+
+    def observe(keys: Ints) -> NDArray[np.uint8]:
+        views = np.empty((len(keys), *batch.observation_shape), np.uint8)
+        for first in range(0, len(keys), slots):
+            batch.keys = np.resize(part := keys[first : first + slots], slots)
+            views[first : first + slots] = batch.observe(np.arange(len(part)))
+        return views
+
+    return observe
+
+
+def with_view(runner_policy: RunnerPolicy, course: Course) -> RunnerPolicy:
+    """Return a driver that sees any batch of a course in the view that `course` gives it."""
+
+    @lru_cache(maxsize=1)
+    def mirrored(batch: Batch) -> Batch:
+        mirror = batch_class(course)(Factory(course), *batch.runners.shape)
+        mirror.mirror(batch)
+        return mirror
+
+    return lambda batch, seats: runner_policy(mirrored(batch), seats)
+
+
+def by_state(keys: Ints, actions: Ints) -> RunnerPolicy:
+    """Return a driver for one layout, given each state's key and action."""
+    chosen = dict(zip(keys.tolist(), actions.tolist(), strict=True))
+    return lambda batch, seats: [chosen.get(key, 0) for key in batch.keys[seats].tolist()]
+
+
+def batches_of(
+    course: Course, layouts: Sequence[int], runners: int = 1, seed: int = 0, singly: bool = False
+) -> Iterator[Batch]:
+    factory = Factory(course)
+    size = 1 if singly else max(1, CELLS_AT_ONCE // (factory.length * factory.width * runners))
+    for first in range(0, len(layouts), size):
+        yield batch_class(course).of(factory, layouts[first : first + size], runners, seed)
+
+
+def seating(runner_policies: int, runners: int, first_race: int, races: int) -> Ints:
+    """Return [races * runners]: drivers take seats in turn, and so share any odd ones evenly."""
+    return np.arange(first_race * runners, (first_race + races) * runners) % runner_policies
+
+
+def play(
+    batch: Batch, runner_policies: Sequence[RunnerPolicy], first_race: int = 0
+) -> Iterator[tuple[Bools, Ints]]:
+    """Step until all have ended. After each step, yield who acted and how, both [seats].
+
+    A caller can retire a seat by clearing it in the first of those arrays.
+    """
+    owners = seating(len(runner_policies), batch.runners.shape[1], first_race, len(batch.runners))
+    going = np.ones(len(owners), bool)
+    while (going := going & (batch.seats["termination"] == RUNNING)).any():
+        actions = np.zeros(len(owners), np.int64)
+        for index, runner_policy in enumerate(runner_policies):
+            if len(mine := np.flatnonzero(going & (owners == index))):
+                chosen = runner_policy(batch, mine)
+                actions[mine] = check_actions(chosen, len(mine), len(batch.rules.actions))
+        batch.step(actions)
+        yield going, actions
+
+
+class Results(NamedTuple):
+    """Each array is [slots, runners]."""
+
+    returns: Floats
+    steps: Floats
+    collisions: Floats
+    finished: Bools
+    places: Floats  # Those who do not finish share the last places, by how far they got.
+
+
+def results_of(
+    batch: Batch, runner_policies: Sequence[RunnerPolicy], first_race: int = 0
+) -> Results:
+    """Play to the end or the time limit."""
+    seats, gamma = batch.seats, batch.factory.course.gamma
+    returns, lengths, collisions = np.zeros((3, len(seats)))
+    steps = islice(play(batch, runner_policies, first_race), batch.factory.time_limit)
+    for step, (acted, _) in enumerate(steps):
+        returns += gamma**step * seats["reward"]
+        lengths += acted
+        collisions += seats["collisions"]
+    places = places_in(batch.factory, batch.runners)
+    figures = (returns, lengths, collisions, seats["termination"] == GOAL, places)
+    return Results._make(figure.reshape(batch.runners.shape) for figure in figures)
+
+
+def joined(parts: Sequence[Results]) -> Results:
+    return Results._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def places_in(factory: Factory, runners: NDArray[np.void]) -> Floats:
+    """Rank RUNNER [..., runners]: finishers in order, then the rest by how far they have to go."""
+    left = MAX_RUNNERS + 1 + clear_run(factory).steps_left(runners)
+    behind = np.where(runners["place"], runners["place"], left)
+    mine, theirs = behind[..., :, None], behind[..., None, :]
+    return (theirs < mine).sum(axis=-1) + ((theirs == mine).sum(axis=-1) + 1) / 2
+
+
+class Trace(NamedTuple):
+    """What each slot did, until it ended or came back to a state that it had been in."""
+
+    keys: Ints  # [steps, slots]: the state before each step
+    actions: Ints  # [steps, slots]
+    lengths: Ints  # [slots]
+
+    def policy(self, slot: int, keys: Ints) -> Ints:
+        """Return [states] for an MDP with these `keys`. It is 0 where the slot never went."""
+        visited, first = np.unique(self.keys[: self.lengths[slot], slot], return_index=True)
+        place = np.searchsorted(visited, keys).clip(max=len(visited) - 1)
+        return np.where(visited[place] == keys, self.actions[first[place], slot], 0)
+
+
+def trace(batch: Batch, runner_policy: RunnerPolicy, steps: int | None = None) -> Trace:
+    """Play until each ends or loops, and then put the runners back on the start.
+
+    A driver with memory may leave a loop, so it plays for up to so many `steps` instead.
+    """
+    keys, taken = [marker := batch.keys], []
+    lengths = np.zeros(len(marker), np.int64)
+    for acted, actions in islice(play(batch, [runner_policy]), steps):
+        keys.append(batch.keys)
+        taken.append(actions)
+        lengths += acted
+        # A loop is sure to pass a marker that is moved ever less often (Brent, 1980).
+        acted &= (keys[-1] != marker) | (steps is not None)
+        marker = keys[-1] if len(taken).bit_count() == 1 else marker
+    batch.keys = keys[0]
+    return Trace(np.array(keys[:-1]), np.array(taken), lengths)

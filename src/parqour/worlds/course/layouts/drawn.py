@@ -1,0 +1,106 @@
+"""The section type that the user draws."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from parqour._util.rng import Rng
+from parqour.errors import InputError, blame, unknown
+from parqour.worlds.course.layouts.canvas import Canvas
+from parqour.worlds.course.layouts.choices import RandomColumn
+from parqour.worlds.course.layouts.moving import Small, add_spinners
+from parqour.worlds.course.layouts.registry import section_type
+from parqour.worlds.course.layouts.tracks import read_path
+from parqour.worlds.maps import MapText, read_map
+from parqour.worlds.schema import ANY_CASE, Character, Model, Word
+
+
+class Mover(Model):
+    """What moves from each cell that is drawn with one character."""
+
+    block: Word = "wall"
+    over: Character = "."
+    level: Annotated[int, Field(ge=0, le=20)] = 1
+    height: Small = 1
+    lead: Annotated[int, Field(ge=0, le=10_000)] = 0
+    path: str | None = None
+    spin: Annotated[Literal["clockwise", "anticlockwise"], ANY_CASE] | None = None
+    radius: Small = 2
+    arms: Annotated[int, Field(ge=1, le=4)] = 2
+    pace: Small = 1
+
+    @model_validator(mode="after")
+    def _moves_one_way(self) -> Self:
+        if (self.path is None) == (self.spin is None):
+            raise InputError('give it either a path, such as "east*2 west*2", or a spin.')
+        return self
+
+
+@section_type
+def drawn(
+    plan: Canvas,
+    rng: Rng,
+    map: MapText,
+    movers: dict[Character, Mover] = {},  # noqa: B006
+    random: dict[Character, RandomColumn] = {},  # noqa: B006
+) -> None:
+    """A map with one character a column of blocks, a mover or a random choice."""
+    course, columns = plan.stock.course, plan.stock.course.columns
+    marks = read_map(map, [*columns, *movers, *random])
+    if marks.shape[1] != plan.width:
+        raise InputError(
+            f"the map is {marks.shape[1]} cells wide, but the course is {plan.width}. "
+            "Draw every map to one width, and leave out the `width` key."
+        )
+    plan.floor(len(marks))
+    # Going round a cell takes two steps, and a maze's route visits no cell twice.
+    obstacles = int(np.count_nonzero(marks != "."))
+    plan.longest_route = min(marks.size, len(marks) + plan.width + 2 * obstacles)
+    for mark in np.unique(marks).tolist():
+        if mark not in movers and mark not in random:
+            plan.paint(mark, slice(None), marks == mark)
+    for mark in sorted(random):
+        with blame(f"random.{mark}"):
+            if mark in movers or mark == "S":
+                raise InputError(f"{mark} is the start or a mover. Choose another character.")
+            _paint_choice(plan, rng, random[mark], mark, marks == mark)
+    for mark, mover in movers.items():
+        with blame(f"movers.{mark}"):
+            if mark not in marks:
+                raise InputError(f"the map has no {mark}. Draw it where the mover starts.")
+            if mover.over not in columns:
+                raise InputError(f"over: {unknown('character', mover.over, columns)}")
+            plan.paint(mover.over, slice(None), marks == mark)
+            _add_mover(plan, mover, *np.nonzero(marks == mark))
+    plan.starts += [(int(x), int(z)) for z, x in np.argwhere(marks == "S")]
+    for number, mark in enumerate(sorted(course.checkpoint_cells), start=1):
+        plan.marks = plan.marks + number * (marks == mark)
+
+
+def _paint_choice(
+    plan: Canvas, rng: Rng, choice: RandomColumn, mark: str, where: np.ndarray
+) -> None:
+    course = plan.stock.course
+    if not where.any():
+        raise InputError(f"the map has no {mark}. Draw it where the choice is to be made.")
+    for option in choice.columns:
+        if option == "S" or option in course.checkpoint_cells:
+            raise InputError(f"the start and checkpoints stay in one place, so leave {option} out.")
+        if option not in course.columns:
+            raise InputError(unknown("character", option, course.columns))
+    kinds = np.array([plan.stock.column(option) for option in sorted(choice.columns)])
+    plan.ground[:, where] = kinds[choice.draw(rng, where)]
+
+
+def _add_mover(plan: Canvas, mover: Mover, z: np.ndarray, x: np.ndarray) -> None:
+    if mover.path is None:
+        shape = (mover.block, mover.radius, mover.arms, mover.pace, mover.lead)
+        turn = int(mover.spin == "clockwise")
+        add_spinners(plan, *shape, x=x, z=z, y=mover.level, height=mover.height, choice=turn)
+        return
+    with blame("path"):
+        track = read_path(mover.path)
+    plan.add_pieces(
+        mover.block, [track], x=x, z=z, y=mover.level, height=mover.height, lead=mover.lead
+    )

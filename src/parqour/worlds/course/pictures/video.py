@@ -1,0 +1,185 @@
+"""Videos of runners on a course."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parqour._util.arrays import Floats, Ints
+from parqour._util.formatting import number
+from parqour.mdp.terminations import FAIL, GOAL, RUNNING
+from parqour.render.captions import Line, captioned
+from parqour.render.renderer import Renderer
+from parqour.render.runner import COLOURS, GHOST, Pose
+from parqour.render.video import FRAMES_PER_STEP, HOLD, Video
+from parqour.worlds.course.blocks import COMPASS
+from parqour.worlds.course.episodes import RunnerPolicy, places_in, play, seating
+from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.pictures.motion import Follower, ghostly, pose_between, route_headings
+from parqour.worlds.course.pictures.painter import picture, poses_in, yaw_of
+from parqour.worlds.course.pictures.pixels import batch_class
+from parqour.worlds.course.pictures.scenery import Scenery
+from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.course.rules.progress import clear_run
+from parqour.worlds.course.schema import Course
+
+LONGEST = 400  # Steps.
+
+
+class Footage(NamedTuple):
+    """What happened, step by step."""
+
+    runners: list[NDArray[np.void]]  # RUNNER [seats], before the first step and after each
+    actions: list[Ints]  # [seats]
+
+
+class Clip(NamedTuple):
+    """One recorded episode."""
+
+    course: Course
+    scenery: Scenery
+    recording: Footage
+    headings: Floats | None = None  # [seats, steps + 1], where the camera turns with the route
+
+    @property
+    def steps(self) -> int:
+        return len(self.recording.actions)
+
+    def runners(self, time: float) -> np.ndarray:
+        return self.recording.runners[min(int(time), self.steps)]
+
+    def heading(self, seat: int, time: float) -> float:
+        if self.headings is None:
+            return yaw_of(*self.scenery.heading)
+        return float(self.headings[seat, min(int(time), self.steps)])
+
+    def pose(self, seat: int, time: float) -> Pose:
+        before, after = self.runners(time)[seat], self.runners(time + 1)[seat]
+        heading = self.heading(seat, time)
+        if time >= self.steps and before["termination"] == RUNNING:
+            return Pose(before["x"] + 0.5, before["y"], before["z"] + 0.5, heading)
+        action = self.recording.actions[min(int(time), self.steps - 1)][seat]
+        return pose_between(self.course, before, after, action, time, heading)
+
+    def score(self, seat: int, time: float) -> str:
+        total = sum(runners[seat]["reward"] for runners in self.recording.runners[: int(time) + 1])
+        suffix = {GOAL: ", finished", FAIL: ", failed"}.get(self.runners(time)[seat]["termination"])
+        return f"total {number(total)}" + (suffix or (", stuck" if time >= self.steps else ""))
+
+
+def record(
+    course: Course,
+    layout: int,
+    runner_policies: Sequence[RunnerPolicy],
+    runners: int = 1,
+    seed: int = 0,
+) -> Clip:
+    batch = batch_class(course).of(Factory(course), [layout], runners, seed)
+    recording = Footage([batch.seats.copy()], [])
+    for _, actions in islice(play(batch, runner_policies), min(LONGEST, batch.factory.time_limit)):
+        recording.runners.append(batch.seats.copy())
+        recording.actions.append(actions)
+    if (batch.seats["termination"] == RUNNING).any():  # Do not show a stuck runner for long.
+        cells = np.array(recording.runners)[["x", "z"]]
+        newest = max(np.unique(path, return_index=True)[1].max() for path in cells.T)
+        kept = int(newest) + 15 + batch.rules.period
+        recording = Footage(recording.runners[: kept + 1], recording.actions[:kept])
+    scenery, headings = Scenery(batch, 0), None
+    if course.goes_north or scenery.heading != COMPASS["south"]:
+        paths = np.array(recording.runners).T
+        headings = np.array([route_headings(path, scenery.heading) for path in paths])
+    return Clip(course, scenery, recording, headings)
+
+
+def solo_video(
+    course: Course,
+    layout: int,
+    runner_policies: dict[str, RunnerPolicy],
+    optimal: RunnerPolicy,
+    camera: str,
+    size: tuple[int, int],
+) -> Video:
+    """Show each driver in a panel of its own, with the optimal runner as a ghost."""
+    best = record(course, layout, [optimal])
+    takes = {
+        name: record(course, layout, [runner_policy])
+        for name, runner_policy in runner_policies.items()
+    }
+    panels = [_solo_panel(name, take, best, camera, size) for name, take in takes.items()]
+    panels = panels or [_solo_panel("Optimal", best, None, camera, size)]
+    steps = max(take.steps for take in (best, *takes.values())) + HOLD
+    for frame in range(steps * FRAMES_PER_STEP):
+        yield np.hstack([panel(frame / FRAMES_PER_STEP) for panel in panels])
+
+
+def _solo_panel(
+    name: str, take: Clip, ghost: Clip | None, camera: str, size: tuple[int, int]
+) -> Callable[[float], np.ndarray]:
+    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+
+    def draw(time: float) -> np.ndarray:
+        poses = [take.pose(0, time)]
+        lines: list[Line] = [(COLOURS[0], f"{name}: {take.score(0, time)}")]
+        if ghost is not None:
+            lines.append((GHOST, f"Optimal: {ghost.score(0, time)}"))
+            poses.append(ghostly(ghost.pose(0, time), poses[0]))
+        focus = follower.follow(poses[0], take.heading(0, time))
+        return captioned(picture(renderer, take.scenery, time, poses, camera, focus), lines)
+
+    return draw
+
+
+def race_video(
+    course: Course,
+    layout: int,
+    entries: Sequence[tuple[str, RunnerPolicy]],
+    runners: int,
+    camera: str,
+    size: tuple[int, int],
+    seed: int = 0,
+) -> Video:
+    """Show a race, following those still on the course. Each entry has a colour."""
+    take = record(course, layout, [runner_policy for _, runner_policy in entries], runners, seed)
+    teams = seating(len(entries), runners, 0, 1)
+    colours = [COLOURS[n % len(COLOURS)] for n in (teams if len(entries) > 1 else range(runners))]
+    names = [f"{short(entries[team][0])} #{seat + 1}" for seat, team in enumerate(teams)]
+    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+    run = clear_run(take.scenery.factory)
+    for frame in range((take.steps + HOLD) * FRAMES_PER_STEP):
+        time = frame / FRAMES_PER_STEP
+        now, lately = take.runners(time), take.runners(max(0, min(time, take.steps) - 2))
+        poses = [take.pose(seat, time)._replace(colour=colours[seat]) for seat in range(runners)]
+        racing = np.flatnonzero(lately["termination"] == RUNNING).tolist()
+        shown, left = [poses[seat] for seat in racing], run.steps_left(now)
+        leaders = sorted(racing or range(runners), key=lambda seat: left[seat])
+        leaders = leaders[: 1 if camera == "first-person" else 4]
+        middle = Pose(*np.mean([poses[seat][:3] for seat in leaders], axis=0))
+        focus = follower.follow(middle, take.heading(leaders[0], time))
+        image = picture(renderer, take.scenery, time, shown, camera, focus)
+        yield captioned(
+            image, [f"Step {min(int(time), take.steps)}"], standings(take, time, names, colours)
+        )
+
+
+def idle_video(course: Course, layout: int, camera: str, size: tuple[int, int]) -> Video:
+    """Show the movers, with the runner standing on the start."""
+    batch = Batch.of(Factory(course), [layout])
+    renderer, scenery, poses = Renderer(*size), Scenery(batch, 0), poses_in(batch, 0)
+    for time in np.arange(0, min(120, max(batch.rules.period, 10)), 1 / FRAMES_PER_STEP):
+        yield picture(renderer, scenery, time, poses, camera)
+
+
+def standings(take: Clip, time: float, names: Sequence[str], colours: Sequence[str]) -> list[Line]:
+    runners = take.runners(time)
+    order = np.argsort(places_in(take.scenery.factory, runners), kind="stable")[:8]
+    marks = {GOAL: " ✓", FAIL: " ✗", RUNNING: ""}
+    return [
+        (colours[seat], f"{place}. {names[seat]}{marks[runners[seat]['termination']]}")
+        for place, seat in enumerate(order, start=1)
+    ]
+
+
+def short(name: str) -> str:
+    return name.replace("\\", "/").rstrip("/").rpartition("/")[2][-18:]

@@ -1,0 +1,1 @@
+"""The rules of a course: its arrays, the compiled step, and what a runner observes."""

@@ -1,0 +1,1 @@
+"""Grid worlds, drawn with one character for each cell."""

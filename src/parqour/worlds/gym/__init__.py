@@ -1,0 +1,1 @@
+"""Somebody else's Gymnasium env, as a world."""

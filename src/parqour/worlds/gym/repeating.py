@@ -1,0 +1,69 @@
+"""Whether somebody else's env does the same twice."""
+
+import numpy as np
+from gymnasium import Env
+from gymnasium.utils.env_checker import data_equivalence
+from numpy import ndarray
+
+from parqour.envs.spaces import mask_in, random_action
+from parqour.errors import InputError
+from parqour.worlds.gym.schema import GymWorld, for_each_env
+
+STEPS, RESETS = 200, 30
+
+
+@for_each_env
+def follows_its_seed(world: GymWorld) -> bool:
+    """Return whether `reset`'s seed decides an episode. Refuse an env whose copies differ."""
+    with world.make() as env, world.make() as other:
+        tables = [getattr(one.unwrapped, "P", None) for one in (env, other)]
+        first, again, theirs = (_trace(world, one) for one in (env, env, other))
+        if repeats := data_equivalence(first, again, exact=True):
+            alike = data_equivalence(first, theirs, exact=True)
+        else:  # Its episodes tell nothing, so compare what each copy keeps from one to the next.
+            mine, others = _constants(world, env), _constants(world, other)
+            alike = all(others.get(key, value) == value for key, value in mine.items())
+    if all(isinstance(table, dict) for table in tables):
+        alike &= repr(tables[0]) == repr(tables[1])
+    if not alike:
+        raise InputError(
+            "this env is different each time it is made, from a source of chance that cannot be "
+            "seeded, so a policy would be graded on another map than it learned. Give it a fixed "
+            "map or a seed with --set options.NAME=VALUE."
+        )
+    return repeats
+
+
+def _constants(world: GymWorld, env: Env) -> dict[str, str]:
+    """Return the attributes that no reset changes."""
+    constants = attributes_of(env)
+    for seed in range(RESETS):
+        env.reset(seed=seed)
+        constants = dict(constants.items() & attributes_of(env).items())
+    return constants
+
+
+def _trace(world: GymWorld, env: Env) -> list[object]:
+    interface, seen, done = world.interface, [], True
+    random = np.random.default_rng(0)
+    for step in range(STEPS):
+        if done:
+            observation, info = env.reset(seed=step)
+        action = random_action(interface.actions, mask_in(info), random)
+        observation, reward, terminated, truncated, info = env.step(interface.first_action + action)
+        seen += [np.array(interface.observations.as_array(observation)), float(reward)]
+        done = terminated or truncated
+    return seen
+
+
+def attributes_of(env: Env) -> dict[str, str]:
+    rules = {
+        key: value
+        for key, value in vars(env.unwrapped).items()
+        if isinstance(value, int | float | str | dict | list | tuple | ndarray)
+        and key != "render_mode"
+    }
+    return {
+        key: repr(value.tolist() if isinstance(value, ndarray) else value)
+        for key, value in rules.items()
+    }

@@ -1,0 +1,1 @@
+"""Table worlds, whose files list their states and actions by name."""

@@ -1,0 +1,1 @@
+"""Malmo missions, played by Minecraft's rules."""
