@@ -29,7 +29,7 @@ def best_q(mdp: Mdp) -> Floats:
     return np.where(np.isnan(q), 0.0, q)
 
 
-class PolicyOutput:
+class SolverAnswers:
     """Q* of each slot's present state, and what an action gives away there."""
 
     def __init__(self, slots: Slots, q: bool, regret: bool) -> None:
@@ -76,7 +76,7 @@ class PolicyOutput:
 class Answered(Wrapper):
     def __init__(self, env: SingleEnv, q: bool, regret: bool) -> None:
         super().__init__(env)
-        self._answers = PolicyOutput(env.slots, q, regret)
+        self._answers = SolverAnswers(env.slots, q, regret)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = super().reset(seed=seed, options=options)
@@ -92,7 +92,7 @@ class Answered(Wrapper):
 class AnsweredBatch(VectorWrapper):
     def __init__(self, env: BatchEnv, q: bool, regret: bool) -> None:
         super().__init__(env)
-        self._answers = PolicyOutput(env.slots, q, regret)
+        self._answers = SolverAnswers(env.slots, q, regret)
         self._idles = env.autoreset_mode == AutoresetMode.NEXT_STEP
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
