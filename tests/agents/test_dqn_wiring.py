@@ -8,6 +8,7 @@ import torch
 from helpers import grid
 from torch import nn
 
+import parqour
 from parqour.agents.dqn import Dqn
 from parqour.agents.dqn.encoders import Standardised
 from parqour.agents.dqn.head import Head
@@ -127,3 +128,20 @@ def test_flat_observations_are_standardised_by_what_training_saw():
     encoder = Standardised(2)
     encoder(torch.tensor([[10.0, 7], [14, 7]]))
     assert encoder.eval()(torch.tensor([[16.0, 7], [12, 8]])).tolist() == [[2, 0], [0, 5]]
+
+
+def test_epsilon_reaches_its_end_after_half_of_the_run():
+    settings = choose_settings(kind_of(grid("S.G")), {"agent": "dqn", "steps": 1000})
+    # From 0.5 to 0.03, so halfway there it is their geometric mean.
+    epsilons = [settings.epsilon_after(steps) for steps in (0, 250, 500, 1000)]
+    assert epsilons == pytest.approx([0.5, (0.5 * 0.03) ** 0.5, 0.03, 0.03])
+
+
+def test_a_trained_network_adds_the_loop_breakers_bonus():
+    run = parqour.train("first-course", agent="dqn", steps=100, pictures=False)
+    env, network = run.make_env(), run.network
+    env.reset(seed=0)
+    west = run.world.actions.index("west")
+    seen = torch.as_tensor([env.step(west)[0] for _ in range(12)][-1])[None]  # Against the wall.
+    bonus = network(seen) - network.network(seen) / network.reward_scale
+    assert sorted(bonus[0].round().tolist())[-2] == 0 < bonus.max()

@@ -3,6 +3,8 @@ import pytest
 from helpers import INPUTS, course
 
 import parqour
+from parqour.agents.planner import Planner
+from parqour.agents.planner.memory import PlannerMemory
 from parqour.agents.planner.model import HALF
 from parqour.agents.planner.prices import fitted_prices
 from parqour.agents.planner.trees import grow_tree
@@ -261,3 +263,35 @@ def test_a_chain_of_pads_pays_once_for_each_kind():
     run = parqour.train(COURSES / "two-pads.toml", pictures=False)
     assert run.grade.optimal_rate == 1
     assert [check_model(run.agent(), layout).wrong_steps for layout in range(3)] == [0, 0, 0]
+
+
+def test_its_q_value_for_staying_put_is_one_step_less_than_its_best():
+    world = course(".S./.../...", actions=["south", "wait"])
+    run = parqour.train(world, agent="planner", steps=2000, pictures=False)
+    # Two steps reach the finish, for 250 - 2. Waiting first costs one more.
+    assert run.q_values([run.make_env().reset()[0]])[0] == pytest.approx([248, 247])
+
+
+def test_a_full_memory_keeps_the_steps_that_the_model_got_wrong(monkeypatch):
+    offered, added = [], PlannerMemory.added
+
+    def noting(memory, scenes, hops, rank, capacity):
+        offered.append((learner._mistakes(scenes, hops), rank))
+        return added(memory, scenes, hops, rank, capacity)
+
+    monkeypatch.setattr(PlannerMemory, "added", noting)
+    kind = kind_of(parqour.load("river-run"))
+    settings = choose_settings(kind, {"agent": "planner", "steps": 3000})
+    with Planner().learner(kind, settings) as learner:
+        list(learner.run())
+    wrong, rank = map(np.concatenate, zip(*offered, strict=True))
+    assert rank[wrong].max() < rank[~wrong].min()  # The lowest ranks are kept.
+
+
+def test_exploring_episodes_head_away_from_the_best_route():
+    kind = kind_of(course("....S..../........./........./........."))
+    settings = choose_settings(kind, {"agent": "planner", "steps": 5000, "epsilon": 0.0})
+    with Planner().learner(kind, settings) as learner:
+        list(learner.run())
+    # With no random actions, only a route to a state drawn at random makes them differ.
+    assert len(set(learner.history.table()["steps"][-50:])) > 2

@@ -1,13 +1,15 @@
 """Sampled outside values are means of many runs: (mean, spread between runs, standard error)."""
 
+import gymnasium
 import numpy as np
 import pytest
 from helpers import grid
 from random_worlds import random_field
 
 import parqour
-from parqour.agents.history import ROWS
+from parqour.agents.history import ROWS, History, record
 from parqour.agents.registry import choose_settings
+from parqour.agents.tabular import Tabular
 from parqour.agents.tabular.learner import CompiledLearner
 from parqour.worlds.registry import kind_of
 
@@ -181,3 +183,30 @@ def test_the_defaults_come_close_on_slippery_free_floor(seed):
     grade = parqour.grade(world, learner.memory.q)
     without_clock = parqour.grade(world, np.eye(4)[parqour.solve(world).best_stationary])
     assert grade.value > 0.9 * without_clock.value
+
+
+def test_merged_rows_of_the_history_end_where_their_last_episode_did():
+    history = History()
+    for episode in range(1, 2 * ROWS + 1):
+        record(history.rows, history.tally, 10 * episode, episode, 10, False, 0, 0.1, np.nan)
+    table = history.table()
+    assert (table["episode"][:2].tolist(), table["step"][:2].tolist()) == ([2, 4], [20, 40])
+    assert table["return"][:2].tolist() == [1.5, 3.5]
+
+
+class Endless(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, 0.0, False, False, {}
+
+
+def test_an_env_that_never_ends_is_cut_off_at_the_default_time_limit():
+    kind = kind_of(parqour.load(Endless()))
+    settings = choose_settings(kind, {"agent": "q", "episodes": 1})
+    with Tabular().learner(kind, settings) as learner:
+        list(learner.run())
+    assert learner.history.table()["steps"].tolist() == [10_000]

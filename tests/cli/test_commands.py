@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import wait_until
+from rich.console import Console
 
 import parqour
 from parqour.worlds.builtin import BUILTINS
@@ -144,3 +145,27 @@ def test_help_gives_real_defaults(cli, monkeypatch):
     )
     assert "Default: the steps of 64 updates" in replay
     assert "just under the world's" in gamma
+
+
+def test_a_terminal_shows_a_small_map_in_colour(cli, monkeypatch):
+    console = Console(force_terminal=True, color_system="truecolor", width=80)
+    monkeypatch.setattr("parqour.cli.show.stdout", console)
+    assert cli("show", "cliff").out.count("\x1b[38;2;") >= 4 * 12
+
+
+def test_show_marks_a_checkpoint_cell_where_it_is_drawn(cli):
+    Path("marked.toml").write_text(
+        'checkpoint_cells = { 1 = 50 }\n[[section]]\ntype = "drawn"\nmap = ".S.\\n..1\\n..."'
+    )
+    assert ".S.\n..1\nGGG" in cli("show", "marked.toml").out
+
+
+def test_show_counts_an_actions_copies_only_where_it_has_several(cli):
+    printed = cli("show", "maximisation-bias").out
+    assert (printed.count("copies"), "10" in printed) == (1, True)
+
+
+@pytest.mark.parametrize("cell", ["0,5", "5,0"])
+def test_new_refuses_a_cell_just_off_the_grid(cli, cell):
+    printed = cli("new", "grid.toml", "--size", 5, "--target", cell)
+    assert (printed.status, "off the grid" in printed.err) == (2, True)

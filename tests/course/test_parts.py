@@ -120,3 +120,16 @@ def test_a_maze_with_no_loops_is_a_tree():
     rooms = Factory(world).draw(range(20)).ground[:, 2:-2] == 0
     # 5 x 5 rooms, and the 24 passages that join them.
     assert rooms.sum(axis=(1, 2)).tolist() == [49] * 20
+
+
+def test_lifts_may_fill_the_whole_width_and_no_more():
+    keys = {"section": [{"type": "lifts", "lifts": 2, "lift_width": 2}]}
+    keys["actions"] = ["south", "west", "east", "wait"]
+    assert parqour.solve(keys | {"width": 4}).optimum > 0
+    with pytest.raises(parqour.InputError, match="do not fit"):
+        parqour.load(keys | {"width": 3})
+
+
+def test_a_belt_does_not_carry_a_runner_whose_episode_is_over():
+    world = course(".S./...", blocks={"finish": {"belt": "east"}})
+    assert play(world, "south")[1] == play(course(".S./..."), "south")[1]

@@ -9,6 +9,7 @@ import pytest
 from student_loops import q_learning
 
 import parqour
+from parqour.grading.diagnosis import Evidence, _agreement
 from parqour.reporting.words import grade_rows
 from parqour.worlds.registry import kind_of
 
@@ -104,3 +105,11 @@ def test_barred_actions_and_a_scaled_table_have_not_diverged():
     assert messages("dyna-maze", 100 * q) == {}
     for barred in (-np.inf, -1e9):
         assert messages("dyna-maze", np.where(q < q.max(axis=1, keepdims=True), barred, q)) == {}
+
+
+def test_choices_that_are_worse_than_chance_are_no_evidence_for_an_order_of_actions():
+    solved = parqour.solve("dyna-maze")
+    best = np.nan_to_num(solved.q)
+    evidence = Evidence(best, solved, np.isfinite(solved.q), 0.0)
+    (_, for_best), (share, for_worst) = _agreement(evidence, best), _agreement(evidence, -best)
+    assert (for_best > 20, share, for_worst) == (True, 0, 0)

@@ -316,3 +316,30 @@ def test_a_runs_env_on_another_course_numbers_the_actions_as_the_run_does():
     run = parqour.train(STRAIGHT, agent="planner", steps=500, pictures=False)
     env = run.make_env(course("S/./.", actions=["south", "wait"]))
     assert real_score(lambda seen: run.policy([seen])[0], env, 1) == 248
+
+
+def test_negative_values_are_not_taken_for_log_probabilities():
+    assert parqour.grade(ONE_TRY, lambda seen: [-3.0, -1.0, -3.0, -3.0]).value == 100
+
+
+def test_a_run_obeys_the_envs_masks_unless_it_is_told_not_to():
+    run = parqour.train("gym:Taxi-v4", steps=10, pictures=False)
+    masked, plain = (
+        parqour.grade(run.world, run.policy, **told) for told in ({}, {"masks": False})
+    )
+    assert masked.read_as.startswith(run.grade.read_as)
+    assert masked.read_as != plain.read_as
+
+
+def test_a_model_that_was_saved_just_as_an_episode_began_is_not_taken_for_a_normalised_one():
+    model = briefly_trained(DQN, make_vec_env("CartPole-v1", seed=0))
+    loaded = DQN.load("model")
+    loaded._last_original_obs = np.array([[2.0, 3.0, 0.2, 3.0]], np.float32)  # About to fall.
+    loaded._last_obs = np.zeros((1, 4), np.float32)
+    scores = [parqour.grade(POLE, one, episodes=5).score for one in (model, loaded)]
+    assert scores[0] == scores[1]
+
+
+def test_what_is_no_agent_is_refused_by_its_type():
+    with pytest.raises(parqour.InputError, match="a set is no agent"):
+        parqour.grade(CORRIDOR, {1, 2})

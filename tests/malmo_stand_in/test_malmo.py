@@ -15,6 +15,7 @@ import parqour
 from parqour.malmo import malmo_python as malmo
 from parqour.malmo.driving import drive
 from parqour.malmo.scripts import standing_in
+from parqour.malmo.spec import MissionSpec
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.mission.exporting import course as export
@@ -647,3 +648,16 @@ def test_a_refusal_in_a_thread_ends_the_script(spawn):
 def test_a_path_given_as_mission_text_is_named_as_such():
     with pytest.raises(RuntimeError, match="path"):
         malmo.MissionSpec("missions/cliff.xml", True)
+
+
+def test_a_role_past_the_last_agent_is_refused_as_malmo_refuses_it():
+    spec = MissionSpec(mission(), True)
+    assert spec.getListOfCommandHandlers(0) == ["DiscreteMovement"]
+    with pytest.raises(RuntimeError, match="No such role"):
+        spec.getListOfCommandHandlers(1)
+
+
+@pytest.mark.parametrize(("reward", "mentioned"), [(-5, True), (0, False)])
+def test_export_mentions_bumped_blocks_only_where_they_cost(reward, mentioned):
+    world = course(".S./h../...", blocks={"hurdle": {"reward": reward}})
+    assert any("bumped" in line for line in export.export(world).omissions) == mentioned

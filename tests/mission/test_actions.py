@@ -10,6 +10,8 @@ from gymnasium.utils.env_checker import check_env
 from helpers import INPUTS, block, bridge, cuboid, mission, touch
 
 import parqour
+from parqour.worlds.mission.rules.state import MOVE, TURN
+from parqour.worlds.registry import kind_of
 
 MISSIONS = INPUTS / "missions"
 ONCE = 'reward="7" oneshot="true"'
@@ -168,3 +170,14 @@ def test_a_table_pays_what_the_ticks_do(seed):
             assert table == ticks
             if table[1]:
                 break
+
+
+def test_an_action_lets_go_of_the_keys_that_the_last_one_held():
+    keys = {"xml": bridge(), "kind": "mission", "actions": ["move 1", "turn 1"]}
+    slots = kind_of(parqour.load(keys)).slots(1)
+    slots.start(np.arange(1), {})
+    held = []
+    for action in (0, 1, 0):
+        slots.step([action])
+        held.append(slots.moment(0).body["held"][[MOVE, TURN]].tolist())
+    assert held == [[1, 0], [0, 9], [1, 0]]  # A full turn is 9 degrees a tick.

@@ -97,3 +97,15 @@ def test_a_pressure_plate_opens_an_iron_door():
     door = door(4, "lower") + door(5, "upper")
     assert path("forward 1", 40, door)[-1]["z"] < 4
     assert path("forward 1", 40, door + block("stone_pressure_plate", 0, 4, 2))[-1]["z"] > 8
+
+
+@pytest.mark.parametrize(("commands", "moves"), [("strafe 1", CONTINUOUS), ("right 1", KEYS)])
+def test_facing_south_a_step_to_the_right_goes_west(commands, moves):
+    bodies = path(commands, 61, moves=moves)
+    assert bodies[60]["x"] - bodies[40]["x"] == pytest.approx(-4.317, abs=0.002)
+
+
+def test_a_move_command_takes_six_ticks_to_reach_its_pace():
+    # Tick n closes n / 6 of the gap that is left: 1/6, then 1/6 + (5/6)(2/6), and so on.
+    paces = [body["pace"] for body in path("move 1", 7, moves=CONTINUOUS)]
+    assert paces == pytest.approx([1 / 6, 4 / 9, 13 / 18, 49 / 54, 319 / 324, 1, 1])

@@ -60,3 +60,10 @@ def test_an_env_offers_its_transitions():
     assert env.P[0][1] == [(0.5, 0, 2, False), (0.5, 1, 2, False)]
     assert env.P[1][0] == [(1, 1, -10, True)]
     assert not hasattr(gymnasium.make("parqour/RiverRun-v0").unwrapped, "P")
+
+
+def test_the_ignored_action_after_a_time_limit_has_no_regret():
+    options = {"world": grid("S.G", max_steps=1), "autoreset_mode": "NextStep", "regret": True}
+    envs = gymnasium.make_vec("parqour/World-v0", 1, **options)
+    envs.reset(seed=0)
+    assert [envs.step(np.array([0]))[4]["regret"].item() for _ in range(3)] == [1, 0, 1]

@@ -114,3 +114,8 @@ def test_values_are_exported(tmp_path):
         '0,"(0,0)",99,98,99,98,98',
     ]
     assert np.load("values.npz")["v"].tolist() == [99, 100, 0]
+
+
+def test_a_steady_gain_is_carried_on_to_a_long_time_limit():
+    walled_in = grid("S.#G", floor_reward=2, max_steps=10**8)
+    assert parqour.solve(walled_in).optimum == 2 * 10**8
