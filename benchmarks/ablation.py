@@ -19,7 +19,7 @@ from parqour.agents.dqn import Dqn
 from parqour.agents.registry import choose_settings
 from parqour.envs.layouts import VALIDATION
 from parqour.solver.solution import Solution
-from parqour.training.bench import COURSES
+from parqour.training.bench import SUITES
 from parqour.worlds.course.aids import TrainingAids
 from parqour.worlds.course.episodes import batches_of, joined, observing, results_of
 from parqour.worlds.registry import kind_of
@@ -68,7 +68,7 @@ def measure(course, part, optima, **named):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("courses", nargs="*", default=COURSES)
+    parser.add_argument("courses", nargs="*", default=[*SUITES[1]])
     parser.add_argument("--parts", nargs="+", default=WITHOUT, choices=WITHOUT)
     parser.add_argument("--steps", type=int, default=620_000)
     parser.add_argument("--seed", type=int, default=0)

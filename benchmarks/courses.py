@@ -15,7 +15,7 @@ from joblib import Parallel, delayed
 from measuring import SEEDS, spread
 
 import parqour
-from parqour.training.bench import COURSES
+from parqour.training.bench import SUITES
 
 FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("courses/**/*.toml"))}
 
@@ -40,7 +40,7 @@ def measure(agent, name, seed, runners, layouts):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("agent")
-    parser.add_argument("courses", nargs="*", default=[*COURSES, *FILES])
+    parser.add_argument("courses", nargs="*", default=[*SUITES[1], *FILES])
     parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
     parser.add_argument("--runners", type=int)
     parser.add_argument("--layouts", type=int, default=1000)

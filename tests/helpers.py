@@ -14,12 +14,12 @@ def grid(rows, **keys):
     return from_keys({"map": rows.replace("/", "\n"), **keys})
 
 
-def course(*maps, checkpoint=None, movers=None, **keys):
+def course(*maps, checkpoint=None, movers=None, random=None, **keys):
     """A drawn section for each map, with "/" between rows. All but the last pay `checkpoint`."""
     sections = [{"type": "drawn", "map": rows.replace("/", "\n")} for rows in maps]
     for section in sections[:-1]:
         section["checkpoint"] = checkpoint
-    sections[-1]["movers"] = movers or {}
+    sections[-1] |= {"movers": movers or {}, "random": random or {}}
     keys.setdefault("actions", ["south", "west", "east", "north", "jump", "leap", "dash", "wait"])
     return from_keys({"section": sections, **keys})
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from parqour._util.displayed import in_notebook
-from parqour.agents.registry import choose_settings
+from parqour.agents.registry import choose_settings, trained_beside
 from parqour.errors import IncompleteWarning, InputError, describe
 from parqour.grading import marking
 from parqour.grading.adapters.agents import AgentLike
@@ -35,7 +35,7 @@ from parqour.solver.solve import Solved
 from parqour.training import session
 from parqour.training.bench import Scores, run_bench
 from parqour.training.monitors import Monitor
-from parqour.worlds.catalog import WorldLike, load
+from parqour.worlds.catalog import WorldLike, load, load_several
 from parqour.worlds.course.aids import TrainingAids
 from parqour.worlds.course.schema import as_course
 from parqour.worlds.gym.own_envs import EnvLike
@@ -93,11 +93,14 @@ def train(
 ) -> Run:
     """Train, grade and write a run folder. Every flag of `parqour train` is a keyword here.
 
+    Given a list of courses, one DQN trains on them all, and `grade.courses` has a grade for each.
     `network` is a built-in network's name, or your own `torch.nn.Module`. `update` is your own
     tabular rule: update(q, state, action, reward, next_state, terminated, alpha, gamma).
     """
     with progress_in_place(GETTING_READY) as shown:
-        kind, own = kind_of(load(world)), None if isinstance(network, str) else network
+        first, *others = load_several(world)
+        kind, own = kind_of(first), None if isinstance(network, str) else network
+        settings |= trained_beside(others)
         chosen = choose_settings(kind, settings | {"network": network if own is None else "own"})
         run = session.train(kind, chosen, _path(out), own, [*monitors, training_monitor(shown)])
         if pictures:
@@ -182,6 +185,7 @@ def bench(
     agent: AgentLike = None,
     *,
     train: Callable[[World], AgentLike] | str | None = None,
+    suite: int = 1,
     courses: Sequence[str] | None = None,
     layouts: Sequence[int] | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -190,7 +194,7 @@ def bench(
     """Score an agent, a learner by its name, or a function to `train`, on a fixed suite."""
     with progress_in_place(GETTING_READY) as shown:
         return run_bench(
-            agent, train, settings, courses, layouts, progress or _counting(shown, "courses")
+            agent, train, settings, courses, layouts, progress or _counting(shown, "courses"), suite
         )
 
 
@@ -234,7 +238,7 @@ def watch(subject: AgentLike | WorldLike, out: Place | None = None, **options: A
     """Show a run, any agent on a `world`, or a world's optimal runner.
 
     It goes into a `.mp4` or a `.gif`, or else a notebook's cell or a window. The options are
-    `world`, `layout`, `start`, `camera`, `stages` and `size`.
+    `world`, `layout`, `start`, `camera`, `stages`, `size`, `speed` and `title`.
     """
     from parqour.reporting.video_output import present
     from parqour.reporting.watching import video_of
@@ -258,7 +262,7 @@ def sweep(
     **settings: Any,
 ) -> "Sweep":
     """Train every combination in `vary` on `seeds` seeds, and grade each run."""
-    from parqour.reporting.sweep_curves import write_sweep_curves
+    from parqour.reporting.sweep_curves import write_gap, write_sweep_curves
     from parqour.training.sweeps.cases import make_design
     from parqour.training.sweeps.running import run_sweep
 
@@ -267,6 +271,8 @@ def sweep(
         done = run_sweep(design, _path(out), jobs, ray, progress or _counting(shown, "runs"))
         with _optional("picture"):
             write_sweep_curves(done)
+            if done.has_gap:
+                write_gap(done)
     return done
 
 

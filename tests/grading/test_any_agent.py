@@ -10,7 +10,6 @@ import torch
 from helpers import course, grid
 
 import parqour
-from parqour.training import bench as suite
 
 LEFT, RIGHT, UP, DOWN = range(4)
 CORRIDOR, STRAIGHT = grid("S.G"), course("S/./.", actions=["wait", "south"])
@@ -157,11 +156,13 @@ def test_the_sb3_recipe_trains_and_its_model_is_graded_as_it_is():
         parqour.grade("gauntlet", models[0])
 
 
-def test_the_suite_is_fixed():
-    optima = [
-        parqour.grade(name, "optimal", layouts=[0, 499, 999]).optimum * 3 for name in suite.COURSES
-    ]
-    assert (suite.VERSION, optima) == (1, pytest.approx([1358, 1667, 1267, 1262, 1506]))
+@pytest.mark.parametrize(
+    ("version", "sums"),
+    [(1, [1358, 1667, 1267, 1262, 1506]), (2, [880.903, 762.0, 1145.0, 1158.0, 1646.088])],
+)
+def test_the_suites_are_fixed(version, sums):
+    scores = parqour.bench("optimal", suite=version, layouts=[0, 499, 999])
+    assert [3 * row["optimum"] for row in scores.rows] == pytest.approx(sums, abs=1e-3)
 
 
 @pytest.mark.parametrize("world", ["river-run", "cliff", "gym:CartPole-v1"])

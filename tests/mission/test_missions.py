@@ -288,3 +288,12 @@ def test_falls_count_against_the_time_limit(milliseconds, optimum):
     )
     world = from_keys({"kind": "mission", "xml": xml, "actions": ["movesouth"]})
     assert parqour.solve(world).optimum == optimum
+
+
+def test_a_table_for_one_of_a_functions_missions_is_graded_on_that_one():
+    def road(seed):
+        pays = touch(("gold_block", 50, "onceOnly"), quit_on=["gold_block"])
+        return mission(block("gold_block", 0, 3, -2 if seed else 2), pays)
+
+    world = parqour.load(road, {"observation": "state"})
+    assert parqour.train(world, agent="q", layout=1, pictures=False).grade.value == 50

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 import parqour
 from parqour.render.camera import facing
+from parqour.render.captions import paced
 from parqour.render.faces import GLOWING, boxes, faces, joined, rgba
 from parqour.render.renderer import Renderer
 from parqour.render.video import FRAMES_PER_STEP, HOLD
@@ -81,3 +82,16 @@ def test_a_world_with_no_map_has_a_display_and_a_report_without_pictures_of_it()
     assert "lacks" not in (parqour.train(world, steps=100).path / "report.html").read_text()
     with pytest.raises(parqour.InputError, match="no map"):
         kind_of(world).pictures.top_down()
+
+
+@pytest.mark.parametrize(("speed", "shown"), [(2, [0, 2, 4]), (0.5, [0, 0, 1, 1, 2, 2])])
+def test_speed_skips_or_repeats_frames(speed, shown):
+    assert list(paced(iter(range(9)), speed))[: len(shown)] == shown
+
+
+def test_a_video_shows_a_cell_once_it_has_been_tried():
+    door = {"columns": {".": 1}, "hidden": True}
+    south = [lambda batch, seats: np.zeros(len(seats), int)]
+    clip = video.record(course("S/D/G", random={"D": door}), 0, south)
+    unknown = [clip.scenery_at(time).top_blocks()[1, 0] != 3 for time in (0, 1, 0)]  # 3 is floor.
+    assert unknown == [True, False, True]

@@ -1,8 +1,10 @@
 """Other people's Gymnasium envs."""
 
 import os
+import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium
@@ -12,6 +14,7 @@ from gymnasium import spaces
 from their_envs import Line
 
 import parqour
+from parqour._util.entropy import seeded_entropy
 
 SMALL_DQN = {"agent": "dqn", "envs": 4, "batch": 32, "update_every": 4, "warmup": 100}
 
@@ -137,15 +140,25 @@ def test_a_random_map_is_one_map_in_every_process():
     assert "Perfect" in regrade("--import", "their_envs").stdout
 
 
-def test_an_env_that_draws_its_map_from_numpy_is_one_map():
-    world = parqour.load("gym:Bandit-v0", {"options.lazy": True})
+@pytest.mark.parametrize("lazy", [False, True])
+def test_an_env_with_its_own_generator_is_one_map_too(lazy):
+    world = parqour.load("gym:Bandit-v0", {"options.lazy": lazy})
     best = max(world.make().unwrapped.arms)
     assert train(world, steps=500).grade.score == pytest.approx(best, abs=0.1)
 
 
-def test_an_env_whose_map_cannot_be_seeded_is_refused_though_its_episodes_are_random():
-    with pytest.raises(parqour.InputError, match="different each time"):
-        parqour.load("gym:Bandit-v0")
+def test_making_an_env_seeds_no_other_threads_generators():
+    def draws():
+        return random.Random().random(), np.random.default_rng().random()
+
+    with ThreadPoolExecutor(1) as other:
+        rounds = []
+        for _ in range(2):
+            with seeded_entropy(0):
+                rounds.append((other.submit(draws).result(), draws()))
+    (theirs, mine), (theirs_again, mine_again) = rounds
+    assert mine == mine_again
+    assert not set(theirs) & set(theirs_again)
 
 
 def test_rainy_taxi_is_solved():

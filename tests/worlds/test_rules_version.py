@@ -60,3 +60,10 @@ def test_a_missions_two_old_switches_stay_apart_through_other_changes(plain, tim
     world = parqour.load(INPUTS / "missions/door.xml", switches)
     world = parqour.load(world, {"gamma": 0.5})
     assert [world.has_old_rule(name) for name in switches] == [plain, not timed]
+
+
+def test_an_old_switch_can_be_turned_off_again_and_its_worlds_own_keys_load():
+    old = parqour.load("windy", {"walls_stop_wind": 0})
+    assert old.has_old_rule("walls_stop_wind")
+    assert parqour.load(old.model_dump(mode="json")) == old
+    assert not parqour.load(old, {"walls_stop_wind": True}).has_old_rule("walls_stop_wind")

@@ -34,7 +34,7 @@ def source_hash(module: str) -> str:
     """
     source = _file_of(module).read_text(encoding="utf-8")
     imported = "".join(
-        source_hash(f"{parent}.{name}" if _file_of(parent).stem == "__init__" else parent)
+        source_hash(inner if _file_of(inner := f"{parent}.{name}").is_file() and name else parent)
         for parent, name in _IMPORT.findall(source)
     )
     return hashlib.sha256((source + imported).encode()).hexdigest()[:16]

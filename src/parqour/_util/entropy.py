@@ -1,9 +1,11 @@
 """Seeding code that draws from the process's own sources of chance."""
 
 import random
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import RLock
+from threading import RLock, get_ident
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,20 +14,27 @@ _ENTROPY = RLock()
 
 @contextmanager
 def seeded_entropy(seed: int) -> Iterator[None]:
-    """Seed the global generators, and NumPy's new ones that get no seed. Then put all back.
+    """Seed the global generators, and any that this thread makes with no seed. Then put all back.
 
-    The second is how Gymnasium's random maps repeat. NumPy has no public way to do it, so callers
-    check that what they made does repeat.
+    Neither Python nor NumPy has a public way to do the second, so callers check that what they made
+    does repeat.
     """
-    source = vars(np.random.bit_generator)
+    source, generator = vars(np.random.bit_generator), cast(Any, random.Random)
+    thread, draw = get_ident(), random.Random(seed).getrandbits
     with _ENTROPY:
-        before = random.getstate(), np.random.get_state(), source.get("randbits")  # noqa: NPY002
+        states = random.getstate(), np.random.get_state()  # noqa: NPY002
+        randbits, seed_own = source.get("randbits", secrets.randbits), generator.seed
+
+        def seed_from_draw(self: random.Random, a: Any = None, version: int = 2) -> None:
+            seed_own(self, draw(64) if a is None and get_ident() == thread else a, version)
+
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
-        source["randbits"] = random.Random(seed).getrandbits
+        source["randbits"] = lambda bits: (draw if get_ident() == thread else randbits)(bits)
+        generator.seed = seed_from_draw
         try:
             yield
         finally:
-            random.setstate(before[0])
-            np.random.set_state(before[1])  # noqa: NPY002
-            source["randbits"] = before[2]
+            random.setstate(states[0])
+            np.random.set_state(states[1])  # noqa: NPY002
+            source["randbits"], generator.seed = randbits, seed_own

@@ -67,6 +67,10 @@ class Family(ABC, Generic[S]):
     @abstractmethod
     def divergence_cause(self, settings: S) -> str: ...
 
+    def start_from(self, learner: Learner, kind: WorldKind, trained: TrainedPolicy) -> None:
+        """Give a new learner what another run has learned. Only an `init_from` setting asks."""
+        raise NotImplementedError
+
     def sees(self, kind: WorldKind, settings: S) -> str:
         """Say what the learner is shown, in words that follow "It saw"."""
         if self.is_compiled_on(kind, settings):

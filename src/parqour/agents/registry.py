@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from parqour.agents.dqn import Dqn
@@ -14,6 +15,7 @@ from parqour.worlds.schema import validate
 
 if TYPE_CHECKING:
     from parqour.worlds.kind import WorldKind
+    from parqour.worlds.schema import World
 
 # With no agent named, the first that is a default for the world is chosen.
 FAMILIES: list[Family[Any]] = [Tabular(), Planner(), Dqn()]
@@ -38,9 +40,16 @@ def what_it_sees(kind: WorldKind, settings: Settings) -> str:
     return family_of(settings.agent).sees(kind, settings)
 
 
+def trained_beside(others: Sequence[World]) -> Values:
+    """Return the setting with which a run trains on other courses too."""
+    return {"other_courses": [one.model_dump(mode="json") for one in others]} if others else {}
+
+
 def choose_settings(kind: WorldKind, named: Values) -> Settings:
     """What the user named beats the preset, which beats the defaults for the world."""
     named = {key: value for key, value in named.items() if value is not None}
+    if "other_courses" in named and named.setdefault("agent", "dqn") != "dqn":
+        raise InputError("only the DQN can train on several courses. Use --agent dqn.")
     if "agent" not in named:
         named["agent"] = next(f for f in FAMILIES if f.is_default_for(kind, named)).agents[0]
     family = family_of(named["agent"])
@@ -51,6 +60,9 @@ def choose_settings(kind: WorldKind, named: Values) -> Settings:
             raise InputError(f"{key} is not a setting of the {named['agent']} agent. {fix}.")
     given = checked_values(family.settings, family.understood(named))
     kind.layouts.check(given.get("layout"))
+    kind.layouts.check(given.get("layouts"))
+    if {"layout", "layouts"} <= given.keys():
+        raise InputError("layouts: a run on one layout is graded on that one. Leave it out.")
     if "train_layouts" in given:
         kind.play.check_train_layouts(given.get("layout"))
     if "preset" in given:

@@ -15,6 +15,9 @@ Count = Annotated[int, Field(ge=1, le=10**15)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 TrainLayouts = Annotated[Count | None, Field(description="Train on only this many layouts.")]
+Numbers = Annotated[
+    tuple[Annotated[int, Field(ge=0, lt=2**63)], ...], Field(min_length=1, max_length=10**6)
+]
 Values: TypeAlias = Mapping[str, Any]  # Some settings, by name.
 BUDGETS = frozenset(("steps", "episodes"))  # Either one, if given, replaces both defaults.
 
@@ -48,6 +51,7 @@ class Settings(Model):
     steps: Count | None = about(None, "Train for just this many steps.")
     episodes: Count | None = about(None, "Train for just this many episodes.")
     layout: int | None = about(None, "Train and grade on this one layout.", ge=0, lt=2**63 - 1)
+    layouts: Numbers | None = None  # Those to grade on, in place of the world's own.
     checkpoint_seconds: float = about(20.0, "Time between checkpoints. It changes no result.", ge=0)
     tensorboard: bool = about(False, "Log the metrics for TensorBoard as training goes.")
     gamma: Share = per_world(
@@ -72,6 +76,11 @@ class Settings(Model):
     def own_code(self) -> str | None:
         """The name of any function of the user's that it trains with."""
         return None
+
+    @property
+    def other_worlds(self) -> tuple[dict[str, Any], ...]:
+        """The keys of any that it trains on beside the run's own."""
+        return ()
 
     def epsilon_after(self, steps: int) -> float:
         return exponential_schedule(self.epsilon, self.epsilon_end, self.epsilon_decay, steps)

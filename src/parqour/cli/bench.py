@@ -23,13 +23,13 @@ def command(
     courses: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="Only these courses of the suite.")
     ] = None,
+    suite: Annotated[int, typer.Option(help="1, or 2 for courses with chance and secrets.")] = 1,
     layouts: Layouts = None,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
     """Score an agent, or a way of training one, on a fixed suite of courses."""
     from parqour.reporting.tables import bench_sheet
-    from parqour.training.bench import VERSION
 
     subject = subject or settings["agent"]
     del settings["agent"]
@@ -37,15 +37,14 @@ def command(
         scores = parqour.bench(
             subject,
             train=train,
+            suite=suite,
             courses=[name.strip() for name in courses.split(",")] if courses else None,
             layouts=layout_range(layouts),
             progress=lambda done, total: show(done / total, f"{done} of {total} courses"),
             **settings,
         )
     if as_json:
-        emit(
-            {"suite": scores.suite, "version": VERSION, "agent": scores.agent, "rows": scores.rows}
-        )
+        emit({"suite": scores.suite, "version": suite, "agent": scores.agent, "rows": scores.rows})
     else:
         say(scores.agent, "bold")
         say()

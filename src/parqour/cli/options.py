@@ -28,7 +28,9 @@ WorldName = Annotated[
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Write one JSON object to stdout.")]
 Layout = Annotated[int | None, typer.Option(min=0, help="A generated course's numbered layout.")]
-Layouts = Annotated[str | None, typer.Option(metavar="A:B", help="Use layouts A to B - 1.")]
+Layouts = Annotated[
+    str | None, typer.Option(metavar="A:B", help="Grade on layouts A to B - 1. B alone means 0:B.")
+]
 Episodes = Annotated[int | None, typer.Option(help="How many to play, if a grade must be sampled.")]
 OtherWorld = Annotated[
     str | None,
@@ -75,6 +77,8 @@ def open_world(name: str | World, changes: list[str] | None, actions: str | None
 
 
 def layout_range(text: str | None) -> range | None:
+    if text is not None and re.fullmatch(r"\s*\d{1,18}\s*", text):
+        text = f"0:{text}"
     return None if text is None else range(*two_numbers(text, ":", "--layouts", "0:100"))
 
 

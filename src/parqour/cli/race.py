@@ -6,7 +6,7 @@ import typer
 from parqour.cli.options import AGENTS, Camera, Changes, Json, Layout, WorldName, open_world
 from parqour.cli.printing import emit, print_sheet, say
 from parqour.cli.progress import bar
-from parqour.cli.watch import Size, read_size
+from parqour.cli.watch import Size, Speed, Title, read_size
 
 
 def command(
@@ -30,11 +30,14 @@ def command(
     layout: Layout = None,
     camera: Camera = "chase",
     size: Size = None,
+    speed: Speed = 1.0,
+    title: Title = None,
     changes: Changes = None,
     as_json: Json = False,
 ) -> None:
     """Race entries against one another, and print a league table."""
     from parqour.grading.races import NO_OPTIMUM, league, line_up
+    from parqour.render.captions import paced
     from parqour.reporting.tables import league_sheet
     from parqour.reporting.video_output import check_video, save
     from parqour.worlds.course.pictures.painter import SIZE
@@ -46,13 +49,12 @@ def command(
         check_video(out)
     course = as_course(open_world(name, changes), "race")
     lined_up = line_up(course, entries, seed)
+    video = race_video(course, layout or 0, [entry[:2] for entry in lined_up], runners, *shot)
+    video = paced(video, speed, course.heading if title is None else title)
     with bar("Racing"):
         standings = league(course, lined_up, runners, range(races), seed)
         if out is not None:
-            save(
-                race_video(course, layout or 0, [entry[:2] for entry in lined_up], runners, *shot),
-                out,
-            )
+            save(video, out)
     if as_json:
         rows = [standing.model_dump() for standing in standings]
         emit({"rows": rows, "runners": runners, "races": races, "notes": [NO_OPTIMUM]})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from parqour.cli.printing import emit, err, say, table
+from parqour.cli.printing import emit, err, print_sheet, say, table
 from parqour.cli.progress import bar
 from parqour.reporting.progress import GETTING_READY, training_monitor
 
@@ -19,13 +19,16 @@ if TYPE_CHECKING:
 
 
 def print_grade(grade: "Grade", world: "World") -> None:
-    from parqour.reporting import words
+    from parqour.reporting import tables, words
 
     say(f"{world.heading}. {words.verdict(grade, world)}", "bold")
     say()
     header = ("", "unseen", "seen", "") if grade.seen else ()
     table(words.grade_rows(grade, world), header, figures=(1, 2) if grade.seen else (1,))
     say()
+    if grade.courses:
+        print_sheet(tables.courses_sheet(grade.courses))
+        say()
 
 
 def train_and_tell(

@@ -9,7 +9,9 @@ from parqour.cli.options import (
     Actions,
     Changes,
     Json,
+    Layouts,
     WorldName,
+    layout_range,
     open_world,
     split,
     with_setting_flags,
@@ -37,6 +39,7 @@ def command(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")
     ] = None,
+    layouts: Layouts = None,
     changes: Changes = None,
     actions: Actions = None,
     as_json: Json = False,
@@ -56,7 +59,9 @@ def command(
             options["progress"] = lambda done, total: show(
                 done / total, f"{done:,} of {total:,} runs"
             )
-            sweep = parqour.sweep(world, varied, **options, **settings)
+            sweep = parqour.sweep(
+                world, varied, layouts=layout_range(layouts), **options, **settings
+            )
     except KeyboardInterrupt:
         say("Stopped. Finished runs are saved; the same command carries on.", console=err)
         raise typer.Exit(130) from None
@@ -71,7 +76,8 @@ def command(
         print_sheet(sweep_sheet(sweep.rows))
         say(
             f"Means over {counted(seeds, 'seed')}, with 95% intervals. See runs.csv, "
-            f"table.csv and curves.png in {sweep.path}."
+            f"table.csv{', gap.png' * sweep.has_gap} and curves.png in "
+            f"{sweep.path}."
         )
     if not any(row["runs"] for row in sweep.rows):
         raise typer.Exit(1)

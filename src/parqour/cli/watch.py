@@ -22,6 +22,8 @@ from parqour.errors import InputError
 Size = Annotated[
     str | None, typer.Option(metavar="WxH", help="Pixels in each panel; 640x360 by default.")
 ]
+Speed = Annotated[float, typer.Option(help="Play the video so many times as fast.")]
+Title = Annotated[str | None, typer.Option(help="The video's title. By default, the world's.")]
 
 
 def command(
@@ -45,6 +47,8 @@ def command(
         bool, typer.Option("--stages", help="Show early, middle and final policies side by side.")
     ] = False,
     size: Size = None,
+    speed: Speed = 1.0,
+    title: Title = None,
     changes: Changes = None,
     actions: Actions = None,
     _modules: Imports = None,
@@ -59,6 +63,8 @@ def command(
         "camera": camera,
         "stages": stages,
         "size": read_size(size),
+        "speed": speed,
+        "title": title,
     }
     if name is None and not (is_run_folder(subject) or names_code(subject)):
         parqour.watch(open_world(subject, changes, actions), out, **options)

@@ -47,6 +47,11 @@ class Layouts(NamedTuple):
         """Return a list of the layout that is named, or else of the first."""
         return [layout or 0] if self.graded else None
 
+    def trained_on(self, layout: int | None) -> list[int] | None:
+        """Return a list of the one layout of a run, unless the default grade does as well."""
+        is_default = self.graded is not None and not self.differ
+        return [layout] if layout is not None and self.numbered and not is_default else None
+
     def several(self, layouts: Sequence[int]) -> Sequence[int] | None:
         """Return `layouts`, or None if they would all be the same."""
         return layouts if self.differ else None

@@ -44,6 +44,10 @@ class NotExactError(Exception):
     """A policy's value cannot be read off the MDP. The message says why."""
 
 
+class TooManyWaysError(NotExactError):
+    """The policy is a fixed map, but its episodes can go in too many ways to follow them all."""
+
+
 NOT_FIXED = "The policy is random or keeps state, so it has no exact value."
 
 

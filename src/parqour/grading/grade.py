@@ -13,7 +13,14 @@ from parqour.agents.settings import Settings
 from parqour.agents.tabular.policy import QTablePolicy
 from parqour.envs.answers import Returns, chances_of, meaning_of
 from parqour.envs.layouts import DEFAULT_GRADING, training_layouts
-from parqour.envs.policy import NOT_FIXED, Adapter, NotExactError, Policy, PolicyOutput
+from parqour.envs.policy import (
+    NOT_FIXED,
+    Adapter,
+    NotExactError,
+    Policy,
+    PolicyOutput,
+    TooManyWaysError,
+)
 from parqour.errors import InputError
 from parqour.grading.adapters.agents import AdaptedAgent, AgentLike, adapt_agent, read_as_of
 from parqour.grading.adapters.functions import MEANINGS, described
@@ -27,6 +34,7 @@ from parqour.grading.sampling import (
     EFFORT_WITH_MDP,
     FEWEST,
     MOST_EPISODES,
+    beside_bounds,
     beside_optimum,
     sampled_grade,
 )
@@ -45,6 +53,7 @@ from parqour.solver.metrics import (
 from parqour.solver.solution import Solution
 from parqour.worlds.course.schema import as_course
 from parqour.worlds.kind import WorldKind
+from parqour.worlds.registry import build_world
 from parqour.worlds.schema import World
 
 NO_MDP = "It has no MDP, so there is no exact grade."
@@ -104,10 +113,9 @@ def grade_trained(
 ) -> Grade:
     """Grade a learner's policy in the way that it was trained: on its layout, or in its races."""
     options, at_home = settings.episode_options, world is None and layouts is None
-    layouts = checked_layouts(layouts)
+    layouts = checked_layouts(settings.layouts if at_home else layouts)
     kind, policy = trained.moved_to(world, layouts[0] if layouts else None)
-    if layouts is None and options.layout is not None:
-        layouts = kind.layouts.several([options.layout])
+    layouts = layouts or kind.layouts.trained_on(options.layout)
 
     def on(layouts: Sequence[int] | None) -> Grade:
         if options.runners == 1 or not callable(policy):
@@ -124,8 +132,13 @@ def grade_trained(
         found = diagnose(kind, options.layout, Table(trained.q_table()), settings.gamma)
         return grade.model_copy(update=found._asdict())
     if options.train_layouts and at_home:
-        seen = training_layouts(None, options.train_layouts)[: len(kind.layouts.graded or ())]
-        return grade.model_copy(update={"seen": on(seen)})
+        count = len(layouts or kind.layouts.graded or ())
+        seen = on(training_layouts(None, options.train_layouts)[:count])
+        grade = grade.model_copy(update={"seen": seen})
+    if settings.other_worlds and at_home:
+        others = map(build_world, settings.other_worlds)
+        each = {one.name: grade_trained(trained, settings, one, layouts) for one in others}
+        grade = grade.model_copy(update={"courses": {kind.world.name: grade} | each})
     return grade
 
 
@@ -171,7 +184,15 @@ def _graded(
         return _exact_grade(kind, policy, layouts, fixed)
     except NotExactError as error:
         layouts = layouts and layouts[:episodes]
-        sampled = sampled_grade(kind, policy, layouts or (), str(error), EFFORT_WITH_MDP, episodes)
+        sampled = sampled_grade(
+            kind,
+            policy,
+            layouts or (),
+            str(error),
+            EFFORT_WITH_MDP,
+            episodes,
+            together=isinstance(error, TooManyWaysError),
+        )
         return beside_optimum(kind, layouts, sampled)
 
 
@@ -181,7 +202,7 @@ def _tabulated(
     layouts: Sequence[int] | None,
     fixed: bool = True,
 ) -> Iterator[tuple[int | None, Mdp, PolicyOutput | Script]]:
-    """As `WorldKind.tabulate`, for the solver's policy too, and for a Q-table."""
+    """As `Play.tabulate`, for the solver's policy too, and for a Q-table."""
 
     def solved(layout: int | None) -> tuple[int | None, Mdp, PolicyOutput | Script]:
         return layout, (mdp := kind.mdp(layout)), Solution(mdp).best_stationary
@@ -222,7 +243,7 @@ def _exact_grade(
             return exact_grade(Solution(mdp), actions)
         parts, notes = zip(*in_threads(measure, tables), strict=True)
     except TooManyStatesError as error:
-        return Grade(notes=(f"There is no exact grade: {error}",))
+        return beside_bounds(kind, layouts, Grade(notes=(f"There is no exact grade: {error}",)))
     grade = summarise(parts, next(filter(None, notes), []))
     if not kind.has_mdp:  # Others get a sampled grade there, and are compared by their scores.
         return grade.model_copy(update={"scores": tuple(part.value.item() for part in parts)})
@@ -264,8 +285,8 @@ def table_of(
 ) -> tuple[Table, Policy | Floats, str]:
     """Return somebody's table, checked; the policy that it stands for; and what it is, in words."""
     kind, given, reading = adapted.kind, adapted.table, adapted.reading
-    layout = kind.layouts.only(layouts)
-    table = as_table(kind.encoding.q_axes(layout), given)
+    axes = kind.encoding.q_axes(layouts[0] if layouts else None)  # It says if no table fits.
+    layout, table = kind.layouts.only(layouts), as_table(axes, given)
     used = np.ones(table.q.shape, bool)
     if (available := kind.encoding.available(layout)) is not None:
         used = available & reachable(mdp := kind.mdp(layout), mdp.starts, available)[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 
 from parqour._util.arrays import Bools, Floats, Ints
 from parqour.envs.policy import Policy
-from parqour.mdp.routes import Route, StatePolicy, follow
+from parqour.mdp.routes import Route
 from parqour.mdp.terminations import GOAL, RUNNING
 from parqour.solver.chain import Chain
 from parqour.solver.metrics import start_metrics
@@ -18,7 +18,7 @@ from parqour.worlds.kind import StateLabels, WorldKind
 class Comparison(NamedTuple):
     layout: int | None
     start: str
-    route: Ints | None  # As `WorldKind.route_cells` gives it.
+    route: Ints | None  # As `Pictures.route_cells` gives it.
     best_route: Ints | None
     regret: float
     finished: bool
@@ -63,13 +63,13 @@ def compare(
         labels = kind.labels(layout)
         mdp, solution = labels.mdp, Solution(labels.mdp)
         for start in starts or mdp.starts[:1].tolist():
-            state_policy = kind.play.state_policy(policy, layout)
             mine, best = (
-                follow(mdp, one, start) for one in (state_policy, solution.best_stationary)
+                kind.play.route(one, mdp, start, layout)
+                for one in (policy, solution.best_stationary)
             )
             regret = regrets.get(start if layout is None else layout)
             if regret is None:
-                regret = _regret_of(solution, state_policy, mine)
+                regret = _regret_of(kind, solution, policy, mine, layout)
             slip, story = _slip(kind, labels, solution, mine, regret)
             route, best_route = (
                 kind.pictures.route_cells(labels, layout, one) for one in (mine, best)
@@ -79,11 +79,16 @@ def compare(
     return comparisons
 
 
-def _regret_of(solution: Solution, state_policy: StatePolicy, route: Route) -> float:
+def _regret_of(
+    kind: WorldKind, solution: Solution, policy: Policy | Floats, route: Route, layout: int | None
+) -> float:
     mdp = solution.mdp
     index = mdp.starts.tolist().index(route.states[0])
-    if not callable(state_policy):
-        return float(start_metrics(solution, state_policy).regret[index])
+    if route.cells is not None and not mdp.deterministic and solution.best and not mdp.slack:
+        # What its own choices gave away, whatever its luck.
+        return round(float(solution.best.gaps[route.states[:-1], route.actions].sum()), 9)
+    if route.cells is None and not callable(chosen := kind.play.state_policy(policy, layout)):
+        return float(start_metrics(solution, chosen).regret[index])
     collected = np.dot(mdp.gamma ** np.arange(len(route.rewards)), route.rewards)
     return max(0.0, round(float(solution.start_values[index] - collected), 9))
 

@@ -28,7 +28,8 @@ def check_model(trained: TrainedPolicy, layout: int) -> ModelCheck | None:
         return None
     kind = trained.kind
     batch, size = Batch.of(kind.factory, [layout]), (kind.factory.length, kind.factory.width)
-    mdp, keys = slot_mdp(batch, 0)
+    listed = slot_mdp(batch, 0)
+    mdp, keys = listed.mdp, listed.keys
     states = np.stack(unpack(batch.rules, *size, keys), axis=1)
     beliefs = trained.beliefs(batch.observe()[0], states)
     real, pairs = mdp.outcomes, mdp.available.shape

@@ -22,6 +22,7 @@ from parqour.grading.adapters.agents import (
 from parqour.solver.chain import Chain
 from parqour.solver.metrics import Grade
 from parqour.solver.solution import Solution
+from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import (
     Results,
     RunnerPolicy,
@@ -32,8 +33,9 @@ from parqour.worlds.course.episodes import (
     seating,
     with_view,
 )
-from parqour.worlds.course.mdp import slot_mdp
+from parqour.worlds.course.mdp import CourseMdp
 from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.course.rules.state import NONE
 from parqour.worlds.course.schema import Course, as_course
 from parqour.worlds.schema import Model
 
@@ -44,12 +46,12 @@ class Entry(NamedTuple):
     has_memory: bool = False  # If so, races are run one at a time.
 
 
-class OptimalDriver:
+class OptimalPolicy:
     """The solo solver's policy. It does not see rivals, and solves afresh if they knock it off."""
 
     def __init__(self) -> None:
         self._batch: Batch | None = None
-        self._policies: dict[int, tuple[Ints, Ints]] = {}
+        self._policies: dict[int, tuple[CourseMdp, Ints]] = {}
 
     def __call__(self, batch: Batch, seats: Ints) -> Ints:
         if batch is not self._batch:
@@ -58,15 +60,14 @@ class OptimalDriver:
         return np.array([self._action(batch, *pair) for pair in zip(slots, keys, strict=True)])
 
     def _action(self, batch: Batch, slot: int, key: int) -> int:
-        if slot in self._policies:
-            keys, actions = self._policies[slot]
-            place = min(int(keys.searchsorted(np.int32(key))), len(keys) - 1)
-            if keys[place] == key:
-                return int(actions[place])
-        mdp, keys = slot_mdp(batch, slot)
-        order = keys.argsort()
-        self._policies[slot] = keys[order], Solution(mdp).best_stationary[order].astype(np.int8)
-        return self._action(batch, slot, key)
+        for afresh in (slot not in self._policies, True):
+            if afresh:
+                listed = best_known_mdp(batch, slot)
+                self._policies[slot] = listed, Solution(listed.mdp).best_stationary
+            listed, actions = self._policies[slot]
+            if (state := listed.state_of(batch, slot, key)) != NONE:
+                break
+        return int(actions[state])
 
 
 def at_random(seed: int) -> RunnerPolicy:
@@ -75,7 +76,7 @@ def at_random(seed: int) -> RunnerPolicy:
 
 
 def remembering(policy: Adapter) -> RunnerPolicy:
-    """Return a driver with a copy of an agent for each runner, reset as each race begins."""
+    """Return a policy with a copy of an agent for each runner, reset as each race begins."""
     copies: dict[int, Adapter] = {}
     reset_for: dict[int, Batch] = {}
 
@@ -104,7 +105,7 @@ def line_up(
     lined_up = []
     for index, (name, agent) in enumerate(pairs):
         if isinstance(agent, str) and agent in (OPTIMAL, RANDOM):
-            runner_policy = OptimalDriver() if agent == OPTIMAL else at_random(seed + index)
+            runner_policy = OptimalPolicy() if agent == OPTIMAL else at_random(seed + index)
             lined_up.append(Entry(name, runner_policy))
             continue
         with blame(name):
@@ -150,7 +151,7 @@ def solo_steps(batch: Batch) -> Floats:
     """Return [seats]: how many steps the solo optimum takes from where each runner is."""
     lengths = []
     for slot in range(len(batch.runners)):
-        mdp = slot_mdp(batch, slot).mdp
+        mdp = best_known_mdp(batch, slot).mdp
         lengths.append(Chain(mdp, Solution(mdp).best_stationary).lengths[mdp.starts])
     return np.concatenate(lengths)
 

@@ -11,7 +11,7 @@ from parqour.envs.player import Episode
 from parqour.envs.policy import Policy
 from parqour.mdp.mdp import TooManyStatesError
 from parqour.solver.metrics import Grade
-from parqour.solver.solution import Solution
+from parqour.solver.solution import BOUNDED, Solution
 from parqour.worlds.kind import WorldKind
 
 FEWEST_EPISODES, MOST_EPISODES = 100, 1_000_000
@@ -29,7 +29,7 @@ def beside_optimum(kind: WorldKind, layouts: Sequence[int] | None, sampled: Grad
     try:
         optima = np.array([*in_threads(optimum, layouts or (None,))], float)
     except TooManyStatesError:
-        return sampled
+        return beside_bounds(kind, layouts, sampled)
     if np.isnan(optima).any():
         return sampled
     known: dict[str, object] = {"optimum": float(optima.mean())}
@@ -39,6 +39,23 @@ def beside_optimum(kind: WorldKind, layouts: Sequence[int] | None, sampled: Grad
         known["regret_interval"] = interval_of(short)
         sampled = sampled.with_notes("Each layout's regret is that of its sampled episodes.")
     return sampled.model_copy(update=known)
+
+
+def beside_bounds(kind: WorldKind, layouts: Sequence[int] | None, grade: Grade) -> Grade:
+    """Add proven bounds on the optimum of a world that has too many states, if it has any."""
+
+    def bounds(layout: int | None) -> tuple[float | None, float | None]:
+        solution = Solution(kind.bounding_mdp(layout))
+        return solution.bounds or (solution.optimum, solution.optimum)
+
+    try:
+        low, high = np.array([*in_threads(bounds, layouts or (None,))], float).mean(axis=0)
+    except TooManyStatesError:
+        return grade
+    if np.isnan(low + high):
+        return grade
+    grade = grade.with_notes(BOUNDED.format("cells that change", low, high))
+    return grade.model_copy(update={"optimum_bounds": (float(low), float(high))})
 
 
 def sampled_grade(

@@ -61,6 +61,10 @@ def drive(
     kind, policy = run.agent().moved_to(world, layout)
     scene, ticks, omissions = kind.world, 0, list[str]()
     if isinstance(kind, CourseKind) and (scene := kind.world).observation == "planes":
+        if kind.factory.rules.changing:
+            raise InputError(
+                f"{scene.name}: its cells change or are hidden, which Malmo cannot express."
+            )
         layout = (run.settings.layout or 0) if layout is None else layout
         exported = export.export(scene, layout)
         xml, ticks, omissions = exported.xml, export.TICKS_PER_STEP, exported.omissions

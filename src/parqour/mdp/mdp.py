@@ -61,6 +61,13 @@ class Untracked(NamedTuple):
         return float(total)
 
 
+class Relaxed(NamedTuple):
+    """An easier MDP. Its optimum and `bonus` add up to no less than a world's own optimum."""
+
+    mdp: "Mdp"
+    bonus: float
+
+
 @dataclass(frozen=True, eq=False)
 class Mdp:
     """A Markov decision process in sparse arrays."""
@@ -76,8 +83,9 @@ class Mdp:
     reward_bound: float | None = None
     timeout_reward: float = 0.0  # A mission's reward when max_steps run out.
     untracked: Untracked | None = None
-    # Whether what is `untracked` may change the best policy, so that Q* is only a lower bound.
+    # Whether it leaves out what may change the best policy, so that Q* is only a lower bound.
     slack: bool = False
+    relaxed: Relaxed | None = None  # Where it is `slack` and has nothing `untracked`.
     # bool [states, actions]: an env's `action_mask`. What it leaves out only wastes a step.
     permitted: Bools | None = None
     # Whether each pair has one outcome, and states are numbered outwards from the starts.
@@ -188,4 +196,4 @@ def sample_reward(outcomes: Outcomes, outcome: int, random: RandomState) -> floa
 
 
 class TooManyStatesError(InputError):
-    """A layout's MDP would pass MAX_PAIRS."""
+    """An MDP would be too large to list."""

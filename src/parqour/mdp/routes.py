@@ -1,7 +1,7 @@
 """The route that a policy takes through an MDP."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Route(NamedTuple):
     actions: list[int]
     rewards: list[float]
     termination: int  # RUNNING if it ran out of time, or came back to a state that it had been in
+    cells: Any = None  # If it is a real episode, what `Pictures.route_cells` gives for it.
 
 
 def follow(

@@ -1,5 +1,6 @@
-"""Text on a video's frames."""
+"""Text on a video's frames, and its pace."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,10 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from parqour.errors import InputError
+from parqour.render.video import Video
+
+SLOWEST, FASTEST = 0.1, 20
 Line = str | tuple[str, str]  # Text, or a colour for its dot and then the text.
 
 
@@ -43,3 +48,16 @@ def captioned(
                 pen.circle((x + gap + 0.35 * size, middle), 0.35 * size, dot)
             pen.text((x + gap + size * bool(dot), middle), text, "white", font, anchor="lm")
     return np.asarray(image)
+
+
+def paced(video: Video, speed: float = 1.0, title: str = "") -> Video:
+    """Return a video at so many times its pace, with a title at its foot."""
+    if not SLOWEST <= speed <= FASTEST:
+        raise InputError(f"speed: should be from {SLOWEST:g} to {FASTEST:g}; it is {speed:g}.")
+    foot = [" ".join(title.split())] if title.strip() else []
+    return (
+        shown
+        for number, frame in enumerate(video)
+        if (times := math.ceil((number + 1) / speed) - math.ceil(number / speed))
+        for shown in [captioned(frame, foot=foot) if foot else frame] * times
+    )

@@ -22,6 +22,8 @@ def advice(run: Run, world_name: str | None = None) -> list[str]:
 
     `world_name` is the world as the user typed it, with any flags that change it.
     """
+    if run.settings.other_worlds:  # The command that it suggests would train on one.
+        return []
     if run.settings.own_code or not _went_poorly(run):  # Such a run has a diagnosis.
         return []
     known = run.world.name in BUILTINS and run.world == load(run.world.name) and run.world.name
@@ -93,7 +95,7 @@ def _changed_settings(run: Run, named: dict[str, object]) -> list[str]:
     """Return the settings that differ from the defaults for a run of its length."""
     settings = run.settings.model_dump()
     budget = {key: settings[key] for key in ("steps", "episodes")}
-    harmless = {"seed", "checkpoint_seconds", "tensorboard", "device", *budget}
+    harmless = {"seed", "checkpoint_seconds", "tensorboard", "device", "layouts", *budget}
     first = {"steps": settings.get("schedule_steps", settings["steps"])}  # Before any resume.
     differences = (
         [

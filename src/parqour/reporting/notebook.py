@@ -123,7 +123,11 @@ def _run(run: Run) -> str:
         for name in filter(writers.__contains__, _RUN_PICTURES):
             pictures |= _drawn(_RUN_PICTURES[name], writers[name], None)
     verdict = f"{words.verdict(run.grade, run.world)} {words.effort(run)}"
-    sheet = _grade_sheet(run.grade, run.world, words.run_notes(run) + advice(run))
+    sheet = _grade_sheet(
+        run.grade,
+        run.world,
+        [*words.by_course(run.grade, run.world), *words.run_notes(run), *advice(run)],
+    )
     return _card(run.world.heading, verdict, sheet, pictures)
 
 
@@ -143,7 +147,7 @@ def _checked(checked: Checked) -> str:
 
 @html_of.register
 def _sweep(sweep: Sweep) -> str:
-    world, curves = sweep.design.world, sweep.path / "curves.png"
+    world, files = sweep.design.world, {"Curves": "curves.png", "Seen and unseen": "gap.png"}
     verdict = f"Means over {counted(sweep.design.seeds, 'seed')}, with 95% intervals."
     sheet = tables.sweep_sheet(sweep.rows)
     sheet = sheet._replace(notes=[*sheet.notes, *sweep.failures[:10]])
@@ -151,7 +155,7 @@ def _sweep(sweep: Sweep) -> str:
         world["title"] or world["name"],
         verdict,
         sheet,
-        {"Curves": curves} if curves.is_file() else {},
+        {about: path for about, name in files.items() if (path := sweep.path / name).is_file()},
     )
 
 

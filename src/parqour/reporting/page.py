@@ -55,7 +55,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
             run.grade,
             writers,
             run.path,
-            words.run_notes(run) + advice(run),
+            [*words.by_course(run.grade, run.world), *words.run_notes(run), *advice(run)],
             worst=worst,
             effort=words.effort(run),
             settings=_settings(run),
@@ -189,7 +189,7 @@ def _settings(run: Run) -> list[tuple[str, Any, str | None]]:
     return [
         (name, f"{value:.10g}" if isinstance(value, float) else value, fields[name].description)
         for name, value in run.settings
-        if value not in (None, {})
+        if value not in (None, {}) and (fields[name].description or name == "retired")
     ]
 
 

@@ -1,7 +1,8 @@
 """A person runs the course with the keyboard."""
 
+import secrets
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from parqour.render.video import FRAMES_PER_STEP, Video
 from parqour.reporting.video_output import SHIFT, Window
 from parqour.solver.solution import Solution
 from parqour.worlds.course.blocks import COMPASS
+from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import places_in
 from parqour.worlds.course.layouts.factory import Factory
-from parqour.worlds.course.mdp import slot_mdp
 from parqour.worlds.course.pictures.motion import Follower
 from parqour.worlds.course.pictures.painter import Focus, aim, picture
 from parqour.worlds.course.pictures.pixels import batch_class
@@ -63,19 +64,24 @@ class Game:
     """One episode, in which the person has seat 0 and the clock waits for their key."""
 
     def __init__(
-        self, course: Course, layout: int, rivals: Sequence[Entry], runners: int, camera: str
+        self,
+        course: Course,
+        layout: int,
+        rivals: Sequence[Entry],
+        runners: int,
+        camera: str,
+        seed: int = 0,
     ) -> None:
         self.course, self.layout, self.camera = course, layout, camera
-        self.batch = batch_class(course).of(Factory(course), [layout], runners)
+        self.batch = batch_class(course).of(Factory(course), [layout], runners, seed)
         self.rivals = [rivals[seat % len(rivals)] for seat in range(runners - 1)]
-        self.take = Clip(course, Scenery(self.batch, 0), Footage([self.batch.seats.copy()], []))
+        self.take = Clip(course, Scenery(self.batch, 0), Footage.of(self.batch))
         # The camera keeps one heading, so that a key keeps its meaning.
         self.heading = self.take.heading(0, 0)
         self.keys = bindings(
             course, aim(camera, self.take.scenery, Focus(0, 0, 0, self.heading)).axes
         )
-        solution = Solution(slot_mdp(self.batch, 0).mdp)
-        self.optimum = float(solution.start_values[0])
+        self.best = Solution(best_known_mdp(self.batch, 0).mdp)
         self.score = 0.0
         self._renderer, self._follower = Renderer(*SIZE), Follower(camera == "first-person")
 
@@ -99,8 +105,7 @@ class Game:
                 actions[seat] = np.ravel(rival.runner_policy(batch, np.array([seat])))[0]
         batch.step(actions)
         self.score += self.course.gamma**self.take.steps * batch.seats["reward"][0]
-        self.take.recording.runners.append(batch.seats.copy())
-        self.take.recording.actions.append(actions)
+        self.take.recording.add(batch)
         for frame in range(1, FRAMES_PER_STEP):
             yield self.frame(self.take.steps - 1 + frame / FRAMES_PER_STEP)
 
@@ -112,7 +117,9 @@ class Game:
         places = places_in(self.batch.factory, self.batch.seats)
         place = f" in place {places[0]:g} of {len(places)}" if self.rivals else ""
         best = "the solo optimum" if self.rivals else "the optimum"
-        return f"{how}{place}: you scored {number(self.score)}; {best} is {number(self.optimum)}."
+        optimum = "at least " * self.best.mdp.slack + number(float(self.best.start_values[0]))
+        optimum += " on average" * self.batch.rules.has_chance
+        return f"{how}{place}: you scored {number(self.score)}; {best} is {optimum}."
 
     def frame(self, time: float) -> np.ndarray:
         now = self.take.runners(time)
@@ -125,7 +132,7 @@ class Game:
         ]
         poses = [self.take.pose(seat, time)._replace(colour=colours[seat]) for seat in seats]
         focus = self._follower.follow(poses[0], self.heading)
-        image = picture(self._renderer, self.take.scenery, time, poses, self.camera, focus)
+        image = picture(self._renderer, self.take.scenery_at(time), time, poses, self.camera, focus)
         limit = self.batch.factory.time_limit
         status: list[Line] = [f"Score {number(self.score)}", f"Step {self.take.steps} of {limit}"]
         names = ["You", *(short(rival.name) for rival in self.rivals)]
@@ -144,13 +151,14 @@ def play(
     screen: Window, course: Course, layout: int, rivals: Sequence[Entry], runners: int, camera: str
 ) -> list[str]:
     """Play until the window is closed. Return each game's result."""
-    game, results = Game(course, layout, rivals, runners, camera), []
+    seeds = count(secrets.randbits(32))  # So that nobody can learn a course's secrets by heart.
+    game, results = Game(course, layout, rivals, runners, camera, next(seeds)), []
     pending: list[str] = []
     while True:
         key = pending.pop(0) if pending else ""
         if key in ("r", "n"):
             results += [game.result()] * bool(game.take.steps)
-            game = Game(course, game.layout + (key == "n"), rivals, runners, camera)
+            game = Game(course, game.layout + (key == "n"), rivals, runners, camera, next(seeds))
         for frame in chain(game.press(key), [None]):
             pressed = screen.show(game.frame(game.take.steps) if frame is None else frame)
             if pressed is None:

@@ -1,6 +1,7 @@
 """A sweep's curves, with bootstrap intervals over seeds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -100,3 +101,33 @@ def _draw(axes: Axes, groups: dict[str, list[list[Trial]]], curve: str, column: 
 def _grid(curves: Sequence[np.ndarray], geometric: bool) -> np.ndarray:
     first, last = min(curve[0, 0] for curve in curves), max(curve[-1, 0] for curve in curves)
     return (np.geomspace if geometric else np.linspace)(first, last, 50)
+
+
+def write_gap(sweep: Sweep) -> None:
+    """Plot the return on seen and on unseen layouts, and their gap, by the layouts trained on."""
+    groups: dict[str, dict[int, dict[str, Any]]] = {}
+    for case, row in zip(sweep.design.cases, sweep.rows, strict=True):
+        if row["gap"] is not None:
+            varied = {key.replace("-", "_"): value for key, value in case.values.items()}
+            rest = (f"{key}={value}" for key, value in varied.items() if key != "train_layouts")
+            groups.setdefault(", ".join(rest), {})[case.settings["train_layouts"]] = row
+    with figure_at(sweep.path / "gap.png", 11, 3.9) as figure:
+        left, right = figure.subplots(1, 2)
+        for index, (label, rows) in enumerate(groups.items()):
+            counts = sorted(rows)
+            for axes, key, style in (
+                (left, "seen", "--"),
+                (left, "unseen", "-"),
+                (right, "gap", "-"),
+            ):
+                means, colour = [rows[count][key] for count in counts], f"C{index % 10}"
+                bounds = [rows[n][f"{key}_interval"] or (rows[n][key],) * 2 for n in counts]
+                name = ", ".join(filter(None, (key, label)))
+                axes.plot(counts, means, f"o{style}", color=colour, label=name)
+                axes.fill_between(counts, *np.transpose(bounds), color=colour, alpha=0.15, lw=0)
+        right.axhline(0, color=INK, lw=1)
+        for axes, title in ((left, "Mean return"), (right, "The gap: seen - unseen")):
+            axes.set(title=title, xlabel="layouts trained on", xscale="log")
+            axes.xaxis.set_major_formatter("{x:,g}")
+        if groups:
+            left.legend(fontsize=9)

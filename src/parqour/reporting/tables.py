@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from parqour.grading.marking import Marks
     from parqour.grading.races import League
     from parqour.grading.ranking import Ranking
+    from parqour.solver.metrics import Grade
     from parqour.training.bench import Scores
 
 Row = Mapping[str, Any]
@@ -49,6 +50,21 @@ _GRADE = {
     "Optimal": _of("optimal_rate", percent),
     "Finished": _of("finish_rate", percent),
 }
+
+
+def _regret(row: Row) -> str:
+    """A sampled score has only an estimate of its regret, which is marked as one."""
+    if row["regret"] is None and row.get("score") is not None and row["optimum"] is not None:
+        return f"about {number(row['optimum'] - row['score'])}"
+    return number(row["regret"])
+
+
+_BY_COURSE = {"Optimum": _of("optimum")} | _GRADE | {"Regret": _regret}
+
+
+def courses_sheet(grades: Mapping[str, "Grade"]) -> Sheet:
+    rows = [{"course": name} | grade.model_dump() for name, grade in grades.items()]
+    return _sheet(rows, {"Course": _of("course", str)}, _BY_COURSE, ())
 
 
 def marks_sheet(marks: "Marks") -> Sheet:
@@ -93,7 +109,7 @@ def bench_sheet(scores: "Scores") -> Sheet:
         f"This is {scores.suite}, with {counted(len(scores.layouts), 'layout')} of each course."
     )
     return _sheet(
-        scores.rows, {"Course": _of("course", str)}, _GRADE | {"Training": seconds}, notes
+        scores.rows, {"Course": _of("course", str)}, _BY_COURSE | {"Training": seconds}, notes
     )
 
 
@@ -122,6 +138,10 @@ def sweep_sheet(rows: Sequence[Row]) -> Sheet:
         "Interval": _of(f"{first}_interval", interval),
         "Optimal": _of("optimal_rate", percent),
         "Finished": _of("finish_rate", percent),
+        "Seen": _of("seen"),
+        "Unseen": _of("unseen"),
+        "Gap": _of("gap"),
+        "Interval ": _of("gap_interval", interval),
         "In training": _of("training_return"),
         "Failed": _of("failed", lambda count: str(count or "-")),
     }

@@ -62,6 +62,8 @@ def draw_details(axes: Axes, details: Details | None, inches: float) -> None:
     for marker, way in zip("^v<>", COMPASS.values(), strict=True):
         symbols(np.argwhere((details.belts == way).all(axis=2)), marker, "#ffe14d", 0.55)
     symbols(np.argwhere(details.pads), "o", "white", 0.55)
+    symbols(np.argwhere(details.unknown), "$?$", INK, 0.6)
+    symbols(np.argwhere(details.coins), r"$\$$", INK, 0.6)
     symbols(details.lifts, "d", INK, 0.6)
     paths = [path[:, ::-1] for path in details.paths]
     axes.add_collection(LineCollection(paths, color=MOVERS, lw=0.7), autolim=False)

@@ -7,6 +7,7 @@ from parqour.envs.policy import Policy
 from parqour.errors import InputError, unknown
 from parqour.grading.adapters.agents import AgentLike, adapt_agent, loaded
 from parqour.grading.grade import policy_of
+from parqour.render.captions import paced
 from parqour.render.video import Video
 from parqour.runs.run import STAGES, Run
 from parqour.solver.solution import Solution
@@ -29,8 +30,13 @@ def video_of(
     camera: str = "chase",
     stages: bool = False,
     size: tuple[int, int] | None = None,
+    speed: float = 1.0,
+    title: str | None = None,
 ) -> Video:
-    """Show a run, or any agent on a `world`, beside the optimal policy; or a world's alone."""
+    """Show a run, or any agent on a `world`, beside the optimal policy; or a world's alone.
+
+    The title is the world's own unless one is given.
+    """
     if camera not in CAMERAS:
         raise InputError(unknown("camera", camera, CAMERAS))
     subject = loaded(subject)
@@ -49,7 +55,8 @@ def video_of(
         if options.runners > 1 and not stages and callable(policy):
             entries = [("agent", observing(policy))]
             course = as_course(kind.world, "race")
-            return race_video(course, layout or 0, entries, options.runners, camera, size)
+            video = race_video(course, layout or 0, entries, options.runners, camera, size)
+            return paced(video, speed, course.heading if title is None else title)
     elif stages:
         raise InputError("stages are those of a run. Name a run folder, or leave them out.")
     elif world is None:
@@ -59,7 +66,8 @@ def video_of(
     else:
         kind, playing = policy_of(adapt_agent(subject, load(world), layout), layout)
         policies = {} if playing is None else {"Agent": playing}
-    return video_on(kind, policies, Shot(layout, start, camera, size))
+    video = video_on(kind, policies, Shot(layout, start, camera, size))
+    return paced(video, speed, kind.world.heading if title is None else title)
 
 
 def video_on(kind: WorldKind, policies: Mapping[str, Policy | Floats], shot: Shot) -> Video:

@@ -132,6 +132,11 @@ def effort(run: Run) -> str:
     ) + (f" It keeps its best policy, from step {kept:,}." if kept != run.steps else "")
 
 
+def by_course(grade: Grade, world: World) -> list[str]:
+    """Sum up the grade on each course of a run that trained on several."""
+    return [f"{name}: {verdict(one, world)}" for name, one in (grade.courses or {}).items()]
+
+
 def symptoms(grade: Grade) -> list[str]:
     return [f"{symptom.kind}: {symptom.message}" for symptom in grade.diagnosis or ()]
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Wrapper
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
-from parqour._util.arrays import Floats, Ints
+from parqour._util.arrays import Floats
 from parqour.envs.base import BatchEnv, SingleEnv, Slots
 from parqour.envs.mdp import MdpSlots
 from parqour.errors import InputError
@@ -41,19 +41,18 @@ class SolverAnswers:
         self.q = np.zeros((slots.count, int(slots.action_space.n)))
 
     @cached_property
-    def _solved(self) -> Callable[[int], tuple[Ints, Floats]]:
+    def _solved(self) -> Callable[[int], tuple[Any, Floats]]:
         return lru_cache(2 * self.slots.count + 16)(self._solve)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_solved"}
 
-    def _solve(self, layout: int) -> tuple[Ints, Floats]:
-        """Return the states' keys in order, and Q* for each."""
+    def _solve(self, layout: int) -> tuple[Any, Floats]:
+        """Return a course's MDP, and Q*."""
         if isinstance(self.slots, MdpSlots):
-            return np.arange(self.slots.mdp.states), best_q(self.slots.mdp)
-        mdp, keys = course_mdp(self.slots.factory, layout)
-        order = keys.argsort()
-        return keys[order].astype(np.int64), best_q(mdp)[order]
+            return None, best_q(self.slots.mdp)
+        listed = course_mdp(self.slots.factory, layout)
+        return listed, best_q(listed.mdp)
 
     def regrets(self, actions: Any) -> dict[str, Floats]:
         best, taken = self.q.max(axis=1), self.q[np.arange(len(self.q)), np.ravel(actions)]
@@ -68,8 +67,8 @@ class SolverAnswers:
         else:
             batch, keys = slots.batch, slots.batch.keys
             for slot in np.flatnonzero(batch.seats["termination"] == RUNNING):
-                known, q = self._solved(int(batch.numbers[slot]))
-                self.q[slot] = q[known.searchsorted(keys[slot])]
+                listed, q = self._solved(int(batch.numbers[slot]))
+                self.q[slot] = q[listed.state_of(batch, slot, keys[slot])]
         return {"q": self.q.copy()} if self.wants_q else {}
 
 

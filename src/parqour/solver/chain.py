@@ -1,5 +1,6 @@
 """What a fixed policy collects: sums along the Markov chain that it makes of an MDP."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from parqour.mdp.mdp import Mdp, Outcomes
 from parqour.mdp.reachability import NEVER, paths_to
 
 STOP = -1
+FAR = 32  # A chance under e^-FAR is lost in rounding.
 STATES_AT_ONCE = 100_000
 MAX_PRODUCTS = 3 * 10**9  # For one sum over a time limit: some seconds. Beyond it the sum is NaN.
 
@@ -77,7 +79,16 @@ class Chain:
         """Return bool [starts]: whether the episode is sure, to within rounding, to end in time."""
         if self.deterministic:
             return self.lengths[starts] <= steps
-        return self.ends[starts] & is_far(steps, float(np.nanmax(self.lengths, initial=0)))
+        ends = self.ends[starts]
+        if is_far(steps, float(np.nanmax(self.lengths, initial=0))):
+            return ends
+        if len(starts) > 1 or not ends.all() or steps * self.matrix.nnz > MAX_PRODUCTS:
+            return np.zeros(len(starts), bool)
+        return np.array([self._follow(starts[0], 1.0, steps)[1] < math.exp(-FAR)])
+
+    def _follow(self, start: int, gamma: float, steps: int) -> tuple[Floats, float]:
+        matrix = self.matrix
+        return _occupancy(matrix.indptr, matrix.indices, gamma * matrix.data, steps, start)
 
     def episode_returns(self) -> Floats:
         """Return [starts]: the undiscounted reward that an episode of `max_steps` collects."""
@@ -141,8 +152,7 @@ class MixedChain(Chain):
         """From one start, following its chances forward is quicker than factoring the chain."""
         if len(starts) > 1 or steps * self.matrix.nnz > MAX_PRODUCTS:
             return super().total_within(amounts, gamma, steps, starts)
-        matrix = self.matrix
-        visits = _occupancy(matrix.indptr, matrix.indices, gamma * matrix.data, steps, starts[0])
+        visits = self._follow(starts[0], gamma, steps)[0]
         return (visits[:, None] * amounts).sum(axis=0, keepdims=True)
 
 
@@ -156,8 +166,13 @@ def chain_of(mdp: Mdp, policy: Ints | Floats) -> Chain:
 
 
 @compiled
-def _occupancy(first: Ints, after: Ints, chance: Floats, steps: int, start: int) -> Floats:
-    """Return sum_{t < steps} e_start P^t, [states], for P in compressed sparse rows."""
+def _occupancy(
+    first: Ints, after: Ints, chance: Floats, steps: int, start: int
+) -> tuple[Floats, float]:
+    """Return sum_{t < steps} e_start P^t, [states], and the chance of outlasting those steps.
+
+    P is in compressed sparse rows.
+    """
     visits, now, later = np.zeros((3, len(first) - 1))
     now[start] = 1.0
     for _ in range(steps):
@@ -172,7 +187,7 @@ def _occupancy(first: Ints, after: Ints, chance: Floats, steps: int, start: int)
         now, later = later, now
         if left * steps < 1e-17:
             break
-    return visits
+    return visits, now.sum()
 
 
 def values_of_policies(mdp: Mdp, policies: Ints) -> Floats:
@@ -208,7 +223,7 @@ def is_far(steps: int, mean_length: float) -> bool:
 
     By Markov's inequality, each stretch of e * mean_length steps cuts the chance by a factor of e.
     """
-    return bool(steps >= 32 * np.ceil(np.e * mean_length))
+    return bool(steps >= FAR * np.ceil(np.e * mean_length))
 
 
 def transition_matrix(mdp: Mdp) -> Any:

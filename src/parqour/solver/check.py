@@ -50,6 +50,8 @@ def check(
             labels = kind.labels(number)
         except TooManyStatesError as error:
             return Checked(notes=(f"The rewards cannot be checked: {error}",))
+        if labels.mdp.relaxed:
+            return Checked(notes=("The rewards cannot be checked: there are too many states.",))
         solution = Solution(labels.mdp)
         where = "" if number is None else f"In layout {number}: "
         for fault in find_faults(solution, skip=findings):

@@ -51,6 +51,7 @@ class Grade(Result):
     wrong: tuple[int, ...] = Field(default=(), repr=False)
     # The rest are for some runs only, and are left out of JSON when they are None.
     seen: "Grade | None" = None  # The grade on the layouts that were trained on.
+    courses: "dict[str, Grade] | None" = None  # By name, for a run that trained on several.
     read_as: str | None = None  # How the agent was read. Grades stored by 0.2.0 do not say.
     with_masks: float | None = None  # The value or score if it obeyed the masks that it ignores.
     score: float | None = None  # A sampled mean return, where there is no exact value.
@@ -68,6 +69,11 @@ class Grade(Result):
     finish_rate_interval: tuple[float, float] | None = None
     q_error: float | None = None  # Of somebody's table, like `diagnosis`.
     diagnosis: tuple[Symptom, ...] | None = None
+
+    @property
+    def mean_return(self) -> float | None:
+        """Its exact value, or else its sampled score."""
+        return self.score if self.value is None else self.value
 
     def with_notes(self, *notes: str) -> Self:
         return self.model_copy(update={"notes": (*self.notes, *notes)})

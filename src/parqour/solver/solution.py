@@ -29,10 +29,9 @@ NEEDS_CLOCK = (
     "steps that are left. The best policy that the solver found without one collects {:.6g}."
 )
 BOUNDED = (
-    "There is no exact optimum: one-time rewards make too many states. "
-    "It is proven to lie between {:g} and {:g}."
+    "There is no exact optimum: {} make too many states. It is proven to lie between {:g} and {:g}."
 )
-NO_Q = "The optimum is exact, but one-time rewards make too many states to work out Q*."
+NO_Q = "The optimum is exact, but {} make too many states to work out Q*."
 
 
 class Solution:
@@ -110,7 +109,7 @@ class Solution:
 
     @property
     def bounds(self) -> tuple[float, float] | None:
-        """Proven limits on the optimum, where one-time rewards keep it from being known."""
+        """Proven limits on the optimum, where too many states keep it from being known."""
         if not self.mdp.slack or self.optimum is not None or np.isnan(self._proven).any():
             return None
         return self._proven
@@ -123,6 +122,9 @@ class Solution:
         outright, and at most that where each is given every time that it is met.
         """
         mdp, untracked = self.mdp, self.mdp.untracked
+        if mdp.relaxed is not None:
+            easier = Solution(mdp.relaxed.mdp, self.gamma).start_values[0]
+            return float(self.start_values[0]), float(easier + mdp.relaxed.bonus)
         assert untracked is not None
 
         def under(rewards: Floats) -> Solution:
@@ -136,15 +138,19 @@ class Solution:
         return float(np.fmax(found, self.start_values.item())), float(high)
 
     @property
+    def _cause(self) -> str:
+        return "cells that change" if self.mdp.relaxed else "one-time rewards"
+
+    @property
     def why_none(self) -> str | None:
         if self.bounds:
-            return BOUNDED.format(*self.bounds)
+            return BOUNDED.format(self._cause, *self.bounds)
         return TOO_LONG if self.optimum is None else None
 
     @property
     def notes(self) -> list[str]:
         notes = [
-            self.why_none or (NO_Q if self.mdp.slack else None),
+            self.why_none or (NO_Q.format(self._cause) if self.mdp.slack else None),
             UNBOUNDED if self.loop else None,
         ]
         if self.needs_clock:

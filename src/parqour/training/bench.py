@@ -22,9 +22,12 @@ from parqour.worlds.course.schema import as_course
 from parqour.worlds.registry import kind_of
 from parqour.worlds.schema import World
 
-# Any change to these courses, or to their layouts, needs a new version. A test holds them fixed.
-VERSION = 1
-COURSES = ("river-run", "gauntlet", "belt-works", "frozen-maze", "sky-tower")
+# Each suite's courses, with any changes to the built-in. A test holds them and their layouts fixed.
+SUITES: dict[int, dict[str, dict[str, Any]]] = {
+    1: {name: {} for name in ("river-run", "gauntlet", "belt-works", "frozen-maze", "sky-tower")},
+    2: {name: {} for name in ("door-dash", "tip-toe", "coin-run", "crumble")}
+    | {"gauntlet": {"stumble": 0.1}},
+}
 
 
 class Score(NamedTuple):
@@ -40,11 +43,12 @@ class Scores(Displayed):
     agent: str
     by_course: dict[str, Score]
     layouts: Sequence[int]
+    version: int = 1
 
     @property
     def suite(self) -> str:
-        whole = tuple(self.by_course) == COURSES and self.layouts == DEFAULT_GRADING
-        return f"suite {VERSION}" if whole else f"part of suite {VERSION}"
+        whole = [*self.by_course] == [*SUITES[self.version]] and self.layouts == DEFAULT_GRADING
+        return f"suite {self.version}" if whole else f"part of suite {self.version}"
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -63,6 +67,7 @@ def run_bench(
     courses: Sequence[str] | None = None,
     layouts: Sequence[int] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    suite: int = 1,
 ) -> Scores:
     """Score an `agent`; or what `train` makes of each course; or the learner that `agent` names."""
     settings = {key: value for key, value in settings.items() if value is not None}
@@ -72,9 +77,11 @@ def run_bench(
             "name one thing to score: an agent, a learner such as planner with any settings, or a "
             "function that trains one on a world, with --train FILE.py:NAME."
         )
-    for name in (courses := courses or COURSES):
-        if name not in COURSES:
-            raise InputError(unknown("course of the suite", name, COURSES))
+    if suite not in SUITES:
+        raise InputError(f"suite: should be {' or '.join(map(str, SUITES))}; it is {suite!r}.")
+    for name in (courses := courses or [*SUITES[suite]]):
+        if name not in SUITES[suite]:
+            raise InputError(unknown("course of the suite", name, SUITES[suite]))
     layouts, subject = checked_layouts(layouts) or DEFAULT_GRADING, train or agent
     given: Any = subject if is_learner else loaded(subject)
     if train is not None and not callable(given):
@@ -83,7 +90,7 @@ def run_bench(
     for name in courses:
         if progress:
             progress(len(scores), len(courses))
-        world, began = load(name), perf_counter()
+        world, began = load(name, SUITES[suite][name]), perf_counter()
         if is_learner:
             scores[name] = _learned(world, {**settings, "agent": agent}, layouts)
         elif train is None:
@@ -91,14 +98,16 @@ def run_bench(
         else:
             trained = given(world)
             scores[name] = _scored(world, trained, layouts, perf_counter() - began)
-    return Scores(name_of(subject), scores, layouts)
+    return Scores(name_of(subject), scores, layouts, suite)
 
 
 def _learned(world: World, named: Values, layouts: Sequence[int]) -> Score:
     with TemporaryDirectory() as scratch:
         kind = kind_of(world)
-        run = session.train(kind, choose_settings(kind, named), Path(scratch))
-        if layouts == DEFAULT_GRADING and not run.grade.runners:
+        run = session.train(
+            kind, choose_settings(kind, {**named, "layouts": layouts}), Path(scratch)
+        )
+        if not run.grade.runners:
             return Score(run.grade, run.seconds, None, *_learner_of(run))
         return _scored(world, run, layouts, run.seconds)
 

@@ -62,7 +62,8 @@ def train(
             )
             session = Session(Run(path, record, network), snapshots, faults)
             session.write_record()
-            if network is not None:  # Its first weights come from no seed of ours.
+            if network is not None or getattr(settings, "init_from", None):
+                # Its first weights come from no seed of ours.
                 session.save()
             return session.finish(monitors)
 
@@ -94,7 +95,8 @@ def resume(
         own = {} if update is None else {"update": Rule.of(update)}
         settings = run.settings.model_copy(update=own)
         faults = probe(run.kind, settings)
-        with new_learner(run.kind, settings, network, curve=True) as snapshots:
+        resumed = checkpoint is not None
+        with new_learner(run.kind, settings, network, curve=True, resumed=resumed) as snapshots:
             session = Session(run, snapshots, faults)
             if checkpoint is not None:
                 snapshots.learner.restore(checkpoint["learner"])

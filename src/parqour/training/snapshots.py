@@ -11,8 +11,11 @@ from parqour._util.serialisation import Tree
 from parqour.agents.learner import Learner
 from parqour.agents.registry import family_of
 from parqour.agents.settings import Settings
+from parqour.errors import blame
 from parqour.grading.validation import validate_policy
+from parqour.runs.run import load_run
 from parqour.worlds.kind import WorldKind
+from parqour.worlds.registry import build_world
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -30,7 +33,11 @@ class Evaluator(NamedTuple):
 
 @contextmanager
 def new_learner(
-    kind: WorldKind, settings: Settings, network: "Module | None" = None, curve: bool = False
+    kind: WorldKind,
+    settings: Settings,
+    network: "Module | None" = None,
+    curve: bool = False,
+    resumed: bool = False,
 ) -> Iterator["PolicySnapshots"]:
     """Yield a new learner, inside the PolicySnapshots that watch it.
 
@@ -38,10 +45,14 @@ def new_learner(
     """
     family = family_of(settings.agent)
     with family.learner(kind, settings, network) as learner:
+        if (earlier := getattr(settings, "init_from", None)) and not resumed:
+            with blame("init_from"):
+                family.start_from(learner, kind, load_run(earlier, network).agent())
 
         def score() -> list[float]:
             trained = family.policy(kind, settings, learner.weights(), network)
-            return validate_policy(trained, settings)
+            worlds = [None, *map(build_world, settings.other_worlds)]
+            return np.mean([validate_policy(trained, settings, one) for one in worlds], 0).tolist()
 
         evaluator = None
         if (validation := family.validation(settings)) is not None:

@@ -53,11 +53,24 @@ def load(world: WorldLike, changes: Mapping[str, Any] | None = None) -> World:
         return from_keys(override(keys, changes or {}))
 
 
+def load_several(given: WorldLike) -> list[World]:
+    """Return the worlds in a list of them, or else the one that is given, as by a map's rows."""
+
+    def names_one(item: object) -> bool:
+        if isinstance(item, str):  # No row of a map has a word of lower-case letters.
+            return bool(re.search("[a-z]{3}", item))
+        return isinstance(item, World | PathLike | Mapping)
+
+    is_list = isinstance(given, list | tuple) and len(given) > 0 and all(map(names_one, given))
+    return [*map(load, given)] if is_list else [load(given)]  # type: ignore[arg-type]
+
+
 def _keys_of(given: Any) -> Mapping[str, Any]:
     if keys := transition_keys(given):
         return keys
     if isinstance(given, Mapping):
-        if given.get(STORED_KEY) != RULES_VERSION:  # A world's `model_dump` holds that one.
+        is_dump = World.model_fields.keys() <= given.keys()
+        if not (is_dump or given.get(STORED_KEY) == RULES_VERSION):
             check_user_keys(given)
         return given
     if isinstance(given, Env) and (world := _our_world(given)) is not None:

@@ -84,6 +84,10 @@ class WorldKind(ABC):
                 self._mdps = {layout: (mdp := self._build_mdp(layout or 0))}
         return mdp
 
+    def bounding_mdp(self, layout: int | None = None) -> Mdp:
+        """Return one whose solution has proven bounds, where `mdp` has too many states."""
+        return self.mdp(layout)
+
     @abstractmethod
     def _build_mdp(self, layout: int) -> Mdp: ...
 

@@ -38,6 +38,8 @@ class Details(NamedTuple):
     pads: Bools  # [rows, columns]
     paths: list[Ints]  # For each mover that travels, [stops, 2] of rows and columns
     lifts: Ints  # [lifts, 2]: rows and columns
+    unknown: Bools  # [rows, columns]
+    coins: Bools  # [rows, columns]
 
 
 class Shot(NamedTuple):

@@ -23,7 +23,7 @@ from parqour.envs.policy import (
 from parqour.envs.spaces import Batchable, random_action, stack_masks
 from parqour.errors import InputError
 from parqour.mdp.mdp import Mdp
-from parqour.mdp.routes import Script, StatePolicy
+from parqour.mdp.routes import Route, Script, StatePolicy, follow
 from parqour.worlds.part import Part
 
 STATES_AT_ONCE = 1024
@@ -87,7 +87,7 @@ class Play(Part):
         if not callable(policy):
             return self.kind.mdp(layout).greedy(policy)
         answers = next(self.tabulate(policy, None if layout is None else [layout]))[2]
-        assert not isinstance(answers, Script), "such a policy needs a walker"
+        assert not isinstance(answers, Script), "such a policy has no table"
         return np.asarray(answers, np.int64) if answers.ndim == 1 else answers.argmax(axis=1)
 
     def state_policy(self, policy: Policy | Floats, layout: int | None = None) -> StatePolicy:
@@ -103,6 +103,11 @@ class Play(Part):
             return int(action % mdp.choices[state])
 
         return choose
+
+    def route(self, policy: Any, mdp: Mdp, start: int, layout: int | None = None) -> Route:
+        """Return where a function, a Q-table or an action for each state most likely goes."""
+        is_chosen = isinstance(policy, np.ndarray) and policy.ndim == 1
+        return follow(mdp, policy if is_chosen else self.state_policy(policy, layout), start)
 
     def adapt(self, function: Callable[..., Any], **reading: Any) -> Adapter:
         """Return anybody's function as a policy. The `reading` is that of an Adapter."""

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from parqour._util.displayed import Displayed
-from parqour.errors import InputError, unknown
+from parqour.errors import InputError, blame, unknown
 
 MISPLACED = "this key belongs at the top of the file, above the first [heading]. Move it."
 # Raised when a fix changes what a world means. A stored run keeps the number that it was trained
@@ -51,6 +51,10 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class _Switch(Model):
+    value: bool
+
+
 class World(Model, Displayed):
     """The keys that every kind of world has."""
 
@@ -70,14 +74,14 @@ class World(Model, Displayed):
     @model_validator(mode="before")
     @classmethod
     def _fold_old_switches(cls, keys: dict[str, Any]) -> dict[str, Any]:
-        keys, bits = dict(keys), 0
+        keys, version = dict(keys), keys.get(STORED_KEY, RULES_VERSION)
+        bits = was = max(0, 2 - version) if isinstance(version, int) else 0
         for place, (name, old) in enumerate(cls.old_switches.items()):
-            if not isinstance(value := keys.pop(name, not old), bool):
-                raise InputError(f"{name}: should be true or false; it is {value!r:.60}.")
-            bits |= (value == old) << place
-        return (
-            keys | {STORED_KEY: 2 - (bits | max(0, 2 - keys.get(STORED_KEY, 2)))} if bits else keys
-        )
+            if name in keys:
+                with blame(name):
+                    is_old = validate(_Switch, {"value": keys.pop(name)}).value == old
+                bits = bits & ~(1 << place) | is_old << place
+        return keys if bits == was else keys | {STORED_KEY: 2 - bits}
 
     def has_old_rule(self, switch: str) -> bool:
         return bool(max(0, 2 - self.rules_version) >> [*self.old_switches].index(switch) & 1)

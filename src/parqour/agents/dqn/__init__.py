@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from parqour.agents.dqn.settings import CLASSIC, DqnSettings
 from parqour.agents.family import Family, Validation
 from parqour.agents.settings import Values
-from parqour.errors import needing_extra
+from parqour.errors import InputError, needing_extra
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -46,6 +46,7 @@ class Dqn(Family[DqnSettings]):
         self, kind: WorldKind, settings: DqnSettings, network: Module | None = None
     ) -> Iterator[Learner]:
         _need_torch()
+        from parqour.agents.dqn.courses import training_slots, with_all_actions
         from parqour.agents.dqn.defaults import observed
         from parqour.agents.dqn.learner import DqnLearner
         from parqour.agents.dqn.legacy.learner import CarriedOnLearner
@@ -55,12 +56,24 @@ class Dqn(Family[DqnSettings]):
         from parqour.worlds.course.aids import TrainingAids
 
         kind = observed(kind, settings)
-        with BatchEnv(kind.play.training_slots(settings.envs, settings.episode_options)) as env:
+        with BatchEnv(training_slots(kind, settings)) as env:
+            kind = with_all_actions(kind, settings)
             online = build_network(kind, settings, network)
             with tuned_torch(settings):
                 learner = CarriedOnLearner if settings.retired else DqnLearner
                 aided = TrainingAids(env) if settings.shaping else env
                 yield learner(aided, online, settings, loop_breaker_for(kind, settings))
+
+    def start_from(self, learner: Learner, kind: WorldKind, trained: TrainedPolicy) -> None:
+        from parqour.agents.dqn.courses import with_all_actions
+        from parqour.agents.dqn.learner import DqnLearner
+        from parqour.agents.dqn.policy import NetworkPolicy
+
+        assert isinstance(learner, DqnLearner)
+        if not isinstance(trained, NetworkPolicy):
+            raise InputError("that run has no network. Name a DQN's.")
+        world = with_all_actions(kind, learner.settings).world
+        learner.start_from(trained.weights_for(learner.online, world))
 
     def sees(self, kind: WorldKind, settings: DqnSettings) -> str:
         from parqour.agents.dqn.defaults import observed

@@ -1,5 +1,7 @@
 """The encoder for a course: convolutions close by, and a summary of each row and column."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -23,19 +25,20 @@ UNIT = 1 / 128  # Of a byte.
 RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(len(PLANES))
 
 
-def inputs_of(factory: Factory, races: bool) -> tuple[list[int], list[tuple[int, int]]]:
+def inputs_of(factories: Sequence[Factory], races: bool) -> tuple[list[int], list[tuple[int, int]]]:
     """Return the planes that are read as amounts, and the (plane, byte) pairs read as yes or no.
 
-    The bytes of the last two standard planes are codes, so each that the course has gets an input.
+    The bytes of the last two standard planes are codes, so each that a course has gets an input.
     """
+    factory = factories[0]
     added = range(len(PLANES), planes_of(factory).shape[0])
     amounts = [RISE, DROP, HAZARD, CHECKPOINT, REWARD, *[RUNNERS] * races, *added]
     flags = [(RISE, 0), (DROP, FULL), (HAZARD, FULL)]
     flags += [(added[-1], 0)] if factory.course.view.visits else []
-    words = describe_palette(factory.rules)
+    words = np.concatenate([describe_palette(one.rules).ravel() for one in factories])
     for plane in (NEXT, AFTER_NEXT):
         codes = set(np.unique(words >> 8 * plane & FULL).tolist()) - {0}
-        codes |= {UNSAFE, LEVEL, RAISED} if factory.mover_levels else set()
+        codes |= {UNSAFE, LEVEL, RAISED} if any(one.mover_levels for one in factories) else set()
         flags += [(plane, code) for code in sorted(codes)]
     return amounts, flags
 
@@ -68,9 +71,10 @@ class CourseEncoder(nn.Module):
     flag_bytes: Tensor
     units: Tensor
 
-    def __init__(self, factory: Factory, races: bool) -> None:
+    def __init__(self, factories: Sequence[Factory], races: bool) -> None:
         super().__init__()
-        view, (amounts, flags) = factory.course.view, inputs_of(factory, races)
+        view, (amounts, flags) = factories[0].course.view, inputs_of(factories, races)
+        self.inputs = [*amounts, *flags]  # What each channel of the first convolution reads.
         planes, codes = torch.tensor(flags).T
         buffers = {
             "amounts": torch.tensor(amounts),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from parqour.agents.dqn.courses import TOGETHER
 from parqour.agents.dqn.settings import CLASSIC, DqnSettings
 from parqour.agents.settings import BUDGETS, Values, schedule_for
 from parqour.envs.base import BatchEnv
@@ -13,6 +14,7 @@ from parqour.worlds.course.aids import step_cost
 from parqour.worlds.course.schema import Course, as_course
 from parqour.worlds.kind import WorldKind
 from parqour.worlds.mission.schema import Mission
+from parqour.worlds.registry import build_world, kind_of
 
 FOR_COURSES: dict[str, Any] = {
     "envs": 1_024,
@@ -64,6 +66,7 @@ IN_A_MISSION: dict[str, Any] = {
     "steps": 3_500_000,
 }
 MAX_PICTURE_CELLS = 40_000
+MOST_STEPS_TOGETHER = 8_000_000  # On several courses, whose own budgets add up.
 TRIAL_STEPS = 200
 FEWEST_UPDATES = 600  # A short run takes fewer steps for each, to get so many.
 # A value travels back one step each time that the memory is renewed, so the memory is short.
@@ -86,6 +89,10 @@ def observed(kind: WorldKind, settings: DqnSettings) -> WorldKind:
 def dqn_defaults(kind: WorldKind, given: Values) -> Values:
     defaults = _recipe(kind, given)
     _check_effects(kind, defaults, given)
+    if others := [kind_of(build_world(keys)) for keys in given.get("other_courses", ())]:
+        _check_together([kind, *others], given)
+        steps = defaults["steps"] + sum(_recipe(other, given)["steps"] for other in others)
+        defaults["steps"] = min(steps, MOST_STEPS_TOGETHER)
     shaping = given.get("shaping", defaults["shaping"])
     defaults["loss"] = "relative" if shaping else "huber"
     defaults["reward_scale"] = given.get("reward_scale") or _reward_scale(kind, shaping)
@@ -96,7 +103,7 @@ def dqn_defaults(kind: WorldKind, given: Values) -> Values:
         defaults["exploring_starts"] = 0.0
     if "persistence" in given:
         defaults["persistence_end"] = given["persistence"]
-    steps: int = given.get("steps", defaults["steps"])
+    steps = given.get("steps", defaults["steps"])
     if episodes := given.get("episodes", 0):
         del defaults["steps"]
         steps = given.get("steps", min(steps, 40 * episodes))
@@ -131,6 +138,7 @@ def _sizes(recipe: Values, given: Values, steps: int, episodes: int) -> dict[str
     runners = given.get("runners", 1)
     envs = min(recipe["envs"], max(64, steps // FEWEST_UPDATES), max(1, steps // 100))
     envs = -(-min(envs, episodes or steps) // runners) * runners
+    envs = max(envs, 1 + len(given.get("other_courses", ())))
     every = given.get(
         "update_every", min(recipe["update_every"], max(envs, steps // FEWEST_UPDATES))
     )
@@ -163,6 +171,16 @@ def _reward_scale(kind: WorldKind, shaping: bool) -> float:
     horizon = min(50, kind.time_limit, 3 * np.diff([*starts, TRIAL_STEPS]).max())
     largest = max(sizes.max(), abs(kind.stated_rewards).max(initial=0))
     return 1 / float(max(horizon * np.median(sizes), largest) or 1)
+
+
+def _check_together(kinds: list[WorldKind], given: Values) -> None:
+    names = [as_course(kind.world, TOGETHER).name for kind in kinds]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two courses are named {twice[0]!r}. Give each a `name` of its own.")
+    if given.get("runners", 1) > 1:
+        raise InputError("runners: races are on one course. Leave it out.")
+    if given.get("envs", len(kinds)) < len(kinds):
+        raise InputError(f"envs: {len(kinds)} courses need at least as many.")
 
 
 def _check_effects(kind: WorldKind, recipe: Values, given: Values) -> None:

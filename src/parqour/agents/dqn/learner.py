@@ -191,6 +191,11 @@ class DqnLearner:
         share = self.steps / self.settings.schedule_steps
         return linear_schedule(self.settings.learning_rate, self.settings.learning_rate_end, share)
 
+    def start_from(self, weights: dict[str, np.ndarray]) -> None:
+        for network in (self.online, self.target, self.acting):
+            set_weights(network, weights)
+        self.q = self._q(self.observations)
+
     def weights(self) -> dict[str, np.ndarray]:
         return weights_of(self.online)
 

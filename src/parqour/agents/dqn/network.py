@@ -10,6 +10,7 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from parqour.agents.dqn.course_encoder import CourseEncoder
+from parqour.agents.dqn.courses import other_courses
 from parqour.agents.dqn.defaults import seen_from_runner
 from parqour.agents.dqn.encoders import Convolutions, GridPicture, Standardised, StateEmbedding
 from parqour.agents.dqn.head import Head
@@ -86,7 +87,8 @@ def _encoder_for(
 ) -> CourseEncoder | GridPicture | StateEmbedding | Convolutions | Standardised:
     space = kind.encoding.learner_spaces[0]
     if (course := seen_from_runner(kind)) is not None:
-        return CourseEncoder(Factory(course), races=settings.runners > 1)
+        courses = [course, *other_courses(kind, settings)]
+        return CourseEncoder([*map(Factory, courses)], races=settings.runners > 1)
     if (planes := kind.encoding.map_planes()) is not None:
         return GridPicture(planes)
     if isinstance(space, spaces.Discrete):

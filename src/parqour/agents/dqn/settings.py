@@ -1,8 +1,9 @@
 """The settings of the DQN."""
 
+import os
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from parqour.agents.settings import (
     Count,
@@ -19,6 +20,12 @@ from parqour.worlds.schema import ANY_CASE, Share
 LAYOUT_REUSE = 4  # Episodes for each layout that is drawn, as drawing one takes many steps' time.
 OVERLAP_FROM = 256
 Chance = Annotated[float, Field(ge=0, lt=1)]
+
+
+def _as_text(run: Any) -> Any:
+    """A run or a path stands for its folder's name."""
+    path = getattr(run, "path", run)
+    return os.fspath(path) if isinstance(path, os.PathLike) else path
 
 
 class DqnSettings(Settings):
@@ -121,7 +128,15 @@ class DqnSettings(Settings):
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], ANY_CASE] = about(
         "auto", "Where the network runs; auto is the CPU, or any GPU for your own module."
     )
+    init_from: Annotated[str, BeforeValidator(_as_text)] | None = about(
+        None, "Start from the weights of this run folder's network."
+    )
+    other_courses: tuple[dict[str, Any], ...] = ()  # The keys of those that it trains on too.
     retired: dict[str, Any] = {}  # Those of a run that an older release stored. See `legacy`.
+
+    @property
+    def other_worlds(self) -> tuple[dict[str, Any], ...]:
+        return self.other_courses
 
     @property
     def overlap(self) -> bool:

@@ -32,7 +32,11 @@ class Tabular(Family[TabularSettings]):
         if "update" in named:
             return True
         if kind.has_mdp:
-            return not (kind.layouts.differ or "network" in named or named.get("runners", 1) != 1)
+            return not (
+                kind.layouts.differ
+                or {"network", "init_from"} & named.keys()
+                or named.get("runners", 1) != 1
+            )
         few = 0 < (kind.encoding.observations.count or 0) <= DEFAULT_STATES
         return few and all(key in TabularSettings.model_fields for key in named)
 

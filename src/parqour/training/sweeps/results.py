@@ -12,6 +12,7 @@ from parqour._util.displayed import Displayed
 from parqour._util.files import as_csv, check_output, write_output
 from parqour._util.intervals import interval_of
 from parqour.errors import IncompleteWarning, InputError
+from parqour.solver.metrics import Grade
 from parqour.training.sweeps.cases import Design
 from parqour.training.sweeps.worker import Trial
 
@@ -28,6 +29,8 @@ GRADE_KEYS = (
 )
 TRIAL_KEYS = ("training_steps", "training_episodes", "training_return")
 WITH_INTERVALS = ("value", "regret", "optimal_rate", "finish_rate", "score", "training_return")
+# The mean return on the layouts that were trained on, that on the others, and the difference.
+GAP_KEYS = ("seen", "unseen", "gap")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +38,21 @@ class Sweep(Displayed):
     path: Path
     design: Design
     trials: list[list[Trial]]  # For each case, in order of seed.
+
+    @property
+    def has_gap(self) -> bool:
+        return any(case.settings.get("train_layouts") for case in self.design.cases)
+
+    @property
+    def _keys(self) -> tuple[str, ...]:
+        return GRADE_KEYS + TRIAL_KEYS + GAP_KEYS * self.has_gap
+
+    def _figures(self, trial: Trial) -> list[Any]:
+        figures = [getattr(trial.grade, key) for key in GRADE_KEYS]
+        figures += [None if trial.error else getattr(trial, key) for key in TRIAL_KEYS]
+        seen, unseen = (trial.grade.seen or Grade()).mean_return, trial.grade.mean_return
+        gap = None if seen is None or unseen is None else seen - unseen
+        return figures + [seen, unseen, gap] * self.has_gap
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
@@ -45,11 +63,11 @@ class Sweep(Displayed):
             row = {"settings": case.values, "runs": len(sound), "failed": len(trials) - len(sound)}
             row |= {"agent": case.settings["agent"], "sees": case.sees}
             row["graded_on"] = sound[0].graded_on if sound else None
-            samples = np.array([_figures(trial) for trial in sound] or [_figures(trials[0])], float)
-            for key, values in zip(GRADE_KEYS + TRIAL_KEYS, samples.T, strict=True):
+            samples = np.array([*map(self._figures, sound or trials[:1])], float)
+            for key, values in zip(self._keys, samples.T, strict=True):
                 known = not np.isnan(values).any()
                 row[key] = float(values.mean()) if known else None
-                if key in WITH_INTERVALS:
+                if key in WITH_INTERVALS + GAP_KEYS:
                     row[f"{key}_interval"] = interval_of(values) if known else None
             rows.append(row)
         return rows
@@ -70,12 +88,12 @@ class Sweep(Displayed):
         ]
         learner = [key for key in ("agent", "sees") if key not in names]
         every_run = (
-            [*case.values.values(), trial.seed, *_figures(trial), trial.graded_on, trial.error]
+            [*case.values.values(), trial.seed, *self._figures(trial), trial.graded_on, trial.error]
             + [row[key] for key in learner]
             for case, row, trials in zip(self.design.cases, self.rows, self.trials, strict=True)
             for trial in trials
         )
-        header = [*names, "seed", *GRADE_KEYS, *TRIAL_KEYS, "graded_on", "error", *learner]
+        header = [*names, "seed", *self._keys, "graded_on", "error", *learner]
         _write_table(self.path / "runs.csv", as_csv(header, every_run))
         flat = [_flat(row) | {key: row[key] for key in learner} for row in self.rows]
         means = (
@@ -83,11 +101,6 @@ class Sweep(Displayed):
             for row, cells in zip(self.rows, flat, strict=True)
         )
         _write_table(self.path / "table.csv", as_csv([*names, *flat[0]], means))
-
-
-def _figures(trial: Trial) -> list[Any]:
-    figures = [getattr(trial.grade, key) for key in GRADE_KEYS]
-    return figures + [None if trial.error else getattr(trial, key) for key in TRIAL_KEYS]
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

@@ -123,10 +123,15 @@ def _trial(learner: Learner, grade: Grade, greedy_curve: list[tuple[int, float]]
     )
     return Trial(
         seed=learner.settings.seed,
-        grade=grade.model_copy(update={"wrong": (), "regrets": None, "scores": None}),
+        grade=_brief(grade),
         training_steps=learner.steps,
         training_episodes=learner.history.episodes,
         training_return=sums[1].sum() / counts.sum() if len(counts) else None,
         greedy_curve=tuple(greedy_curve),
         episode_curve=np.transpose([sums[0].cumsum(), *sums[1:] / sums[0]]).tolist(),
     )
+
+
+def _brief(grade: Grade) -> Grade:
+    seen = grade.seen and _brief(grade.seen)
+    return grade.model_copy(update={"wrong": (), "regrets": None, "scores": None, "seen": seen})

@@ -9,6 +9,7 @@ from parqour._util.arrays import Floats
 from parqour.errors import InputError
 from parqour.worlds.course.env import CourseSlots
 from parqour.worlds.course.schema import Course
+from parqour.worlds.course.several import JoinedSlots
 
 
 def step_cost(course: Course) -> float:
@@ -50,7 +51,9 @@ class TrainingAids(VectorWrapper):
         progress_discount: float = 0.95,
     ) -> None:
         super().__init__(env)
-        if not isinstance(slots := getattr(env.unwrapped, "slots", None), CourseSlots):
+        if not isinstance(
+            slots := getattr(env.unwrapped, "slots", None), CourseSlots | JoinedSlots
+        ):
             raise InputError("the training aids are for a course's gymnasium.make_vec.")
         slots.measure_progress()
         self.slots, self.unit = slots, step_cost(slots.factory.course)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from parqour.errors import InputError
-from parqour.worlds.schema import ANY_CASE, Model, Reward, Share, Termination
+from parqour.worlds.schema import ANY_CASE, Model, Reward, Share, Termination, Word
 
 MAX_BLOCKS = 62  # Touched kinds are the bits of one integer.
 
@@ -27,6 +27,8 @@ class Block(Model):
     belt: Annotated[Literal["north", "south", "west", "east", False], ANY_CASE] = False
     slippery: bool = False
     bounce: Annotated[int, Field(ge=0, le=100)] = 0  # How many cells it throws the runner.
+    # The block that it turns into once it is touched, or once it is left if it is underfoot.
+    becomes: Word | None = None
 
     @property
     def effect(self) -> str:
@@ -45,7 +47,7 @@ class Block(Model):
     @property
     def is_plain(self) -> bool:
         """Whether it bears a runner, and does nothing else to one who stands on it."""
-        counts = self.touch != "bump" and (self.reward or self.ends)
+        counts = self.touch != "bump" and (self.reward or self.ends or self.becomes)
         return self.solid and not (counts or self.is_part)
 
     @model_validator(mode="after")
@@ -82,6 +84,20 @@ PART_BLOCKS = {
     "lift": Block(colour="#ff7a45"),
 }
 DEFAULT_BLOCKS = BASIC_BLOCKS | PART_BLOCKS
+
+# A course has one of these only if it needs it, so that other courses keep their blocks' numbers.
+UNKNOWN = "unknown"  # What a hidden cell is made of until it is tried.
+EXTRA_BLOCKS = {
+    UNKNOWN: Block(colour="#ffc21a"),
+    "coin": Block(reward=8, solid=False, becomes="air", colour="#ffc800"),
+    "crumbling": Block(becomes="lava", colour="#d8b98f"),
+}
+NEEDED_BY_SECTION = {
+    "false-doors": [UNKNOWN],
+    "false-tiles": [UNKNOWN],
+    "coins": ["coin"],
+    "crumbling-floor": ["coin", "crumbling"],
+}
 
 # From floor level up.
 DEFAULT_COLUMNS = {

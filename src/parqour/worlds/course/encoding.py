@@ -53,9 +53,8 @@ class CourseEncoding(Encoding):
         )
 
     def observer(self, layout: int | None = None) -> Callable[[Ints], Batchable]:
-        keys = course_mdp(self.kind.factory, layout or 0).keys
-        observe = observer_of(self.kind.factory, layout or 0)
-        return lambda states: observe(keys[states])
+        factory, layout = self.kind.factory, layout or 0
+        return observer_of(factory, layout, course_mdp(factory, layout))
 
     def with_visits(self) -> CourseKind:
         return type(self.kind)(self.world.viewed(visits=True))
@@ -72,8 +71,7 @@ class CourseTransfer(Transfer):
         """
         course = self.world
         assert isinstance(home, Course)
-        numbers = {course.commands_of(name): index for index, name in enumerate(course.actions)}
-        here = np.array([numbers.get(home.commands_of(name), -1) for name in home.actions])
+        here = np.array(home.numbers_in(course))
         if (here < 0).all():
             raise InputError(
                 f"the policy does not fit {course.name}: it knows only the actions "

@@ -198,6 +198,7 @@ class CourseSlots(Slots):
         return {
             "batch": self.batch.state._asdict(),
             "visits": self.batch.visits,
+            "changes": self.batch.changes,
             "starts": {} if self._starts is None else self._starts.arrays,
             "random": generator_state(self.random),
             "drawn": self._drawn,
@@ -206,6 +207,7 @@ class CourseSlots(Slots):
 
     def restore(self, snapshot: Tree) -> None:
         self.batch.restore(State(**snapshot["batch"]))
+        fill(self.batch.changes, snapshot.get("changes", {}))
         if len(self.batch.visits):
             self.batch.visits[:] = snapshot["visits"]
         if self._starts is not None:

@@ -10,13 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parqour._util.arrays import Bools, Floats, Ints
+from parqour._util.serialisation import fill
 from parqour.envs.actions import check_actions
 from parqour.envs.policy import Policy
 from parqour.mdp.terminations import GOAL, RUNNING
 from parqour.worlds.course.layouts.factory import Factory
+from parqour.worlds.course.mdp import CourseMdp
 from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.rules.progress import clear_run
+from parqour.worlds.course.rules.state import NONE
 from parqour.worlds.course.schema import MAX_RUNNERS, Course
 
 # A batch, and the seats in it to choose for -> their actions.
@@ -26,7 +29,7 @@ BYTES_AT_ONCE = 4_000_000
 
 
 def observing(policy: Policy) -> RunnerPolicy:
-    """Return a driver that shows a policy the batch's view, a few megabytes at a time."""
+    """Return a policy that shows a policy the batch's view, a few megabytes at a time."""
 
     def drive(batch: Batch, seats: Ints) -> ArrayLike:
         size = max(1, BYTES_AT_ONCE // prod(batch.observation_shape))
@@ -38,16 +41,18 @@ def observing(policy: Policy) -> RunnerPolicy:
     return drive
 
 
-def observer_of(factory: Factory, layout: int) -> Callable[[Ints], NDArray[np.uint8]]:
-    """Return a function from a lone runner's keys in a layout to what it sees there."""
+def observer_of(
+    factory: Factory, layout: int, listed: CourseMdp
+) -> Callable[[Ints], NDArray[np.uint8]]:
+    """Return a function from states of a layout's MDP to what a lone runner sees in them."""
     slots = int(np.clip(CELLS_AT_ONCE // (factory.length * factory.width), 1, 128))
     batch = batch_class(factory.course)(factory, slots)
     batch.load(np.arange(slots), factory.draw([layout]).take(np.zeros(slots, int)))
 
-    def observe(keys: Ints) -> NDArray[np.uint8]:
-        views = np.empty((len(keys), *batch.observation_shape), np.uint8)
-        for first in range(0, len(keys), slots):
-            batch.keys = np.resize(part := keys[first : first + slots], slots)
+    def observe(states: Ints) -> NDArray[np.uint8]:
+        views = np.empty((len(states), *batch.observation_shape), np.uint8)
+        for first in range(0, len(states), slots):
+            listed.put(batch, np.resize(part := states[first : first + slots], slots))
             views[first : first + slots] = batch.observe(np.arange(len(part)))
         return views
 
@@ -55,7 +60,7 @@ def observer_of(factory: Factory, layout: int) -> Callable[[Ints], NDArray[np.ui
 
 
 def with_view(runner_policy: RunnerPolicy, course: Course) -> RunnerPolicy:
-    """Return a driver that sees any batch of a course in the view that `course` gives it."""
+    """Return a policy that sees any batch of a course in the view that `course` gives it."""
 
     @lru_cache(maxsize=1)
     def mirrored(batch: Batch) -> Batch:
@@ -66,10 +71,15 @@ def with_view(runner_policy: RunnerPolicy, course: Course) -> RunnerPolicy:
     return lambda batch, seats: runner_policy(mirrored(batch), seats)
 
 
-def by_state(keys: Ints, actions: Ints) -> RunnerPolicy:
-    """Return a driver for one layout, given each state's key and action."""
-    chosen = dict(zip(keys.tolist(), actions.tolist(), strict=True))
-    return lambda batch, seats: [chosen.get(key, 0) for key in batch.keys[seats].tolist()]
+def by_state(listed: CourseMdp, actions: Ints) -> RunnerPolicy:
+    """Return the policy for one layout that takes `actions` [states]."""
+
+    def choose(batch: Batch, seats: Ints) -> list[int]:
+        places = zip(seats // batch.runners.shape[1], batch.keys[seats], strict=True)
+        states = (listed.state_of(batch, *place) for place in places)
+        return [0 if state == NONE else actions[state] for state in states]
+
+    return choose
 
 
 def batches_of(
@@ -82,7 +92,7 @@ def batches_of(
 
 
 def seating(runner_policies: int, runners: int, first_race: int, races: int) -> Ints:
-    """Return [races * runners]: drivers take seats in turn, and so share any odd ones evenly."""
+    """Return [races * runners]: policies take seats in turn, and so share any odd ones evenly."""
     return np.arange(first_race * runners, (first_race + races) * runners) % runner_policies
 
 
@@ -160,9 +170,10 @@ class Trace(NamedTuple):
 def trace(batch: Batch, runner_policy: RunnerPolicy, steps: int | None = None) -> Trace:
     """Play until each ends or loops, and then put the runners back on the start.
 
-    A driver with memory may leave a loop, so it plays for up to so many `steps` instead.
+    A policy with memory may leave a loop, so it plays for up to so many `steps` instead.
     """
     keys, taken = [marker := batch.keys], []
+    changes = {name: array.copy() for name, array in batch.changes.items()}
     lengths = np.zeros(len(marker), np.int64)
     for acted, actions in islice(play(batch, [runner_policy]), steps):
         keys.append(batch.keys)
@@ -172,4 +183,5 @@ def trace(batch: Batch, runner_policy: RunnerPolicy, steps: int | None = None) -
         acted &= (keys[-1] != marker) | (steps is not None)
         marker = keys[-1] if len(taken).bit_count() == 1 else marker
     batch.keys = keys[0]
+    fill(batch.changes, changes)
     return Trace(np.array(keys[:-1]), np.array(taken), lengths)

@@ -29,11 +29,13 @@ class ExploringStarts:
         self._earliest = np.full(count, np.inf)
         stages = len(batch.rules.checkpoints.latest)
         self._counts = np.zeros((stages, *batch.visits.shape[1:]), np.float32)
+        # How the cells had changed by each drawn state. Luck is left to go on.
+        self._cells = {k: array.copy() for k, array in batch.changes.items() if k != "random"}
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         names = ("exploring", "_steps", "_keys", "_earliest", "_counts")
-        return {name.lstrip("_"): getattr(self, name) for name in names}
+        return {name.lstrip("_"): getattr(self, name) for name in names} | self._cells
 
     def watch(self, random: np.random.Generator) -> Bools:
         """Note where a step has led. Return which episodes have now run for long enough."""
@@ -46,6 +48,8 @@ class ExploringStarts:
         clocks = random.exponential(self._counts[cells])
         drawn = going & (self.batch.visits_here() == 1) & (clocks < self._earliest)
         self._keys[drawn], self._earliest[drawn] = self.batch.keys[drawn], clocks[drawn]
+        for name, kept in self._cells.items():
+            kept[drawn] = self.batch.changes[name][drawn]
         self._steps += 1
         return going & self.exploring & (self._steps >= STEPS)
 
@@ -55,5 +59,7 @@ class ExploringStarts:
         back &= random.random(len(slots)) < AGAIN
         if back.any():
             self.batch.restart_at(slots[back], self._keys[slots[back]])
+            for name, kept in self._cells.items():
+                self.batch.changes[name][slots[back]] = kept[slots[back]]
         self.exploring[slots], self._steps[slots], self._earliest[slots] = back, 0, np.inf
         return slots[~back]

@@ -10,6 +10,8 @@ from parqour._util.arrays import Floats, Ints
 from parqour.envs.base import Slots
 from parqour.envs.layouts import DEFAULT_GRADING, Layouts
 from parqour.mdp.mdp import Mdp
+from parqour.worlds.course.blocks import UNKNOWN
+from parqour.worlds.course.bounds import best_known_mdp, bounding_mdp
 from parqour.worlds.course.encoding import CourseEncoding, CourseTransfer
 from parqour.worlds.course.env import CourseSlots
 from parqour.worlds.course.layouts.factory import Factory
@@ -59,13 +61,18 @@ class CourseKind(WorldKind):
     def _build_mdp(self, layout: int) -> Mdp:
         return course_mdp(self.factory, layout).mdp
 
+    def bounding_mdp(self, layout: int | None = None) -> Mdp:
+        if not self.factory.rules.changing:
+            return self.mdp(layout)
+        return bounding_mdp(Batch.of(self.factory, [layout or 0]), 0).mdp
+
     def labels(self, layout: int | None = None) -> StateLabels:
         factory = self.factory
-        mdp, keys = course_mdp(factory, layout or 0)
-        passed, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, keys)
+        listed = best_known_mdp(Batch.of(factory, [layout or 0]), 0)
+        passed, _, z, x, _ = unpack(factory.rules, factory.length, factory.width, listed.keys)
         cells, middle = np.stack([z, x], axis=1), factory.width // 2
         return StateLabels(
-            mdp,
+            listed.mdp,
             lambda s: f"(x={cells[s, 1] - middle}, z={cells[s, 0]})",
             cells,
             lambda: clear_run(factory).values[passed, z, x],
@@ -87,9 +94,15 @@ class CourseKind(WorldKind):
         return CourseSlots(self.world, count, **options)
 
     def coordinates(self, layout: int | None = None) -> dict[str, Ints]:
-        factory, keys = self.factory, course_mdp(self.factory, layout or 0).keys
-        passed, y, z, x, phase = unpack(factory.rules, factory.length, factory.width, keys)
-        return {"x": x - factory.width // 2, "y": y, "z": z, "phase": phase, "checkpoints": passed}
+        """`situation` numbers the ways that the cells which still matter have changed."""
+        factory, listed = self.factory, course_mdp(self.factory, layout or 0)
+        passed, y, z, x, phase = unpack(factory.rules, factory.length, factory.width, listed.keys)
+        place = {"x": x - factory.width // 2, "y": y, "z": z, "phase": phase, "checkpoints": passed}
+        if listed.situations is not None and factory.rules.changing:
+            place["situation"] = np.unique(listed.situations, axis=0, return_inverse=True)[
+                1
+            ].ravel()
+        return place
 
     def listing(self, layout: int | None = None) -> Listing:
         course, factory, layout = self.world, self.factory, layout or 0
@@ -99,8 +112,10 @@ class CourseKind(WorldKind):
         }
         by_column = {column: mark for mark, column in reversed(drawn.items())}
         # A column with no character of its own goes by its top block: steps by their height.
+        tops_as = {UNKNOWN: "?", "coin": "$", "crumbling": ":"}
         signs = [
-            by_column.get(c) or (str(len(c) - 1)[-1] if c[-1] == "step" else "o")
+            by_column.get(c)
+            or (str(len(c) - 1)[-1] if c[-1] == "step" else tops_as.get(c[-1], "o"))
             for c in factory.stock.columns
         ]
         marks, tops = np.array(signs)[scenery.ground], scenery.top_blocks()
@@ -121,6 +136,7 @@ class CourseKind(WorldKind):
                     names[top] if top else "a gap",
                     ("moves" if top in scenery.pieces["block"] else ""),
                     block.effect,
+                    f"becomes {block.becomes}" if block.becomes else "",
                     ENDS[block.ends],
                 ]
                 key[mark] = (
@@ -146,6 +162,8 @@ class CourseKind(WorldKind):
         for number, (mark, reward) in enumerate(sorted(course.checkpoint_cells.items()), start=1):
             rows.append((mark, f"{reward:+g}", "a checkpoint, once"))
             marks[factory.marks == number] = mark
+        if course.stumble:
+            rows.append(("stumble", "", f"a random action, with a chance of {course.stumble:g}"))
         which = f"layout {layout}, " if course.generated else ""
         summary = f"{which}{factory.width} wide and {factory.length} long; {self._objective()}"
         return Listing(summary, rows, marks, scenery.top_down())

@@ -1,6 +1,7 @@
 """One layout of a course as an MDP, made by trying every action with the engine's own step."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +13,50 @@ from parqour.mdp.terminations import RUNNING
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.rules.keys import from_key, move_to, to_key
-from parqour.worlds.course.rules.state import RUNNER, Layout, Rules
+from parqour.worlds.course.rules.state import NONE, RUNNER, Layout, Rules
 from parqour.worlds.course.rules.step import step
+from parqour.worlds.course.situations import (
+    Explored,
+    Onward,
+    Tracked,
+    explore,
+    tracking_all,
+    tracking_what_matters,
+)
 
 MAX_PAIRS = 50_000_000
 
 
-class CourseMdp(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class CourseMdp:
+    """An MDP, and what its states are in the engine's terms."""
+
     mdp: Mdp
-    keys: Ints  # int32 [states]: each state in the engine's terms; see `rules.keys`
+    keys: Ints  # [states]; see `rules.keys`
+    situations: Ints | None = None  # [states, numbers], where cells change; see `situations`
+    tracked: Tracked | None = None
+
+    @cached_property
+    def _order(self) -> tuple[Ints, Ints]:
+        return (order := self.keys.argsort()), self.keys[order].astype(np.int64)
+
+    def state_of(self, batch: Batch, slot: int, key: int) -> int:
+        """Return the state of a runner who is in `slot` with `key`, or NONE."""
+        order, keys = self._order
+        states = order[keys.searchsorted(key) : keys.searchsorted(key, "right")]
+        if self.tracked is not None and self.situations is not None:
+            now = self.tracked.situation_of(
+                batch.layouts.ground[slot], batch.layouts.dealt[slot], key
+            )
+            states = states[(self.situations[states] == now).all(axis=1)]
+        return int(states[0]) if len(states) else NONE
+
+    def put(self, batch: Batch, states: Ints) -> None:
+        """Put each slot of a batch of this layout, with one runner in each, into a state."""
+        batch.keys = self.keys[states]
+        if self.tracked is not None and self.situations is not None:
+            kinds, dealt = np.split(self.situations[states], [len(self.tracked.cells)], axis=1)
+            batch.layouts.ground[:, *self.tracked.cells.T], batch.layouts.dealt[:] = kinds, dealt
 
 
 def course_mdp(factory: Factory, layout: int) -> CourseMdp:
@@ -30,15 +66,61 @@ def course_mdp(factory: Factory, layout: int) -> CourseMdp:
 def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
     """Return the MDP of all that can follow for a slot's runners, each as if it were alone.
 
-    Its first states, which are its starts, are where those runners are now.
+    Its starts are where those runners are now. States that have the same future are merged.
     """
+    if not (batch.rules.changing or batch.rules.has_chance):
+        return _plain_mdp(batch, slot)
+    return explored_mdp(batch, slot, Onward())
+
+
+def unmerged_mdp(batch: Batch, slot: int, most: int) -> CourseMdp:
+    """As `slot_mdp`, but states that look different stay apart, as a policy may tell them apart."""
+    layout, starts = batch.layout(slot), starts_of(batch, slot)
+    tracked = tracking_all(layout)
+    return as_course_mdp(
+        batch, explore(batch.rules, layout, starts, tracked, Onward(), most=most), tracked
+    )
+
+
+def starts_of(batch: Batch, slot: int) -> Ints:
+    return batch.keys.reshape(batch.runners.shape)[slot]
+
+
+def explored_mdp(batch: Batch, slot: int, onward: Onward) -> CourseMdp:
+    search = batch.rules, batch.layout(slot), starts_of(batch, slot)
+    tracked = tracking_what_matters(*search, batch.factory.key_count, onward)
+    return as_course_mdp(batch, explore(*search, tracked, onward), tracked)
+
+
+def as_course_mdp(batch: Batch, found: Explored, tracked: Tracked | None) -> CourseMdp:
+    mdp = _mdp_of(batch.factory, found.outcomes, found.starts)
+    return CourseMdp(mdp, found.keys, found.situations, tracked)
+
+
+def _mdp_of(factory: Factory, outcomes: Outcomes, starts: Ints) -> Mdp:
+    pairs, actions = len(outcomes.first) - 1, len(factory.rules.actions)
+    return Mdp(
+        outcomes,
+        choices=np.full(pairs // actions, actions, np.int32),
+        starts=starts,
+        start_chances=np.full(len(starts), 1 / len(starts)),
+        gamma=factory.course.gamma,
+        max_steps=factory.time_limit,
+        has_goal=True,
+        breadth_first=len(outcomes.reward) == pairs,
+        reward_bound=_reward_bound(factory.rules),
+    )
+
+
+def _plain_mdp(batch: Batch, slot: int) -> CourseMdp:
+    """With one outcome for each action and a key for each state, no hash table is needed."""
     factory, rules = batch.factory, batch.rules
     actions = len(rules.actions)
     room = min(factory.key_count, MAX_PAIRS // actions)
     # Only the pages that get written take up memory.
     keys, state_of = np.empty(room, np.int32), np.zeros(factory.key_count, np.int32)
     found = [np.empty(room * actions, kind) for kind in (np.int32, float, np.int8, np.int8)]
-    starts = batch.keys.reshape(batch.runners.shape)[slot]
+    starts = starts_of(batch, slot)
     keys[: len(starts)] = starts
     tools = np.zeros(1, RUNNER), np.arange(actions)
     states = _explore(
@@ -58,17 +140,7 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
         np.ones(pairs),
         *(array[:pairs].copy() for array in found),
     )
-    mdp = Mdp(
-        outcomes,
-        choices=np.full(states, actions, np.int32),
-        starts=np.arange(len(starts), dtype=np.int32),
-        start_chances=np.full(len(starts), 1 / len(starts)),
-        gamma=factory.course.gamma,
-        max_steps=factory.time_limit,
-        has_goal=True,
-        breadth_first=True,
-        reward_bound=_reward_bound(rules),
-    )
+    mdp = _mdp_of(factory, outcomes, np.arange(len(starts), dtype=np.int32))
     return CourseMdp(mdp, keys[:states].copy())
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from math import ceil, log, prod
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +20,14 @@ from parqour.envs.policy import (
     NotExactError,
     Policy,
     PolicyOutput,
+    TooManyWaysError,
     asked_repeatedly,
     masked_policy,
 )
-from parqour.mdp.mdp import Mdp
-from parqour.mdp.routes import Script, StatePolicy
+from parqour.mdp.mdp import Mdp, TooManyStatesError
+from parqour.mdp.routes import Route, Script
+from parqour.mdp.terminations import RUNNING
+from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import (
     BYTES_AT_ONCE,
     RunnerPolicy,
@@ -37,13 +41,24 @@ from parqour.worlds.course.episodes import (
     results_of,
     trace,
 )
-from parqour.worlds.course.mdp import course_mdp, slot_mdp
+from parqour.worlds.course.mdp import course_mdp, slot_mdp, unmerged_mdp
+from parqour.worlds.course.pictures.details import cell_of
 from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.course.rules.state import NONE
 from parqour.worlds.course.schema import Course
 from parqour.worlds.play import Play
 
 if TYPE_CHECKING:
     from parqour.worlds.course.kind import CourseKind
+
+
+# For an exact value, a policy is asked about so many states over all the layouts, or else in each.
+MOST_ASKED, FEWEST_ASKED = 1_000_000, 1_000
+DRAWS_AND_REMEMBERS = "The policy is random and sees where it has been, so it has no exact value."
+REMEMBERS_BY_CHANCE = (
+    "The policy sees where it has been, and the course has chance, so it has no exact value."
+)
+TOO_MANY_TO_ASK = "The policy could meet too many states for an exact value."
 
 
 class CoursePlay(Play):
@@ -63,18 +78,20 @@ class CoursePlay(Play):
         return self.kind.slots(count, layouts=layouts, **named)
 
     def validation_scores(self, policy: Policy, options: EpisodeOptions, most: int) -> list[float]:
+        has_chance = self.kind.factory.rules.has_chance
+
         def scores(layouts: range) -> list[float]:
             runners = most // (10 if self.world.observation == "pixels" else 1)
-            batches = batches_of(
-                self.world, layouts[: max(1, runners // options.runners)], options.runners
-            )
+            count = max(1, runners // options.runners)
+            played = np.resize(layouts[:count], count).tolist() if has_chance else layouts[:count]
+            batches = batches_of(self.world, played, options.runners)
             results = joined([results_of(batch, [observing(policy)]) for batch in batches])
             return [float(results.returns.mean()), float(results.finished.mean())]
 
         seen = training_layouts(options.layout, options.train_layouts)
         unseen = VALIDATION if self.kind.layouts.vary(options.layout) else seen
         alike = not self.world.generated and options.runners == 1
-        figures = scores(unseen[:1] if alike else unseen)
+        figures = scores(unseen[:1] if alike and not has_chance else unseen)
         return figures + (scores(seen) if options.train_layouts else [np.nan] * 2)
 
     def tabulate(
@@ -86,17 +103,24 @@ class CoursePlay(Play):
         if isinstance(policy, Adapter) and policy.takes is None:
             ask(next(batches_of(self.world, layouts[:1])).observe(), None)
         ask = asked_repeatedly(ask, 1 if fixed else 2)
-        if isinstance(policy, Adapter) and policy.returns in ("probabilities", "logits"):
+        rules = self.kind.factory.rules
+        draws = isinstance(policy, Adapter) and policy.returns in ("probabilities", "logits")
+        if draws or rules.has_chance:
             if remembers:
-                raise NotExactError(DRAWS_AND_REMEMBERS)
-            yield from ((layout, *self._chances(ask, layout)) for layout in layouts)
+                raise (
+                    NotExactError(DRAWS_AND_REMEMBERS)
+                    if draws
+                    else TooManyWaysError(REMEMBERS_BY_CHANCE)
+                )
+            most = max(FEWEST_ASKED, MOST_ASKED // len(layouts))
+            yield from ((layout, *self._in_reach(ask, layout, most)) for layout in layouts)
             return
+        # One episode decides, and a policy that can tell merged states apart may seem to remember.
+        as_episode = remembers or rules.changing
+        tabulated: Any = _as_episode if as_episode else _tabulated
         for batch in batches_of(self.world, layouts):
-            steps = self._steps_that_count() if remembers else None
+            steps = self._steps_that_count() if as_episode else None
             played = trace(batch, observing(lambda views: ask(views, None)), steps)
-            tabulated: Callable[..., tuple[int, Mdp, Ints | Script]] = (
-                _as_episode if remembers else _tabulated
-            )
             yield from in_threads(partial(tabulated, batch, played), range(len(batch.numbers)))
 
     def _steps_that_count(self) -> int:
@@ -112,52 +136,78 @@ class CoursePlay(Play):
             policy.hint = " If it learned with the plane of visits, set the course's view.visits."
         return policy
 
-    def state_policy(self, policy: Policy | Floats, layout: int | None = None) -> StatePolicy:
-        if not (callable(policy) and self.world.view.visits):
-            return super().state_policy(policy, layout)
-        batch, runner_policy = (
-            Batch.of(self.kind.factory, [layout or 0]),
-            self.runner_policy(policy, layout or 0),
-        )
-        steps = play(batch, [runner_policy])
-        return lambda state: int(next(steps)[1][0])
+    def route(self, policy: Any, mdp: Mdp, start: int, layout: int | None = None) -> Route:
+        """It is a real episode, with the luck that the layout's number gives."""
+        batch = Batch.of(self.kind.factory, [layout or 0])
+        if not (self.world.view.visits or batch.rules.changing or batch.rules.has_chance):
+            return super().route(policy, mdp, start, layout)
+        listed, runner = best_known_mdp(batch, 0), batch.seats[0]
+        route = Route([start], [], [], RUNNING, [cell_of(runner, self.world)])
+        if isinstance(policy, np.ndarray) and policy.ndim == 1:
+            chosen = by_state(listed, policy)
+        else:
+            chosen = self.runner_policy(policy, layout or 0)
+        for _, actions in islice(play(batch, [chosen]), batch.factory.time_limit):
+            going = runner["termination"] == RUNNING
+            state = listed.state_of(batch, 0, batch.keys[0]) if going else NONE
+            route.states.append(route.states[-1] if state == NONE else state)
+            route.actions.append(int(actions[0]))
+            route.rewards.append(float(runner["reward"]))
+            route.cells.append(cell_of(runner, self.world))
+        return route._replace(termination=int(runner["termination"]))
 
-    def _chances(self, ask: MaskedPolicy, layout: int) -> tuple[Mdp, Floats]:
-        (mdp, keys), observe = (
-            course_mdp(self.kind.factory, layout),
-            observer_of(self.kind.factory, layout),
-        )
+    def _in_reach(self, ask: MaskedPolicy, layout: int, most: int) -> tuple[Mdp, Floats]:
+        """Return the chances of a policy's actions in all the states that it can reach."""
+        batch = Batch.of(factory := self.kind.factory, [layout])
+        if batch.rules.changing or batch.rules.has_chance:
+            try:
+                listed = unmerged_mdp(batch, 0, most)
+            except TooManyStatesError:
+                raise TooManyWaysError(TOO_MANY_TO_ASK) from None
+        else:
+            listed = slot_mdp(batch, 0)
+        mdp, observe = listed.mdp, observer_of(factory, layout, listed)
         chances, asked = np.zeros(mdp.available.shape), np.zeros(mdp.states, bool)
-        after, frontier = mdp.outcomes.next_state.reshape(chances.shape), mdp.starts
         size = max(1, BYTES_AT_ONCE // prod(self.kind.encoding.observations.space.shape or ()))
+        frontier, first = mdp.starts, mdp.outcomes.first
         while len(frontier):
             for states in np.array_split(frontier, -(-len(frontier) // size)):
-                chances[states], asked[states] = ask(observe(keys[states]), None), True
+                answers, asked[states] = ask(observe(states), None), True
+                chances[states] = (
+                    np.eye(mdp.actions)[answers.astype(int)] if answers.ndim == 1 else answers
+                )
             # One that rules nothing out goes everywhere, so the rest can be asked about at once.
-            possible = chances[frontier] > 0
-            reached = np.arange(mdp.states) if possible.all() else after[frontier][possible]
+            if (possible := chances[frontier] > 0).all() or self.world.stumble:
+                reached = np.arange(mdp.states)
+            else:
+                pairs = (frontier[:, None] * mdp.actions + np.arange(mdp.actions))[possible]
+                counts = first[pairs + 1] - first[pairs]
+                outcomes = np.arange(counts.sum()) + (first[pairs + 1] - counts.cumsum()).repeat(
+                    counts
+                )
+                reached = mdp.outcomes.next_state[outcomes]
             frontier = np.unique(reached[~asked[reached]])
         chances[~asked, 0] = 1
         return mdp, chances
 
     def runner_policy(self, policy: Policy | Floats, layout: int) -> RunnerPolicy:
-        """Return a driver for a function, or for a Q-table of this one layout."""
+        """Return the policy of a function, or for a Q-table of this one layout."""
         if isinstance(policy, Adapter):
             policy.reset()
         if callable(policy):
             return observing(policy)
-        mdp, keys = course_mdp(self.kind.factory, layout)
-        return by_state(keys, mdp.greedy(policy))
-
-
-DRAWS_AND_REMEMBERS = "The policy is random and sees where it has been, so it has no exact value."
+        listed = course_mdp(self.kind.factory, layout)
+        return by_state(listed, listed.mdp.greedy(policy))
 
 
 def _tabulated(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Ints]:
-    mdp, keys = slot_mdp(batch, slot)
-    return int(batch.numbers[slot]), mdp, played.policy(slot, keys)
+    listed = slot_mdp(batch, slot)
+    return int(batch.numbers[slot]), listed.mdp, played.policy(slot, listed.keys)
 
 
 def _as_episode(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Script]:
     actions = played.actions[: played.lengths[slot], slot]
-    return int(batch.numbers[slot]), slot_mdp(batch, slot).mdp, Script(actions)
+    try:
+        return int(batch.numbers[slot]), slot_mdp(batch, slot).mdp, Script(actions)
+    except TooManyStatesError:
+        raise TooManyWaysError(TOO_MANY_TO_ASK) from None

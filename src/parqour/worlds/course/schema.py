@@ -13,11 +13,14 @@ from parqour.worlds.course.blocks import (
     COMPASS,
     DEFAULT_BLOCKS,
     DEFAULT_COLUMNS,
+    EXTRA_BLOCKS,
     MAX_BLOCKS,
+    NEEDED_BY_SECTION,
     PART_BLOCKS,
+    UNKNOWN,
     Block,
 )
-from parqour.worlds.schema import ANY_CASE, Character, Model, Reward, Word, World
+from parqour.worlds.schema import ANY_CASE, Character, Model, Reward, Share, Word, World
 
 MAX_RUNNERS = 32
 # (east, up, south)
@@ -90,7 +93,25 @@ class Section(Model):
 
     @property
     def varies(self) -> bool:
-        return self.type != "drawn" or bool(self.settings.get("random"))
+        """Whether it differs from one layout to the next."""
+        drawn = any(not entry.get("hidden") for entry in self._entries("random"))
+        timed = any(str(one.get("lead")).lower() == "random" for one in self._entries("movers"))
+        return self.type != "drawn" or drawn or timed
+
+    @property
+    def type_name(self) -> str:
+        return self.type.replace("_", "-").replace(" ", "-")
+
+    @property
+    def extra_blocks(self) -> list[str]:
+        hides = any(entry.get("hidden") for entry in self._entries("random"))
+        return [UNKNOWN] if hides else NEEDED_BY_SECTION.get(self.type_name, [])
+
+    def _entries(self, key: str) -> list[dict[str, Any]]:
+        """The section's type checks these later, so here they may be anything."""
+        table = self.settings.get(key)
+        entries = table.values() if isinstance(table, dict) else ()
+        return [entry for entry in entries if isinstance(entry, dict)]
 
 
 class Course(World):
@@ -106,6 +127,7 @@ class Course(World):
     action: dict[Word, Action] = {}
     command_reward: Reward = -1.0
     fall_reward: Reward = -10.0
+    stumble: Share = 0.0  # The chance that an action is replaced by one that is drawn evenly.
     observation: Annotated[Literal["planes", "pixels"], ANY_CASE] = "planes"
     view: View = View()
     race: Race = Race()
@@ -127,6 +149,14 @@ class Course(World):
             )
             for name, block in blocks.items()
         }
+
+    @model_validator(mode="after")
+    def _add_extra_blocks(self) -> Self:
+        """They join the course's own, so that a stored course holds them."""
+        for name in dict.fromkeys(name for one in self.section for name in one.extra_blocks):
+            changes = self.blocks.get(name, Block()).model_dump(exclude_unset=True)
+            self.blocks[name] = EXTRA_BLOCKS[name].model_copy(update=changes)
+        return self
 
     @cached_property
     def all_blocks(self) -> dict[str, Block]:
@@ -175,6 +205,11 @@ class Course(World):
     def commands_of(self, action: str) -> tuple[str, ...]:
         return self.action.get(action, Action()).commands or DEFAULT_ACTIONS.get(action, ())
 
+    def numbers_in(self, other: "Course") -> list[int]:
+        """Return the number in `other` of each action here, by its commands, or else -1."""
+        numbers = {other.commands_of(name): index for index, name in enumerate(other.actions)}
+        return [numbers.get(self.commands_of(name), -1) for name in self.actions]
+
     def moves_of(self, action: str) -> tuple[tuple[int, int, int], ...]:
         return tuple(COMMANDS[command] for command in self.commands_of(action))
 
@@ -205,6 +240,12 @@ class Course(World):
         if not self.all_blocks["glass"].solid:
             raise InputError("blocks.glass: the walls round the course must stay solid.")
         used = {name for column in self.legend.values() for name in column}
+        used |= {block.becomes for block in self.blocks.values() if block.becomes}
+        used |= {name for section in self.section for name in section.extra_blocks}
+        for name, own in self.blocks.items():
+            if own.becomes and own.becomes not in self.all_blocks:
+                fault = unknown("block", own.becomes, self.all_blocks)
+                raise InputError(f"blocks.{name}.becomes: {fault}")
         used |= set(
             re.findall(r"[\w-]+", str([section.settings for section in self.section]).lower())
         )

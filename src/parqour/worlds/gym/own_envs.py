@@ -11,12 +11,11 @@ from uuid import uuid4
 
 import gymnasium
 from gymnasium import Env
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 from gymnasium.wrappers import TimeLimit
+from numpy import ndarray
 
 from parqour.errors import InputError
-from parqour.worlds.gym.repeating import attributes_of
 from parqour.worlds.gym.schema import OWN, GymWorld, layers_of
 from parqour.worlds.schema import validate
 
@@ -47,10 +46,9 @@ def register_again(env_id: str, given: EnvLike) -> None:
 
 def _register(env_id: str, make: Callable[[], Env], env: Env) -> None:
     plain = env.spec is not None and not env.spec.additional_wrappers
-    with make() as probe:  # A TimeLimit tells its limit only through a spec.
-        probe.unwrapped.spec = probe.unwrapped.spec or EnvSpec(env_id)
-        specs = [layer.spec for layer in layers_of(probe) if isinstance(layer, TimeLimit)]
-    limits = [spec.max_episode_steps for spec in specs if spec and spec.max_episode_steps]
+    # Only an env with a spec tells its limit in public. Without it, the wrapper still cuts it off.
+    wrappers = [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
+    limits = [limit for one in wrappers if (limit := getattr(one, "_max_episode_steps", None))]
     gymnasium.register(
         env_id,
         lambda **_: make(),
@@ -111,16 +109,29 @@ def _registered_keys(env: Env) -> dict[str, Any] | None:
         )
         keys = {"kind": "gym", "id": spec.id, "options": options, "max_steps": limit}
         with validate(GymWorld, keys).make() as fresh:
-            made, mine = attributes_of(fresh), attributes_of(env)
+            made, mine = _attributes(fresh), _attributes(env)
             for seed in (1, 2):  # Whatever changes in play says nothing of the rules.
                 fresh.reset(seed=seed)
                 fresh.step(seed - 1)
                 made = {
                     key: value
-                    for key, value in attributes_of(fresh).items()
+                    for key, value in _attributes(fresh).items()
                     if made.get(key) == value
                 }
             wrappers = [[type(layer) for layer in layers_of(one)] for one in (fresh, env)]
         if wrappers[0] == wrappers[1] and all(mine.get(key) == made[key] for key in made):
             return keys
     return None
+
+
+def _attributes(env: Env) -> dict[str, str]:
+    rules = {
+        key: value
+        for key, value in vars(env.unwrapped).items()
+        if isinstance(value, int | float | str | dict | list | tuple | ndarray)
+        and key != "render_mode"
+    }
+    return {
+        key: repr(value.tolist() if isinstance(value, ndarray) else value)
+        for key, value in rules.items()
+    }

@@ -3,13 +3,12 @@
 import numpy as np
 from gymnasium import Env
 from gymnasium.utils.env_checker import data_equivalence
-from numpy import ndarray
 
 from parqour.envs.spaces import mask_in, random_action
 from parqour.errors import InputError
 from parqour.worlds.gym.schema import GymWorld, for_each_env
 
-STEPS, RESETS = 200, 30
+STEPS = 200
 
 
 @for_each_env
@@ -18,11 +17,8 @@ def follows_its_seed(world: GymWorld) -> bool:
     with world.make() as env, world.make() as other:
         tables = [getattr(one.unwrapped, "P", None) for one in (env, other)]
         first, again, theirs = (_trace(world, one) for one in (env, env, other))
-        if repeats := data_equivalence(first, again, exact=True):
-            alike = data_equivalence(first, theirs, exact=True)
-        else:  # Its episodes tell nothing, so compare what each copy keeps from one to the next.
-            mine, others = _constants(world, env), _constants(world, other)
-            alike = all(others.get(key, value) == value for key, value in mine.items())
+    repeats = data_equivalence(first, again, exact=True)
+    alike = not repeats or data_equivalence(first, theirs, exact=True)
     if all(isinstance(table, dict) for table in tables):
         alike &= repr(tables[0]) == repr(tables[1])
     if not alike:
@@ -32,15 +28,6 @@ def follows_its_seed(world: GymWorld) -> bool:
             "map or a seed with --set options.NAME=VALUE."
         )
     return repeats
-
-
-def _constants(world: GymWorld, env: Env) -> dict[str, str]:
-    """Return the attributes that no reset changes."""
-    constants = attributes_of(env)
-    for seed in range(RESETS):
-        env.reset(seed=seed)
-        constants = dict(constants.items() & attributes_of(env).items())
-    return constants
 
 
 def _trace(world: GymWorld, env: Env) -> list[object]:
@@ -54,16 +41,3 @@ def _trace(world: GymWorld, env: Env) -> list[object]:
         seen += [np.array(interface.observations.as_array(observation)), float(reward)]
         done = terminated or truncated
     return seen
-
-
-def attributes_of(env: Env) -> dict[str, str]:
-    rules = {
-        key: value
-        for key, value in vars(env.unwrapped).items()
-        if isinstance(value, int | float | str | dict | list | tuple | ndarray)
-        and key != "render_mode"
-    }
-    return {
-        key: repr(value.tolist() if isinstance(value, ndarray) else value)
-        for key, value in rules.items()
-    }

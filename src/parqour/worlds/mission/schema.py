@@ -49,11 +49,6 @@ class Mission(World):
 def generated_keys(function: Generator) -> dict[str, Any]:
     """Return the keys of the world whose layouts are a function's missions, by seed."""
     keys = {"kind": "mission", "xml": _xml_of(function, 0), "generator": uuid4().hex[:12]}
-    if _xml_of(function, 0) != keys["xml"]:
-        raise InputError(
-            "this function gives another mission each time for the same seed. Draw from the seed, "
-            "as in random.Random(seed)."
-        )
     GENERATORS[keys["generator"]] = function
     return keys | {"name": getattr(function, "__name__", "missions").strip("<>")}
 

@@ -20,6 +20,9 @@ class RandomColumn(Model):
     # What shares one draw. A group is cells of this character that touch.
     per: Annotated[Literal["cell", "group", "section"], ANY_CASE] = "cell"
     deal: bool = False  # The weights are then counts, and every hand of so many has them exactly.
+    hidden: bool = (
+        False  # Whether it is drawn in each episode, as a runner first tries to enter it.
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -42,18 +45,29 @@ class RandomColumn(Model):
         draws, hand = int(draw_of.max()) + 1, int(sum(weights))
         if not self.deal:
             return rng.weighted(weights, draws)[:, draw_of]
-        if draws % hand:
+        cards = np.repeat(np.arange(len(weights)), np.array(weights, int))
+        return cards[rng.shuffled(draws // hand, hand)].reshape(-1, draws)[:, draw_of]
+
+    def hands_of(self, where: Bools) -> Ints:
+        """Return [cells]: the hand that each cell of `where` is drawn from."""
+        draw_of = self._draws_of(where)
+        return draw_of // int(sum(self.columns.values())) if self.deal else 0 * draw_of
+
+    def _draws_of(self, where: Bools) -> Ints:
+        """Return each cell's draw, numbered in reading order."""
+        cells = np.arange(np.count_nonzero(where))
+        draw_of = groups_of(where) if self.per == "group" else cells * (self.per == "cell")
+        draws, hand = int(draw_of.max()) + 1, int(sum(self.columns.values()))
+        if self.deal and draws % hand:
             raise InputError(
                 f"the counts add up to {hand}, but the map has {draws} of this {self.per}. "
                 f"Draw {hand} or a multiple of it, or change the counts."
             )
-        cards = np.repeat(np.arange(len(weights)), np.array(weights, int))
-        return cards[rng.shuffled(draws // hand, hand)].reshape(-1, draws)[:, draw_of]
+        return draw_of
 
-    def _draws_of(self, where: Bools) -> Ints:
-        """Return each cell's draw, numbered in reading order."""
-        if self.per == "group":
-            from scipy.ndimage import label
 
-            return label(where)[0][where] - 1
-        return np.arange(np.count_nonzero(where)) * (self.per == "cell")
+def groups_of(where: Bools) -> Ints:
+    """Return [cells]: a number, in reading order, for each group of cells that touch."""
+    from scipy.ndimage import label
+
+    return label(where)[0][where] - 1

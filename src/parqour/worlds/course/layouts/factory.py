@@ -3,7 +3,7 @@
 The route need not fit in `max_steps`: a time limit changes no layout.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,9 +15,10 @@ from parqour._util.threads import in_parts
 from parqour.envs.layouts import VALIDATION
 from parqour.errors import InputError, blame
 from parqour.mdp.terminations import GOAL
-from parqour.worlds.course.layouts.canvas import Canvas, Stock
-from parqour.worlds.course.layouts.limits import MAX_COLUMNS, MAX_KEYS, check_size
+from parqour.worlds.course.layouts.canvas import Canvas, Hidden, Stock
+from parqour.worlds.course.layouts.limits import MAX_KEYS, check_size
 from parqour.worlds.course.layouts.packing import compile_actions, compile_rules
+from parqour.worlds.course.layouts.ranges import Range, RangedSection
 from parqour.worlds.course.layouts.registry import type_of
 from parqour.worlds.course.layouts.search import (
     FINISHED,
@@ -27,11 +28,12 @@ from parqour.worlds.course.layouts.search import (
     SOUTHMOST,
     search_each,
 )
+from parqour.worlds.course.rules.chance import scripted
 from parqour.worlds.course.rules.checkpoints import compile_checkpoints
 from parqour.worlds.course.rules.keys import key_count
 from parqour.worlds.course.rules.placing import standing_level
 from parqour.worlds.course.rules.primitives import OUT
-from parqour.worlds.course.rules.state import NONE, PIECE, RUNNER, VISIT, Layout, Rules
+from parqour.worlds.course.rules.state import DRAW, NONE, PIECE, RUNNER, VISIT, Layout, Rules
 from parqour.worlds.course.rules.voxels import index_pieces
 from parqour.worlds.course.schema import DEFAULT_ACTIONS, Course, Draft
 from parqour.worlds.maps import read_map
@@ -69,6 +71,7 @@ class Factory:
             with blame(self._name(index)):
                 self.settings.append(type_of(section).settings(section))
         self.width = course.width or self._drawn_width() or DEFAULT_WIDTH
+        self._ranged: dict[int, RangedSection] = {}
 
         plans = self._paint(np.zeros(1, np.int64), np.zeros((1, len(course.section)), np.int64))
         self.last_rows = np.cumsum([plan.ground.shape[1] for plan in plans]) - 1
@@ -85,8 +88,6 @@ class Factory:
         checkpoints = compile_checkpoints(course, self.last_rows.tolist(), start[1], self.marks)
         self.rules = compile_rules(plans, checkpoints, start)
         self.key_count = key_count(self.rules, self.length, self.width)
-        if len(self.stock.columns) > MAX_COLUMNS:
-            raise InputError(f"it has over {MAX_COLUMNS:,} kinds of column, which is the limit.")
         if self.key_count > MAX_KEYS:
             raise InputError(
                 f"cells x levels x checkpoints x the movers' period come to {self.key_count:,}; "
@@ -145,6 +146,8 @@ class Factory:
         course, rules = self.course, self.rules
         if self.draws_goal or rules.glides or self.marks.any() or rules.start_z or not self._pieces:
             return 0
+        if rules.changing:
+            return 0
         own = max(sum(max(0, move[2]) for move in course.moves_of(n)) for n in course.actions)
         return int(max(own, np.diff(rules.tracks["dz"]).max()) + rules.belts)
 
@@ -156,10 +159,14 @@ class Factory:
             np.full(shape, NONE, np.int32),
             np.zeros((slots, self._visits), VISIT),
             np.zeros((slots, self.rules.cover_rows.max() + self.width), np.uint8),
+            np.zeros(shape if self.rules.changing else (slots, 0, 0), bool),
+            np.zeros((slots, len(self.rules.changes.options)), np.uint16),
+            np.zeros((slots, 1), np.uint64),
+            np.zeros((slots, 0), DRAW),
         )
 
     def _spare_layout(self) -> Layout:
-        return Layout(*(array[0] for array in self.empty_layouts(1)))
+        return scripted(Layout(*(array[0] for array in self.empty_layouts(1))), wild=True)
 
     def _name(self, section: int) -> str:
         return f"section {section + 1} ({self.course.section[section].type})"
@@ -174,14 +181,26 @@ class Factory:
 
     def _paint(self, numbers: np.ndarray, attempts: np.ndarray) -> list[Canvas]:
         plans, length = [], 0
-        for index, section in enumerate(self.course.section):
-            plan = Canvas(self.stock, len(numbers), self.width)
-            rng = Rng(numbers, index, attempts[:, index])
+        for index in range(len(self.settings)):
             with blame(self._name(index)):
-                type_of(section).paint(plan, rng, **self.settings[index])
+                plan = self._paint_section(index, numbers, attempts[:, index])
             check_size(length := length + plan.ground.shape[1], self.width)
             plans.append(plan)
         return plans
+
+    def _paint_section(self, index: int, numbers: np.ndarray, attempts: np.ndarray) -> Canvas:
+        def paint(which: Any, settings: Mapping[str, Any]) -> Canvas:
+            plan = Canvas(self.stock, len(numbers[which]), self.width, index)
+            rng = Rng(numbers[which], index, attempts[which])
+            type_of(self.course.section[index]).paint(plan, rng, **settings)
+            return plan
+
+        settings = self.settings[index]
+        if not any(isinstance(value, Range) for value in settings.values()):
+            return paint(slice(None), settings)
+        if index not in self._ranged:
+            self._ranged[index] = RangedSection(settings, paint)
+        return self._ranged[index].painted(Rng(numbers, index, attempts, 1), paint)
 
     def _assemble(self, numbers: np.ndarray, plans: list[Canvas]) -> Blueprints:
         ground = np.concatenate([plan.ground for plan in plans], axis=1)
@@ -207,6 +226,7 @@ class Factory:
             return finishes
         blocks = self.course.all_blocks
         plain = [bool(c) and (c[0] == "floor" or blocks[c[0]].is_plain) for c in columns]
+        plain = [one and not isinstance(c, Hidden) for one, c in zip(plain, columns, strict=True)]
         return np.where(plain, finishes, np.arange(len(columns)))
 
     def _check_finish(self, last: Canvas) -> None:
@@ -229,8 +249,11 @@ class Factory:
 
     def _check_start(self, sample: Blueprints) -> None:
         layout = self._spare_layout()._replace(ground=sample.ground[0], pieces=sample.pieces[0])
+        layout.pieces["height"] = 1  # Other layouts have those that this one lacks.
         index_pieces(self.rules, layout)
         x, z = self.rules.start_x, self.rules.start_z
+        if self.rules.changes.columns["options"][layout.ground[z, x]]:
+            raise InputError("the runner would start on a hidden cell. Draw an S on firm ground.")
         if standing_level(self.rules, int(layout.ground[z, x])) == OUT:
             raise InputError("the runner would start over a gap. Draw an S on firm ground.")
         if layout.first_visit[z, x] != NONE:

@@ -107,19 +107,24 @@ def spinners(
     hubs = np.zeros((length, plan.width), bool)
     hubs[z, x] = True
     plan.paint("#", slice(None), hubs)
-    lead, turn = rng.below(8 * radius * pace, len(x)), rng.below(2, len(x))
+    lead, turn = rng.below(spin_period(radius, pace), len(x)), rng.below(2, len(x))
     add_spinners(
         plan, "bar", radius, arms, pace, x=x, z=z, y=1, height=height, lead=lead, choice=turn
     )
+
+
+def spin_period(radius: int, pace: int) -> int:
+    return 8 * radius * pace
 
 
 def add_spinners(
     plan: Canvas, block: str, radius: int, arms: int, pace: int, lead: Any, **place: Any
 ) -> None:
     """Add bars whose tips take `pace` steps over a cell. `choice` is 1 for clockwise."""
-    period = 8 * radius * pace
+    period = spin_period(radius, pace)
     for reach in range(1, radius + 1):
         tracks = [ring(reach, period, clockwise) for clockwise in (False, True)]
+        plan.stock.reaches |= dict.fromkeys(map(plan.stock.track, tracks), reach)
         for arm in range(arms):
             plan.add_pieces(block, tracks, lead=lead + arm * period // arms, **place)
 

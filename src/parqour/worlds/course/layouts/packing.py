@@ -7,8 +7,8 @@ import numpy as np
 
 from parqour.errors import InputError
 from parqour.mdp.terminations import TERMINATIONS
-from parqour.worlds.course.blocks import COMPASS, Block
-from parqour.worlds.course.layouts.canvas import Canvas, Stock
+from parqour.worlds.course.blocks import COMPASS, UNKNOWN, Block
+from parqour.worlds.course.layouts.canvas import Canvas, Hand, Hidden, Stock
 from parqour.worlds.course.layouts.limits import MAX_HEIGHT, MAX_PERIOD
 from parqour.worlds.course.rules.state import (
     ABOVE,
@@ -16,11 +16,16 @@ from parqour.worlds.course.rules.state import (
     AIR,
     BLOCK,
     BUMP,
+    COLUMN,
     COMMAND,
     CONTACT,
     NONE,
+    PER_CELL,
+    PER_GROUP,
+    PER_SECTION,
     SHAPE,
     WAYPOINT,
+    Changes,
     Checkpoints,
     Rules,
 )
@@ -28,6 +33,7 @@ from parqour.worlds.course.schema import Course
 
 MOST_SHAPES = 24  # Each takes a table in the view. Any more count as SEVERAL.
 _TOUCH = {"contact": CONTACT, "bump": BUMP, "above": ABOVE}
+_PER = {"cell": PER_CELL, "group": PER_GROUP, "section": PER_SECTION}
 
 
 def compile_rules(
@@ -38,10 +44,14 @@ def compile_rules(
     for column, number in stock.columns.items():
         palette[number, : len(column)] = [stock.block(name) for name in column]
     used = [course.all_blocks[name] for name in stock.used_blocks]
-    tracks = _compile_tracks(stock)
+    tracks, changes, count = _compile_tracks(stock), _compile_changes(stock), len(course.actions)
+    blocks = np.array([*map(_compile_block, course.all_blocks.values())], BLOCK)
+    if len(changes.options):
+        blocks["unknown"][stock.block(UNKNOWN)] = True
+    stumbles = [1 - course.stumble] + [course.stumble / count] * count if course.stumble else []
     return Rules(
         palette,
-        np.array([*map(_compile_block, course.all_blocks.values())], BLOCK),
+        blocks,
         *compile_actions(course, course.actions),
         checkpoints,
         tracks,
@@ -53,8 +63,36 @@ def compile_rules(
         float(course.command_reward),
         float(course.fall_reward),
         *start,
+        changes,
+        np.array(stumbles, float),
         belts=any(block.belt for block in used),
         glides=any(block.slippery or block.bounce for block in used),
+        changing=bool(changes.columns["changes"].any()),
+        has_chance=bool(course.stumble or len(changes.options)),
+    )
+
+
+def _compile_changes(stock: Stock) -> Changes:
+    worn = np.array(
+        [[stock.columns[stock.worn(one, y)] for y in range(stock.height)] for one in stock.columns],
+        np.uint16,
+    )
+    columns, options, weights, forms = [], list[int](), list[float](), list[int]()
+    for column, kind in stock.columns.items():
+        hand = column.hand if isinstance(column, Hidden) else Hand((), (), (), "cell", False)
+        own = list(hand.options or [kind])
+        for form in own:  # The list grows as it is read.
+            own += sorted(set(worn[form].tolist()).difference(own))
+        sharing = own != [kind], hand.deal, _PER[hand.per]
+        columns.append((*sharing, len(options), len(hand.options), len(forms), len(own)))
+        options, weights, forms = [*options, *hand.options], [*weights, *hand.weights], forms + own
+    return Changes(
+        np.array(columns, COLUMN),
+        worn,
+        np.array(options, np.uint16),
+        np.array(weights, float),
+        np.array(forms, np.uint16),
+        np.ones(max(column[-1] for column in columns)),
     )
 
 
@@ -70,7 +108,8 @@ def compile_actions(course: Course, names: Sequence[str]) -> tuple[np.ndarray, n
 
 def _compile_block(block: Block) -> tuple[float, ...]:
     rule = (block.reward, TERMINATIONS[block.ends], block.solid, _TOUCH[block.touch])
-    return *rule, *(COMPASS[block.belt] if block.belt else (0, 0)), block.slippery, block.bounce
+    part = (*(COMPASS[block.belt] if block.belt else (0, 0)), block.slippery, block.bounce)
+    return *rule, *part, block.becomes is not None, False
 
 
 def _compile_tracks(stock: Stock) -> np.ndarray:

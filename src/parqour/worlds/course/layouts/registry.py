@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 from pydantic import Field, create_model
 
 from parqour.errors import InputError, unknown
+from parqour.worlds.course.layouts.ranges import Range
 from parqour.worlds.course.schema import Course, Section
 from parqour.worlds.schema import ANY_CASE, MISPLACED, Model, Reward, user_keys, validate
 
@@ -33,9 +34,21 @@ class SectionType:
         for key in section.settings:
             if key in user_keys(Course) and key not in self.keys.model_fields:
                 raise InputError(f"{key}: {MISPLACED}")
-        settings = dict(validate(self.keys, section.settings))
-        del settings["checkpoint"]
-        return settings
+        ranged = {key: ends for key, ends in section.settings.items() if self._is_range(key, ends)}
+        low, high = (
+            dict(validate(self.keys, section.settings | {k: v[end] for k, v in ranged.items()}))
+            for end in (0, 1)
+        )
+        for key in ranged:
+            if low[key] > high[key]:
+                raise InputError(f"{key}: a range begins with its lower end. Swap the two.")
+        del low["checkpoint"]
+        return low | {key: Range(low[key], high[key]) for key in ranged}
+
+    def _is_range(self, key: str, value: object) -> bool:
+        field = self.keys.model_fields.get(key)
+        is_pair = isinstance(value, list | tuple) and len(value) == 2
+        return is_pair and field is not None and field.annotation in (int, float)
 
 
 SECTION_TYPES: dict[str, SectionType] = {}
@@ -56,7 +69,6 @@ def section_type(paint: Painter) -> Painter:
 
 
 def type_of(section: Section) -> SectionType:
-    name = section.type.replace("_", "-").replace(" ", "-")
-    if name not in SECTION_TYPES:
+    if (name := section.type_name) not in SECTION_TYPES:
         raise InputError(unknown("type", section.type, SECTION_TYPES))
     return SECTION_TYPES[name]

@@ -4,6 +4,8 @@ import numpy as np
 
 from parqour._util.compiled import Record, inlined, kernel
 from parqour.mdp.terminations import GOAL, RUNNING
+from parqour.worlds.course.rules.chance import next_script
+from parqour.worlds.course.rules.changing import index_changes, may_change, reveal
 from parqour.worlds.course.rules.keys import move_to, to_key
 from parqour.worlds.course.rules.primitives import BODY, obstacles
 from parqour.worlds.course.rules.state import NONE, Layout, Rules
@@ -42,51 +44,63 @@ def search_each(
 
     Once every state in `stride` rows has been reached, those before them can lead nowhere new, and
     so the search gives up early. A stride of 0 turns that off.
+
+    `spare` has a wild script, so a cell that can change counts as open if it ever can be.
     """
     runner = runners[0]
     for index in range(len(ground)):
-        layout = Layout(ground[index], pieces[index], spare.first_visit, spare.visits, spare.cover)
+        layout = _laid(spare, ground[index], pieces[index])
         index_pieces(rules, layout)
+        index_changes(rules, layout)
         reset(rules, layout, runners)
         tops[:], rows = NONE, furthest[index]
         rows[NORTHMOST] = rows[SOUTHMOST] = runner.z
-        phase, used, nearest = 0, 0, len(tops)
+        phase, used, nearest, source, action = 0, 0, len(tops), 0, order
         while runner.termination != GOAL:
             key = to_key(rules, layout, phase, runner)
             if runner.termination == RUNNING and seen[key] != index + 1:
                 seen[key], node, away = index + 1, nodes[used], abs(runner.z - finish_row)
                 place = key // rules.period
-                away, seen_place[place] = (
-                    away + REVISIT * (seen_place[place] == index + 1),
-                    index + 1,
-                )
+                away += REVISIT * (seen_place[place] == index + 1)
+                seen_place[place] = index + 1
                 node.x, node.y, node.z = runner.x, runner.y, runner.z
                 node.checkpoints, node.phase, node.tried = runner.checkpoints, phase, 0
-                node.next, tops[away], nearest, used = (
-                    tops[away],
-                    used,
-                    min(nearest, away),
-                    used + 1,
-                )
+                node.next, tops[away] = tops[away], used
+                nearest, used = min(nearest, away), used + 1
                 rows[NORTHMOST] = min(rows[NORTHMOST], runner.z)
                 rows[SOUTHMOST] = max(rows[SOUTHMOST], runner.z)
-            while nearest < len(tops) and tops[nearest] == NONE:
-                nearest += 1
-                done = finish_row - nearest + REVISIT + 1  # No work is left from this row on.
-                if _has_no_checkpoint(rules, done + stride, rows[SOUTHMOST]) and _is_full(
-                    rules, layout, seen, index + 1, done, stride, runner
-                ):
-                    nearest = len(tops)
-            if nearest == len(tops):
-                break
-            node = nodes[tops[nearest]]
-            action, node.tried = order[node.tried :], node.tried + 1
-            if node.tried == len(order):
-                tops[nearest] = node.next
+            if not (
+                rules.changing and next_script(layout)
+            ):  # The last action has no more outcomes.
+                while nearest < len(tops) and tops[nearest] == NONE:
+                    nearest += 1
+                    done = finish_row - nearest + REVISIT + 1  # No work is left from this row on.
+                    if _has_no_checkpoint(rules, done + stride, rows[SOUTHMOST]) and _is_full(
+                        rules, layout, seen, index + 1, done, stride, runner
+                    ):
+                        nearest = len(tops)
+                if nearest == len(tops):
+                    break
+                source = tops[nearest]
+                node = nodes[source]
+                action, node.tried = order[node.tried :], node.tried + 1
+                if node.tried == len(order):
+                    tops[nearest] = node.next
+            node = nodes[source]
             move_to(runner, node.x, node.y, node.z, node.checkpoints)
+            if may_change(rules, layout, runner.x, runner.z):
+                reveal(rules, layout, runner.x, runner.z)
             phase = step(rules, layout, int(node.phase), runners, action, 1, runners[:0])
         if runner.termination == GOAL:
             rows[NORTHMOST] = rows[SOUTHMOST] = FINISHED
+            next_script(layout)
+            layout.script[0].replayed = 0
+
+
+@inlined
+def _laid(spare: Layout, ground: np.ndarray, pieces: np.ndarray) -> Layout:
+    tracked = spare.first_visit, spare.visits, spare.cover
+    return Layout(ground, pieces, *tracked, spare.mutable, spare.dealt, spare.random, spare.script)
 
 
 @inlined

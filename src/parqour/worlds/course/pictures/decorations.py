@@ -1,9 +1,9 @@
-"""A course's decorations: the arch over its finish, a belt's arrows and a pad's rings."""
+"""A course's decorations: the arch over its finish, coins, bars, and what is painted on blocks."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parqour.render.faces import Faces, boxes, faces, joined, rgba
+from parqour.render.faces import CUBE, GLOWING, Faces, boxes, faces, joined, rgba
 from parqour.worlds.course.blocks import COMPASS
 
 # Shapes are [quads, 4, 2]: how far along and across from the middle of a block's top.
@@ -14,6 +14,31 @@ _GLINTS = np.array([_STREAK, 0.6 * _STREAK]) + np.array([[(0.14, -0.02)], [(-0.0
 _RIM = np.stack([f(np.arange(12) * np.pi / 6) for f in (np.cos, np.sin)], axis=1)
 _DISC = np.array([[(0, 0), *np.roll(_RIM, -first, axis=0)[:3]] for first in range(0, 12, 2)])
 _DIAMOND = np.array([_RIM[::3]])
+
+
+def _strokes(*lines: tuple[float, float, float, float], width: float) -> np.ndarray:
+    """Return a thin quad along each line, which is two points."""
+    ends = np.reshape(lines, (-1, 2, 2))
+    along = ends[:, 1] - ends[:, 0]
+    along *= width / 2 / np.hypot(*along.T)[:, None]
+    across = along[:, ::-1] * (1, -1)
+    first, last = ends[:, 0] - along, ends[:, 1] + along
+    return np.stack([first - across, last - across, last + across, first + across], axis=1)
+
+
+# It reads the right way up to a runner who faces south.
+_QUESTION = _strokes(
+    (0.14, 0.18, 0.14, 0.29),
+    (0.14, 0.29, -0.14, 0.29),
+    (-0.14, 0.29, -0.14, 0.06),
+    (-0.14, 0.06, 0, 0.06),
+    (0, 0.06, 0, -0.08),
+    (0, -0.28, 0, -0.29),
+    width=0.11,
+)
+_CRACKS = _strokes(
+    (-0.42, -0.25, -0.05, 0), (-0.05, 0, 0.4, -0.15), (-0.05, 0, 0.1, 0.42), width=0.035
+)
 LAYER = 0.012  # Each coat of paint lies so far above the last.
 
 
@@ -28,12 +53,33 @@ def part_markings(tops: np.ndarray, blocks: np.ndarray, time: float) -> Faces:
     return joined(
         [
             _painted(tops[blocks["slippery"]], _GLINTS, "#ffffff", 1),
+            _painted(tops[blocks["unknown"]], _QUESTION, "#23233a", 1),
+            _painted(tops[blocks["changes"]], _CRACKS, "#6b4a2b", 1),
             _painted(tops[pads], 0.45 * _DISC, "#ffffff", 1),
             _painted(tops[pads], 0.33 * _DISC, "#c43fe0", 2),
             _painted(tops[pads], pulse * _DISC, "#ffe14d", 3),
             _painted(tops[belts], arrow, "#ffd93d", 4, ways[belts]),
         ]
     )
+
+
+def discs(cells: np.ndarray, colours: np.ndarray) -> Faces:
+    """Return a coin in each of `cells` [coins, 3], tilted so that it also shows from above."""
+    across, up = 0.36 * _DISC.transpose(2, 0, 1)
+    disc = np.stack([0.9 * across - 0.2 * up, 0.75 * up, 0.4 * across + 0.55 * up], axis=-1)
+    corners = cells[:, None, None] + 0.5 + np.concatenate([disc, disc[:, ::-1]])
+    return faces(corners, colours[:, None], GLOWING)
+
+
+def beams(hubs: np.ndarray, ways: np.ndarray, heights: np.ndarray, colours: np.ndarray) -> Faces:
+    """Return a box from each of `hubs` [beams, 3] out over `ways` [beams, 2] of east and south."""
+    lengths = np.hypot(*ways.T)[:, None, None]
+    east, south = ways.T[..., None, None] / lengths
+    along, up, across = CUBE.transpose(2, 0, 1)
+    along, across = along * (lengths + 0.4), 0.7 * (across - 0.5)
+    up = 0.1 + up * (heights[:, None, None] - 0.2)
+    offsets = np.stack([along * east - across * south, up, along * south + across * east], axis=-1)
+    return faces(hubs[:, None, None] + offsets, colours[:, None])
 
 
 def checkpoint_markings(tops: np.ndarray, colour: str) -> Faces:

@@ -13,11 +13,11 @@ from parqour.envs.policy import (
 )
 from parqour.mdp.routes import Route
 from parqour.render.video import Video
+from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import (
     by_state,
 )
-from parqour.worlds.course.mdp import course_mdp
-from parqour.worlds.course.pictures.details import details_of
+from parqour.worlds.course.pictures.details import cell_of, details_of
 from parqour.worlds.course.pictures.scenery import Scenery
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.schema import Course
@@ -39,14 +39,14 @@ class CoursePictures(Pictures):
         return details_of(Scenery(Batch.of(self.kind.factory, [layout or 0]), 0))
 
     def route_cells(self, labels: StateLabels, layout: int | None, route: Route) -> Ints | None:
+        if route.cells is not None:
+            return np.array([(*route.cells[0][:2], Move.WALKED), *route.cells[1:]])
         batch = Batch.of(self.kind.factory, [layout or 0])
         runner = batch.seats[0]
         cells = [(runner["z"], runner["x"], Move.WALKED)]
         for action in route.actions:
             batch.step(action)
-            jumps = any(up for _, up, _ in self.world.moves_of(self.world.actions[action]))
-            flew = Move.JUMPED if jumps or runner["throws"] else Move.WALKED
-            cells.append((runner["z"], runner["x"], Move.RETURNED if runner["falls"] else flew))
+            cells.append(cell_of(runner, self.world))
         return np.array(cells)
 
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Solver, shot: Shot) -> Video:
@@ -56,8 +56,8 @@ class CoursePictures(Pictures):
         runner_policies = {
             name: self.kind.play.runner_policy(policy, layout) for name, policy in policies.items()
         }
-        mdp, keys = course_mdp(self.kind.factory, layout)
-        ghost = by_state(keys, optimal(mdp))
+        listed = best_known_mdp(Batch.of(self.kind.factory, [layout]), 0)
+        ghost = by_state(listed, optimal(listed.mdp))
         return solo_video(self.world, layout, runner_policies, ghost, shot.camera, shot.size)
 
     def idle_frames(self, shot: Shot) -> Video:

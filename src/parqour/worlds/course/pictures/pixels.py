@@ -45,7 +45,9 @@ class PixelBatch(Batch):
         if slot not in self._sceneries or self._sceneries[slot][0] != self.numbers[slot]:
             self._sceneries[slot] = self.numbers[slot], Scenery(self, slot, from_north=True)
         me, *rivals = poses_in(self, seat)
-        faces = self._sceneries[slot][1].faces(self.phases[slot], me.z)
+        faces = (
+            self._sceneries[slot][1].show(self.layouts.ground[slot]).faces(self.phases[slot], me.z)
+        )
         faces = joined([faces, *map(figure, rivals)]) if rivals else faces
         camera = facing((me.x, me.y + 1.62, me.z - 0.4), 0, PITCH, DEGREES)
         return renderer.draw(faces, camera, camera.eye)

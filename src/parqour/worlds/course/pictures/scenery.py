@@ -1,15 +1,19 @@
 """One layout of a course as faces."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from parqour._util.arrays import Floats, Ints
 from parqour.mdp.terminations import FAIL, GOAL
 from parqour.render.faces import BLOCK, CUBE, GLOWING, Faces, boxes, exposed, faces, joined, rgba
+from parqour.worlds.course.blocks import BASIC_BLOCKS
 from parqour.worlds.course.pictures.decorations import (
     approach,
     arch,
+    beams,
     checkpoint_markings,
+    discs,
     part_markings,
 )
 from parqour.worlds.course.rules.batch import Batch
@@ -20,6 +24,7 @@ from parqour.worlds.course.rules.state import AIR, GLASS, NONE
 # Each section's floor has a tint of its own.
 TINTS = np.array([(1.08, 0.96, 1.08), (0.94, 1.07, 1.04), (1.08, 1.06, 0.9), (0.96, 1.02, 1.16)])
 CHECKPOINT, BASE, VOID = "#27d17f", "#c9b8f5", "#3d3d5c"
+BAR = "#1f7ae0"  # Observations keep the block's own colour, which is close to the runner's.
 TOP = (0.5, 1, 0.5)
 DOWN, SOUTH = 1, 4  # Sides of CUBE.
 STRETCH = 64  # Still faces are made for this many rows at a time, and as many to either side.
@@ -33,21 +38,32 @@ class Still(NamedTuple):
 
 class Scenery:
     def __init__(self, batch: Batch, slot: int, from_north: bool = False) -> None:
-        """`from_north` leaves out what a camera on the course cannot see as it faces south."""
+        """`from_north` is for observations. It leaves out what they cannot see, facing south."""
         self.factory, self.rules, self._from_north = batch.factory, batch.rules, from_north
         layout, blocks = batch.layout(slot), batch.factory.course.all_blocks
-        self.ground, self.pieces = layout.ground.copy(), layout.pieces.copy()
+        self.ground, self.pieces = layout.ground.copy(), layout.pieces[layout.pieces["height"] > 0]
         self.colours = np.array([*(rgba(b.colour, b.opacity) for b in blocks.values()), rgba(BASE)])
         self.styles = np.append(
             np.where(self.rules.blocks["termination"] == FAIL, GLOWING, BLOCK), BLOCK
         )
         self._floor = list(blocks).index("floor")
-        self._is_part = np.array([*(block.is_part for block in blocks.values()), False])
+        rules = self.rules.blocks
+        marked = [block.is_part for block in blocks.values()] | rules["unknown"]
+        self._is_part = np.append(marked | (rules["changes"] & rules["solid"]), False)
+        self._is_coin = rules["changes"] & ~rules["solid"] & (rules["reward"] > 0)
+        if not from_north and blocks["bar"].colour == BASIC_BLOCKS["bar"].colour:
+            self.colours[list(blocks).index("bar")] = rgba(BAR)
         self.heading = heading_of(self.factory)
         stated = self.rules.checkpoints
         self._lines = stated.each["row"][stated.each["row"] != NONE]
         self.marked = stated.cells[len(self._lines) * self.factory.width :]  # [cells, 2]: x and z
         self._still: tuple[int | None, Still] | None = None
+
+    def show(self, ground: np.ndarray) -> Self:
+        """Take the ground as it now is, where cells change."""
+        if self.rules.changing and not np.array_equal(ground, self.ground):
+            self.ground, self._still = ground.copy(), None
+        return self
 
     def faces(self, time: float, row: float | None) -> Faces:
         """Return what lies round a row, or all of it, `time` steps after the start."""
@@ -88,6 +104,9 @@ class Scenery:
     def _still_faces(self, first: int, end: int | None) -> Still:
         ground, base = self.ground[first:end], len(self.colours) - 1
         columns = self.rules.palette[ground.T].transpose(0, 2, 1)
+        coins = np.argwhere(self._is_coin[columns])
+        coin_faces = discs(coins + np.array((0, 0, first)), self.colours[columns[tuple(coins.T)]])
+        columns = np.where(self._is_coin[columns], AIR, columns)
         # With a base under the floor, and a rim that carries the glass.
         blocks = np.zeros(
             (len(columns) + 2, max(columns.shape[1], 2) + 1, len(ground) + 2), np.uint8
@@ -119,6 +138,7 @@ class Scenery:
         corners[(cells[:, 1] == 0) & (colours[:, 3] < 1), :, 1] *= 0.86  # Water lies a little low.
         goals = cells[np.append(self.rules.blocks["termination"], 0)[kinds] == GOAL]
         shown = [faces(corners, colours, self.styles[kinds]), *self._arch(goals), self._marks()]
+        shown += [coin_faces] * bool(len(coins))
         parts = self._is_part[kinds] & (sides == 0)
         return Still(joined(shown), cells[parts] + TOP, self.rules.blocks[kinds[parts]])
 
@@ -148,6 +168,9 @@ class Scenery:
         length, width = self.ground.shape
         shown = (size > 0) & (x > -1) & (x < width) & (z > -1) & (z < length)
         # A piece is a stack of cubes. One that is coming or going grows or shrinks.
+        reach = np.array([self.factory.stock.reaches.get(track, 0) for track in pieces["track"]])
+        spins = (reach > 0) & (not self._from_north)
+        shown &= ~spins
         piece = np.repeat(np.flatnonzero(shown), pieces["height"][shown])
         y = (pieces["y"] + dy)[piece] + np.arange(len(piece)) - np.searchsorted(piece, piece)
         low = np.stack([x[piece], y + 0.004, z[piece]], axis=1) + (1 - size[piece, None]) / 2
@@ -155,4 +178,16 @@ class Scenery:
         moving = [boxes(low, size[piece].repeat(3), self.colours[kinds], self.styles[kinds])]
         if (parts := self._is_part[kinds] & (size[piece] == 1)).any():
             moving.append(part_markings(low[parts] + TOP, self.rules.blocks[kinds[parts]], time))
+        if spins.any():
+            moving.append(self._bars(pieces[spins], reach[spins], dx[spins], dz[spins]))
         return moving
+
+    def _bars(self, pieces: np.ndarray, reach: Ints, dx: Floats, dz: Floats) -> Faces:
+        """Draw each arm of a spinner as one beam, from its hub to its outermost piece."""
+        _, arm = np.unique(pieces[["x", "y", "z", "lead"]].tolist(), axis=0, return_inverse=True)
+        longest = np.zeros(len(pieces), int)
+        np.maximum.at(longest, arm.ravel(), reach)
+        tips = reach == longest[arm.ravel()]
+        pieces, ways = pieces[tips], np.stack([dx[tips], dz[tips]], axis=1)
+        hubs = np.stack([pieces["x"] + 0.5, pieces["y"], pieces["z"] + 0.5], axis=1)
+        return beams(hubs, ways, pieces["height"], self.colours[pieces["block"]])

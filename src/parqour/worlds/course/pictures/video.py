@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,16 @@ class Footage(NamedTuple):
     """What happened, step by step."""
 
     runners: list[NDArray[np.void]]  # RUNNER [seats], before the first step and after each
-    actions: list[Ints]  # [seats]
+    grounds: list[Ints]  # [rows, columns], likewise; or only the first, if no cell changes
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        return cls([batch.seats.copy()], [batch.layouts.ground[0].copy()])
+
+    def add(self, batch: Batch) -> None:
+        self.runners.append(batch.seats.copy())
+        if batch.rules.changing:
+            self.grounds.append(batch.layouts.ground[0].copy())
 
 
 class Clip(NamedTuple):
@@ -45,7 +54,7 @@ class Clip(NamedTuple):
 
     @property
     def steps(self) -> int:
-        return len(self.recording.actions)
+        return len(self.recording.runners) - 1
 
     def runners(self, time: float) -> np.ndarray:
         return self.recording.runners[min(int(time), self.steps)]
@@ -60,8 +69,12 @@ class Clip(NamedTuple):
         heading = self.heading(seat, time)
         if time >= self.steps and before["termination"] == RUNNING:
             return Pose(before["x"] + 0.5, before["y"], before["z"] + 0.5, heading)
-        action = self.recording.actions[min(int(time), self.steps - 1)][seat]
-        return pose_between(self.course, before, after, action, time, heading)
+        return pose_between(self.course, before, after, after["action"], time, heading)
+
+    def scenery_at(self, time: float) -> Scenery:
+        """A cell changes halfway through a step."""
+        grounds = self.recording.grounds
+        return self.scenery.show(grounds[min(int(time + 0.5), self.steps, len(grounds) - 1)])
 
     def score(self, seat: int, time: float) -> str:
         total = sum(runners[seat]["reward"] for runners in self.recording.runners[: int(time) + 1])
@@ -77,16 +90,14 @@ def record(
     seed: int = 0,
 ) -> Clip:
     batch = batch_class(course).of(Factory(course), [layout], runners, seed)
-    recording = Footage([batch.seats.copy()], [])
-    for _, actions in islice(play(batch, runner_policies), min(LONGEST, batch.factory.time_limit)):
-        recording.runners.append(batch.seats.copy())
-        recording.actions.append(actions)
+    recording, scenery, headings = Footage.of(batch), Scenery(batch, 0), None
+    for _ in islice(play(batch, runner_policies), min(LONGEST, batch.factory.time_limit)):
+        recording.add(batch)
     if (batch.seats["termination"] == RUNNING).any():  # Do not show a stuck runner for long.
         cells = np.array(recording.runners)[["x", "z"]]
         newest = max(np.unique(path, return_index=True)[1].max() for path in cells.T)
         kept = int(newest) + 15 + batch.rules.period
-        recording = Footage(recording.runners[: kept + 1], recording.actions[:kept])
-    scenery, headings = Scenery(batch, 0), None
+        recording = recording._replace(runners=recording.runners[: kept + 1])
     if course.goes_north or scenery.heading != COMPASS["south"]:
         paths = np.array(recording.runners).T
         headings = np.array([route_headings(path, scenery.heading) for path in paths])
@@ -101,7 +112,7 @@ def solo_video(
     camera: str,
     size: tuple[int, int],
 ) -> Video:
-    """Show each driver in a panel of its own, with the optimal runner as a ghost."""
+    """Show each policy in a panel of its own, with the optimal runner as a ghost."""
     best = record(course, layout, [optimal])
     takes = {
         name: record(course, layout, [runner_policy])
@@ -126,7 +137,9 @@ def _solo_panel(
             lines.append((GHOST, f"Optimal: {ghost.score(0, time)}"))
             poses.append(ghostly(ghost.pose(0, time), poses[0]))
         focus = follower.follow(poses[0], take.heading(0, time))
-        return captioned(picture(renderer, take.scenery, time, poses, camera, focus), lines)
+        return captioned(
+            picture(renderer, take.scenery_at(time), time, poses, camera, focus), lines
+        )
 
     return draw
 
@@ -157,7 +170,7 @@ def race_video(
         leaders = leaders[: 1 if camera == "first-person" else 4]
         middle = Pose(*np.mean([poses[seat][:3] for seat in leaders], axis=0))
         focus = follower.follow(middle, take.heading(leaders[0], time))
-        image = picture(renderer, take.scenery, time, shown, camera, focus)
+        image = picture(renderer, take.scenery_at(time), time, shown, camera, focus)
         yield captioned(
             image, [f"Step {min(int(time), take.steps)}"], standings(take, time, names, colours)
         )

@@ -9,12 +9,13 @@ from numpy.lib.recfunctions import assign_fields_by_name
 
 from parqour._util.compiled import compiled, kernel
 from parqour._util.pinning import Pin, Pinning, unpin
-from parqour._util.rng import seeded
+from parqour._util.rng import roll, seeded
 from parqour._util.threads import in_parts
 from parqour.envs.actions import check_action, check_actions
 from parqour.errors import InputError
 from parqour.worlds.course.layouts.factory import Blueprints, Factory
 from parqour.worlds.course.rules.block_planes import Planes, add_blocks, add_movers, planes_of
+from parqour.worlds.course.rules.changing import index_changes
 from parqour.worlds.course.rules.crowd import draw_priorities
 from parqour.worlds.course.rules.keys import from_key, to_key
 from parqour.worlds.course.rules.observe import (
@@ -77,7 +78,9 @@ class Batch(Pinning):
     def of(cls, factory: Factory, numbers: Sequence[int], runners: int = 1, seed: int = 0) -> Self:
         """Return a batch on the start of each numbered layout."""
         batch, blueprints = cls(factory, len(numbers), runners), factory.draw(numbers)
-        batch.random[:] = seeded(seed, blueprints.numbers)
+        # Where there is chance, slots with one layout must not share their luck.
+        own_luck = [np.arange(len(numbers))] * factory.rules.has_chance
+        batch.random[:] = seeded(seed, blueprints.numbers, *own_luck)
         batch.load(np.arange(len(numbers)), blueprints)
         return batch
 
@@ -128,12 +131,19 @@ class Batch(Pinning):
         for mine, theirs in zip(self.state, state, strict=True):
             assign_fields_by_name(mine, theirs)
 
+    @property
+    def changes(self) -> dict[str, np.ndarray]:
+        """The arrays, each with a row for each slot, that the rules of chance and change write."""
+        names = ("ground", "dealt") * self.rules.changing + ("random",) * self.rules.has_chance
+        return {name: getattr(self.layouts, name) for name in names}
+
     def mirror(self, other: "Batch") -> None:
         """Show, in this batch's own view, whatever happens from now on in another of its course."""
         self.restore(other.state)
         if self.planes.visits:
             other.keep_visits()
             self.visits = other.visits
+        self.layouts = self.layouts._replace(**other.changes)
         self.state = other.state
         self.numbers, self.phases, self.runners, self.random = self.state
 
@@ -220,6 +230,9 @@ def _start(
         state.numbers[slot], state.phases[slot] = numbers[index], 0
         frame(views, slot, layout.ground)
         index_pieces(rules, layout)
+        index_changes(rules, layout)
+        if rules.has_chance:
+            layout.random[0] = np.uint64(roll(state.random[slot : slot + 1]) * 2.0**63)
         draw_priorities(state.runners[slot], state.random[slot : slot + 1])
         room &= reset(rules, layout, state.runners[slot])
     return room
@@ -299,6 +312,8 @@ def _observe_group(
     rules, layouts, views, state = unpin(pin)
     count = state.runners.shape[1]
     for index, seat in enumerate(seats):
+        if rules.changing:
+            frame(views, seat // count, layouts.ground[seat // count])
         crop(views, seat // count, state.runners[divmod(seat, count)], kinds[index])
     for index, seat in enumerate(seats):
         slot, number = divmod(seat, count)

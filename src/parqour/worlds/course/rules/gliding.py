@@ -4,6 +4,7 @@ import numpy as np
 
 from parqour._util.compiled import Record, inlined, kernel
 from parqour.mdp.terminations import RUNNING
+from parqour.worlds.course.rules.changing import leave, may_change
 from parqour.worlds.course.rules.crowd import is_free
 from parqour.worlds.course.rules.primitives import (
     fall,
@@ -11,7 +12,9 @@ from parqour.worlds.course.rules.primitives import (
     move,
     note_hop,
     pass_checkpoints,
+    press_on,
     touched,
+    wear_touched,
 )
 from parqour.worlds.course.rules.state import RIVAL, Layout, Rules
 
@@ -43,16 +46,20 @@ def glide(
         runner.touched |= touching
         note_hop(runner, trail, True)
         runner.touched = 0
-        cells = footing_of(rules, layout, phase, runner).bounce
+        cells, y = footing_of(rules, layout, phase, runner).bounce, runner.y
+        if may_change(rules, layout, x, z):
+            wear_touched(rules, layout, phase, runner)
         if cells:
             _throw(rules, layout, phase, runners, runner, cells)
         elif is_free(runners, x + runner.dx, z + runner.dz):
-            runner.bumped |= move(rules, layout, phase, runner, runner.dx, 0, runner.dz)
+            runner.bumped |= press_on(rules, layout, phase, runner, runner.dx, 0, runner.dz)
         else:
             runner.bumped |= 1 << RIVAL
         fall(rules, layout, phase, runner)
         if runner.x == x and runner.z == z:
             break
+        if may_change(rules, layout, x, z):
+            leave(rules, layout, phase, x, y, z)
     runner.touched |= runner.bumped
     runner.bumped |= struck
     return passed

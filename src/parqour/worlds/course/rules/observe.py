@@ -25,6 +25,7 @@ FEW = 8  # So many numbers fit in one of a processor's vector registers.
 # The footing to come, in a column that movers cross.
 UNSAFE, LEVEL, RAISED = 85, 170, 255
 ALONG, BOUNCY, SLIPPERY = 110, 128, 50  # Parts, in a column that none crosses.
+BRITTLE, UNKNOWN = 25, 210  # A footing that will change, and a hidden cell.
 
 
 class Views(NamedTuple):
@@ -88,6 +89,7 @@ def _sign_of(footing: Record) -> int:
         strength = FULL if footing.belt_x else ALONG
         return strength << (AFTER_NEXT if footing.belt_x + footing.belt_z > 0 else NEXT)
     both = BOUNCY if footing.bounce else SLIPPERY if footing.slippery else 0
+    both = UNKNOWN if footing.unknown else both or BRITTLE * footing.changes
     return both << NEXT | both << AFTER_NEXT
 
 
@@ -121,6 +123,7 @@ def describe_crossed(rules: Rules) -> np.ndarray:
 def _with_footing(word: int) -> int:
     unsafe = word >> HAZARD & FULL or word >> DROP & FULL == FULL
     footing = RAISED if word >> RISE & FULL else UNSAFE if unsafe else LEVEL
+    footing = UNKNOWN if word >> NEXT & FULL == UNKNOWN else footing
     return word & NOW | footing << NEXT | footing << AFTER_NEXT
 
 

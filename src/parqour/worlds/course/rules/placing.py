@@ -4,6 +4,7 @@ import numpy as np
 
 from parqour._util.compiled import Record, inlined, kernel
 from parqour.mdp.terminations import RUNNING
+from parqour.worlds.course.rules.changing import may_change
 from parqour.worlds.course.rules.crowd import is_free
 from parqour.worlds.course.rules.primitives import BODY, OUT
 from parqour.worlds.course.rules.state import NONE, Layout, Rules
@@ -20,7 +21,8 @@ def respawn(rules: Rules, layout: Layout, runners: np.ndarray, runner: Record) -
         checkpoint = checkpoints.each[number]
         for cell in range(checkpoint.first, checkpoint.first + checkpoint.cells):
             x, z = checkpoints.cells[cell, 0], checkpoints.cells[cell, 1]
-            if _place(rules, layout, runners, runner, x, z):
+            stays = not may_change(rules, layout, x, z)
+            if stays and _place(rules, layout, runners, runner, x, z):
                 return
         number = checkpoint.previous
     place_on_start(rules, layout, runners, runner)
@@ -72,6 +74,8 @@ def _safe_level(rules: Rules, column: int) -> int:
     for y in range(max(level - 1, 0), min(level + BODY, rules.palette.shape[1])):
         block = rules.blocks[rules.palette[column, y]]
         if block.reward < 0 or block.termination != RUNNING or block.belt_x or block.belt_z:
+            return OUT
+        if block.unknown:
             return OUT
     return level
 

@@ -5,7 +5,8 @@ A set of touched blocks is an integer with one bit for each kind.
 
 import numpy as np
 
-from parqour._util.compiled import Record, inlined
+from parqour._util.compiled import Record, inlined, kernel
+from parqour.worlds.course.rules.changing import may_change, reveal, wear
 from parqour.worlds.course.rules.state import ABOVE, BUMP, NONE, Layout, Rules
 from parqour.worlds.course.rules.voxels import block_at, piece_at, waypoint
 
@@ -32,10 +33,36 @@ def move(
     x, y, z = runner.x, runner.y, runner.z
     in_the_way = obstacles(rules, layout, phase, x, y + BODY, z, dy)
     if not in_the_way:
+        if may_change(rules, layout, x + dx, z + dz):
+            reveal(rules, layout, x + dx, z + dz)
         in_the_way = obstacles(rules, layout, phase, x + dx, y + dy, z + dz, BODY)
     if not in_the_way:
         runner.x, runner.y, runner.z = x + dx, y + dy, z + dz
     return in_the_way
+
+
+@inlined
+def press_on(
+    rules: Rules, layout: Layout, phase: int, runner: Record, dx: int, dy: int, dz: int
+) -> int:
+    """As `move`, but the blocks in its way count as touched, and so may change."""
+    bumped = move(rules, layout, phase, runner, dx, dy, dz)
+    if bumped and rules.changing:
+        x, y, z = runner.x, runner.y, runner.z
+        if obstacles(rules, layout, phase, x, y + BODY, z, dy):
+            _wear_solids(rules, layout, phase, x, y + BODY, z, dy)
+        else:
+            _wear_solids(rules, layout, phase, x + dx, y + dy, z + dz, BODY)
+    return bumped
+
+
+@kernel
+def _wear_solids(
+    rules: Rules, layout: Layout, phase: int, x: int, y: int, z: int, height: int
+) -> None:
+    for level in range(y, y + height * may_change(rules, layout, x, z)):
+        if obstacles(rules, layout, phase, x, level, z, 1):
+            wear(rules, layout, phase, x, level, z)
 
 
 @inlined
@@ -60,7 +87,7 @@ def advance_movers(rules: Rules, layout: Layout, before: int, after: int, runner
     if carrier != NONE and footing.solid:
         dx, dy, dz = motion(rules, layout.pieces[carrier], before, after)
         if dx or dz or dy > 0:  # On the way down, gravity does the work.
-            struck = move(rules, layout, after, runner, dx, dy, dz)
+            struck = press_on(rules, layout, after, runner, dx, dy, dz)
     if footing.belt_x or footing.belt_z:
         dx, dz = footing.belt_x, footing.belt_z
         if not move(rules, layout, after, runner, dx, 0, dz):
@@ -111,7 +138,20 @@ def touched(rules: Rules, layout: Layout, phase: int, runner: Record) -> int:
     found = 0
     for level in range(runner.y + BODY):
         block = block_at(rules, layout, phase, runner.x, level, runner.z)
-        touch = rules.blocks[block].touch
-        if touch == ABOVE or (touch != BUMP and level >= runner.y - 1):
+        if _is_touched(rules.blocks[block], level, runner.y):
             found |= 1 << block
     return found
+
+
+@inlined
+def _is_touched(block: Record, level: int, feet: int) -> bool:
+    return block.touch == ABOVE or (block.touch != BUMP and level >= feet - 1)
+
+
+@kernel
+def wear_touched(rules: Rules, layout: Layout, phase: int, runner: Record) -> None:
+    """Change the blocks that the runner touches, but for the one that it stands on."""
+    for level in range(runner.y + BODY):
+        block = rules.blocks[block_at(rules, layout, phase, runner.x, level, runner.z)]
+        if _is_touched(block, level, runner.y) and not (block.solid and level == runner.y - 1):
+            wear(rules, layout, phase, runner.x, level, runner.z)

@@ -28,6 +28,8 @@ BLOCK = _record(
     belt_z="i1",
     slippery="?",
     bounce="i1",
+    changes="?",  # Whether it becomes another.
+    unknown="?",
 )
 COMMAND = _record(dx="i1", dy="i1", dz="i1")
 ACTION = _record(reward="f8", first="i4", commands="i4")
@@ -58,6 +60,22 @@ RUNNER = _record(
     gliding="?",
     advanced="?",
     touched="i8",  # In a copy on a trail: the set of blocks that this hop touched.
+    action="i4",  # The one that the last step carried out, which after a stumble is another.
+)
+# A kind of column. It is hidden if it has `options`, which are a slice of `Changes.options` from
+# `first`. Its `forms`, from `first_form`, are all the kinds that it is or can come to be.
+COLUMN = _record(
+    changes="?", deal="?", per="i1", first="i4", options="i4", first_form="i4", forms="i4"
+)
+PER_CELL, PER_GROUP, PER_SECTION = range(3)
+# One draw of a step whose outcomes are being listed; see `rules.chance`.
+DRAW = _record(
+    chance="f8",
+    **dict.fromkeys(("choice", "following", "x", "z", "kind"), "i4"),
+    # Only the first of a script has these.
+    **dict.fromkeys(("made", "replayed"), "i4"),
+    wild="?",
+    overflowed="?",
 )
 
 
@@ -72,6 +90,17 @@ class Checkpoints(NamedTuple):
     zones: np.ndarray  # int32 [z, x]
     passing: np.ndarray  # PASSING [stages, zones]: what coming into a zone gives
     latest: np.ndarray  # int32 [stages]: the checkpoint that was passed last, or NONE
+
+
+class Changes(NamedTuple):
+    """How the columns of a course change in an episode."""
+
+    columns: np.ndarray  # COLUMN [kinds of column]
+    worn: np.ndarray  # uint16 [kinds of column, y]: the kind that is left once that block changes
+    options: np.ndarray  # uint16: kinds of column
+    weights: np.ndarray  # float64, for each of `options`
+    forms: np.ndarray  # uint16: kinds of column
+    even: np.ndarray  # float64: ones, to draw among forms by
 
 
 class Rules(NamedTuple):
@@ -94,9 +123,13 @@ class Rules(NamedTuple):
     fall_reward: float
     start_x: int
     start_z: int
+    changes: Changes
+    stumbles: np.ndarray  # float64: the chance of no stumble, and then of each action; or empty
     # Whether any block in use has these, so that other courses lose no time to them.
-    belts: bool = False
-    glides: bool = False
+    belts: bool
+    glides: bool
+    changing: bool  # Blocks that become others, or hidden cells.
+    has_chance: bool  # Stumbles, or hidden cells.
 
 
 class Layout(NamedTuple):
@@ -107,6 +140,10 @@ class Layout(NamedTuple):
     first_visit: np.ndarray  # int32 [z, x]: heads a chain of the pieces that ever pass here
     visits: np.ndarray  # VISIT
     cover: np.ndarray  # uint8: the shape in each column at each phase, which spares walking chains
+    mutable: np.ndarray  # bool [z, x]: the cells that may change in this episode; or empty
+    dealt: np.ndarray  # uint16: how often each of `Changes.options` has been dealt
+    random: np.ndarray  # uint64 [1], for stumbles and secrets
+    script: np.ndarray  # DRAW; empty unless a step's outcomes are being listed
 
 
 @inlined
@@ -117,4 +154,8 @@ def layout_in(layouts: Layout, slot: int) -> Layout:
         layouts.first_visit[slot],
         layouts.visits[slot],
         layouts.cover[slot],
+        layouts.mutable[slot],
+        layouts.dealt[slot],
+        layouts.random[slot],
+        layouts.script[slot],
     )

@@ -4,6 +4,8 @@ import numpy as np
 
 from parqour._util.compiled import Record, inlined, kernel
 from parqour.mdp.terminations import FAIL, GOAL, RUNNING
+from parqour.worlds.course.rules.chance import choose, is_wild
+from parqour.worlds.course.rules.changing import leave, may_change
 from parqour.worlds.course.rules.crowd import drawn, give_way, has_moved, note_origin
 from parqour.worlds.course.rules.gliding import glide, would_glide
 from parqour.worlds.course.rules.placing import place_on_start, respawn
@@ -12,11 +14,12 @@ from parqour.worlds.course.rules.primitives import (
     OUT,
     advance_movers,
     fall,
-    move,
     note_hop,
     obstacles,
     pass_checkpoints,
+    press_on,
     touched,
+    wear_touched,
 )
 from parqour.worlds.course.rules.state import AIR, NONE, Layout, Rules
 from parqour.worlds.course.rules.voxels import shape_at
@@ -40,19 +43,24 @@ def step(
     """
     longest = 0
     for number in range(count):
-        runner, action = runners[number], rules.actions[actions[number]]
+        runner = runners[number]
         _clear_tally(runner)
+        runner.action = actions[number]
         if runner.termination == RUNNING:
+            if len(rules.stumbles):
+                _stumble(rules, layout, runner)
+            action = rules.actions[runner.action]
             runner.reward, longest = action.reward, max(longest, action.commands)
 
     after, idle = phase + 1 if phase + 1 < rules.period else 0, False
     moves = len(layout.pieces) > 0 or rules.belts
     for index in range(longest + moves):  # Each command, and then the movers' turn.
-        for number in range(count):
+        for turn in range(count):  # Who goes first matters where a block can break.
+            runner = drawn(runners, turn) if count > 1 else runners[0]
             if index < longest:
-                _obey(rules, layout, phase, runners[number], rules.actions[actions[number]], index)
+                _obey(rules, layout, phase, runner, rules.actions[runner.action], index)
             else:
-                _meet_movers(rules, layout, phase, after, runners[number])
+                _meet_movers(rules, layout, phase, after, runner)
         idle = index == longest and runners[0].termination == RUNNING and not runners[0].busy
         _resolve(rules, layout, phase if index < longest else after, runners, count, trail)
     if idle:
@@ -69,6 +77,14 @@ def _clear_tally(runner: Record) -> None:
 
 
 @inlined
+def _stumble(rules: Rules, layout: Layout, runner: Record) -> None:
+    """Perhaps replace the runner's action. A wild script has no need to, as it tries them all."""
+    choice = 0 if is_wild(layout) else choose(layout, rules.stumbles, layout.dealt[:0])
+    if choice:
+        runner.action = choice - 1
+
+
+@inlined
 def _obey(
     rules: Rules, layout: Layout, phase: int, runner: Record, action: Record, index: int
 ) -> None:
@@ -78,7 +94,7 @@ def _obey(
     if runner.busy:
         command = rules.commands[action.first + index]
         runner.reward += rules.command_reward
-        runner.bumped = move(rules, layout, phase, runner, command.dx, command.dy, command.dz)
+        runner.bumped = press_on(rules, layout, phase, runner, command.dx, command.dy, command.dz)
         runner.dx, runner.dz = command.dx, command.dz
         runner.leaping = command.dy > 0 and index + 1 < action.commands
 
@@ -110,6 +126,11 @@ def _resolve(
     """Finish the moves that the busy runners have begun."""
     if count > 1:
         give_way(runners)
+    for number in range(count * rules.changing):
+        one = runners[number]
+        left = has_moved(one) or one.y != one.from_y
+        if left and may_change(rules, layout, one.from_x, one.from_z):
+            leave(rules, layout, phase, one.from_x, one.from_y, one.from_z)
     for turn in range(count):
         runner = drawn(runners, turn) if count > 1 else runners[0]
         if runner.busy and runner.termination == RUNNING:
@@ -148,6 +169,8 @@ def _grant(rules: Rules, layout: Layout, phase: int, runner: Record, passed: int
         runner.touched |= touched(rules, layout, phase, runner)
         kinds |= runner.touched
         pass_checkpoints(rules, runner, runner.x, runner.z)
+        if may_change(rules, layout, runner.x, runner.z):
+            wear_touched(rules, layout, phase, runner)
     block = 0
     while kinds:
         if kinds & 1:

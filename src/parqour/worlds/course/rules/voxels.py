@@ -76,7 +76,7 @@ def index_pieces(rules: Rules, layout: Layout) -> None:
     used, width = 0, layout.ground.shape[1]
     for number in range(len(layout.pieces)):
         piece, level, shape = layout.pieces[number], NONE, BARE
-        for phase in range(rules.period):
+        for phase in range(rules.period if piece.height else 0):
             at = waypoint(rules, piece, phase)
             x, z = piece.x + at.dx, piece.z + at.dz
             if not (at.present and inside(layout, x, z)):

@@ -13,6 +13,7 @@ from parqour.worlds.course.blocks import COMPASS
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.layouts.tracks import Track
 from parqour.worlds.course.rules.batch import Batch
+from parqour.worlds.course.rules.changing import reveal
 from parqour.worlds.course.schema import Course
 from parqour.worlds.mission.exporting.omissions import omissions
 from parqour.worlds.mission.reading.document import NAMESPACE, add, serialise
@@ -72,6 +73,8 @@ def export(course: Course, layout: int = 0) -> Export:
         raise InputError(
             f"{course.name}: a course of over {MAX_CELLS:,} cells is too big to export."
         )
+    for z, x in np.argwhere(batch.layouts.mutable[0]).tolist():
+        reveal(batch.rules, batch.layout(0), x, z)
     return _Writer(course, batch).write()
 
 
@@ -97,7 +100,8 @@ class _Writer:
             batch.factory,
             batch.rules,
         )
-        self.layout, self.materials = batch.layout(0), _materials(course)
+        layout, self.materials = batch.layout(0), _materials(course)
+        self.layout = layout._replace(pieces=layout.pieces[layout.pieces["height"] > 0])
         self.west = -(self.factory.width // 2)
         self.columns = self.rules.palette[self.layout.ground]  # [z, x, y]
         self.tracks = list(self.factory.stock.tracks)

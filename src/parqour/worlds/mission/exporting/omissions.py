@@ -18,8 +18,18 @@ def omissions(
         *_of_movers(spins, blinks),
         *_of_parts(factory, names),
         *_of_blocks(course, names, columns),
+        *_of_chance_and_change(factory, names),
         *_of_rules(course, checkpoints),
     ]
+
+
+def _of_chance_and_change(factory: Factory, names: list[str]) -> Iterator[str]:
+    if factory.course.stumble:
+        yield "The runner does not stumble: every command is obeyed."
+    if len(factory.rules.changes.options):
+        yield "Hidden cells are drawn once, and show what they are from the start."
+    if any(factory.course.all_blocks[name].becomes for name in names):
+        yield "No block becomes another: coins stay, doors do not break, and tiles do not crumble."
 
 
 def _of_parts(factory: Factory, names: list[str]) -> Iterator[str]:
