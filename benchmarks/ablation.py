@@ -31,9 +31,11 @@ WITHOUT = {
     "visits": {"visits": False},
     "loop-breaker": {"agents.dqn.loop_breaker.LARGEST": 0},
     "aids": {"shaping": False},
-    "revisit-cost": {"envs.aids.TrainingAids": partial(TrainingAids, revisit_cost=0)},
-    "cost-discount": {"envs.aids.TrainingAids": partial(TrainingAids, horizon=1e9)},
-    "progress-discount": {"envs.aids.TrainingAids": partial(TrainingAids, progress_discount=1)},
+    "revisit-cost": {"worlds.course.aids.TrainingAids": partial(TrainingAids, revisit_cost=0)},
+    "cost-discount": {"worlds.course.aids.TrainingAids": partial(TrainingAids, horizon=1e9)},
+    "progress-discount": {
+        "worlds.course.aids.TrainingAids": partial(TrainingAids, progress_discount=1)
+    },
     "exploring-starts": {"exploring_starts": 0},
     "relative-loss": {"loss": "huber"},
     "muon": {"optimiser": "adam"},

@@ -58,9 +58,9 @@ def replaying(capacity, seed):
     steps["usable"] = True
 
     def work():
-        replay, random = Replay(capacity, seen), np.random.default_rng(seed)
+        replay, random = Replay(capacity, seen, 3, False), np.random.default_rng(seed)
         for _ in range(capacity // 64):
-            replay.add(steps, seen, None)
+            replay.add(seen, steps, seen, None)
             replay.transitions(replay.choose(128, random), 3, 0.99)
 
     return work
