@@ -128,7 +128,7 @@ def test_it_stops_once_an_envs_own_threshold_is_held():
 def test_the_stored_weights_are_those_that_scored_best(monkeypatch):
     validated = []
 
-    def second_is_best(trained, settings):
+    def second_is_best(trained, settings, world):
         validated.append(trained.weights)
         return [float(len(validated) == 2), np.nan, np.nan, np.nan]
 

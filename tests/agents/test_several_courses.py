@@ -11,7 +11,12 @@ WALKING = course(".S./.../...", name="walking", actions=["west", "south"])
 LEAPING = course(".S./.../LLL/.../...", name="leaping", actions=["leap", "south", "east"])
 
 
-def test_one_network_learns_two_courses_with_different_actions(cli):
+@pytest.fixture(autouse=True)
+def _brief_validation(monkeypatch):
+    monkeypatch.setattr("parqour.agents.dqn.VALIDATION_EPISODES", 4)
+
+
+def test_one_network_learns_two_courses_with_different_actions():
     run = parqour.train([WALKING, LEAPING], steps=6000, **QUICK)
     assert {name: one.finish_rate for name, one in run.grade.courses.items()} == {
         "walking": 1,

@@ -92,7 +92,9 @@ def test_each_section_type_can_be_finished_on_its_defaults(name):
     world = from_keys(
         {"actions": ["south", "west", "east", "jump", "leap", "wait"], "section": [{"type": name}]}
     )
-    assert play(world, " ".join(parqour.solve(world, layout=5).route), 5)[2]
+    solved = parqour.solve(world, layout=5)
+    assert parqour.grade(world, "optimal", layout=5).finish_rate == pytest.approx(1)
+    assert not solved.mdp.deterministic or play(world, " ".join(solved.route), 5)[2]
 
 
 def test_a_section_that_cannot_be_finished_is_named():

@@ -5,7 +5,7 @@ from helpers import course
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import parqour
-from parqour.grading.races import OptimalDriver
+from parqour.grading.races import OptimalPolicy
 from parqour.worlds.course.episodes import results_of
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.rules.batch import Batch
@@ -83,7 +83,7 @@ def test_no_runner_number_is_favoured_and_a_door_does_not_lock():
 
 def test_a_full_crowd_of_optimal_runners_all_finish():
     batch = Batch.of(Factory(parqour.load("river-run")), range(5), runners=32)
-    assert results_of(batch, [OptimalDriver()]).finished.all()
+    assert results_of(batch, [OptimalPolicy()]).finished.all()
 
 
 def test_a_start_that_is_too_small_says_so():
