@@ -187,3 +187,52 @@ def test_the_planner_refuses_it_by_name_and_export_says_what_is_lost(name, key):
 def test_a_mistake_gets_its_own_message(keys, message):
     with pytest.raises(parqour.InputError, match=message):
         course("S../DDD/GGG", **{"legend": {"D": ["floor"]}} | keys)
+
+
+TWO_WALLS = course("S../DDD/.../DDD/GGG", random={"D": ONE_IN_THREE}, actions=FORWARD)
+
+
+def episodes_of(env, policy):
+    """Yield the observations and the return of each of some episodes."""
+    for seed in range(60):
+        views, total, over = [env.reset(seed=seed)[0]], 0, False
+        while not over:
+            seen, reward, terminated, truncated, _ = env.step(policy(views[-1]))
+            views, total, over = [*views, seen], total + reward, terminated or truncated
+        yield views[:-1], total
+
+
+def test_a_table_knows_a_merged_state_however_the_doors_behind_it_look():
+    run = parqour.train(TWO_WALLS, pictures=False)
+    played = list(episodes_of(run.make_env(), lambda seen: run.policy([seen])[0]))
+    assert not np.isnan(run.q_values([seen for views, _ in played for seen in views])).any()
+    assert np.mean([total for _, total in played]) == pytest.approx(run.grade.optimum, abs=1.5)
+
+
+def test_a_dataset_shows_the_door_that_the_runner_came_through():
+    data = parqour.dataset(TWO_WALLS)
+    first_wall = data["observations"][data["z"] == 2][:, 6, 1]
+    assert ((first_wall == UNKNOWN).sum(axis=1) < 3).all()
+
+
+@pytest.mark.parametrize("count", [3, 30, 130])
+def test_a_sampled_grade_plays_each_layout_equally_often(count):
+    world = course(
+        ".S./X../GGG", random={"X": {".": 1, "~": 1}}, stumble=0.1, view={"visits": True}
+    )
+    grade = parqour.grade(world, tries_each_door, layouts=range(count))
+    assert (grade.starts % count, len(grade.regrets)) == (0, count)
+
+
+def test_there_are_bounds_even_where_going_only_onward_has_too_many_states(monkeypatch):
+    world = world_of(".S./ccc/tut/ccc/GGG", list(MOVES), max_steps=30)
+    exact = parqour.solve(world).optimum
+    monkeypatch.setattr(situations, "MAX_SITUATIONS", 12)
+    low, high = parqour.solve(world).bounds
+    assert low < exact <= high
+
+
+def test_the_default_time_limit_leaves_time_for_every_coin():
+    field = {"type": "coins", "length": 8, "density": 1, "poles": 0}
+    limited, free = ({"section": [field], "max_steps": limit} for limit in (None, 10_000))
+    assert parqour.solve(limited).optimum == parqour.solve(free).optimum

@@ -79,7 +79,10 @@ def open_world(name: str | World, changes: list[str] | None, actions: str | None
 def layout_range(text: str | None) -> range | None:
     if text is not None and re.fullmatch(r"\s*\d{1,18}\s*", text):
         text = f"0:{text}"
-    return None if text is None else range(*two_numbers(text, ":", "--layouts", "0:100"))
+    layouts = None if text is None else range(*two_numbers(text, ":", "--layouts", "0:100"))
+    if layouts is not None and not layouts:
+        raise InputError("there are no layouts to grade. In A:B, B must be greater than A.")
+    return layouts
 
 
 def world_for(

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from parqour._util.formatting import counted
 from parqour.cli.options import AGENTS, Camera, Changes, Json, Layout, WorldName, open_world
 from parqour.cli.printing import emit, print_sheet, say
 from parqour.cli.progress import bar
@@ -59,7 +60,7 @@ def command(
         rows = [standing.model_dump() for standing in standings]
         emit({"rows": rows, "runners": runners, "races": races, "notes": [NO_OPTIMUM]})
         return
-    say(f"{course.heading}: {races:,} races of {runners}", "bold")
+    say(f"{course.heading}: {counted(races, 'race')} of {runners}", "bold")
     say()
     print_sheet(league_sheet(standings))
     if out is not None:

@@ -52,10 +52,9 @@ def command(
         emit(figures | bounds | {"route": route, "notes": solved.notes})
         return
     starts = len(solved.mdp.starts)
+    states = "too many states" if solved.mdp.relaxed else counted(solved.states, "state")
     where = solved.kind.layouts.label(layout, ", layout {}")
-    say(
-        f"{world.heading}{where}: {counted(solved.states, 'state')}, gamma {solved.gamma:g}", "bold"
-    )
+    say(f"{world.heading}{where}: {states}, gamma {solved.gamma:g}", "bold")
     mean = f", over max_steps ({solved.mdp.max_steps:,})" if solved.timed is not None else ""
     mean += f", the mean over {starts:,} starts" if starts > 1 else ""
     if solved.optimum is not None:
@@ -75,5 +74,6 @@ def command(
             tail = ", and time is up" if len(route) == solved.mdp.max_steps else ", and round again"
         start = solved.labels.name(solved.path.states[0])
         say(f"{kind} from {start}, {counted(len(route), 'step')}: {steps}{tail}")
-        if solved.mdp.has_goal and solved.mdp.deterministic and solved.path.termination != GOAL:
+        is_best = solved.mdp.deterministic and not solved.mdp.relaxed
+        if solved.mdp.has_goal and is_best and solved.path.termination != GOAL:
             say("This route reaches no goal. `parqour check` can tell you why.", "yellow")

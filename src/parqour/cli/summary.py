@@ -21,14 +21,16 @@ if TYPE_CHECKING:
 def print_grade(grade: "Grade", world: "World") -> None:
     from parqour.reporting import tables, words
 
+    if grade.courses:
+        say(f"One network on {len(grade.courses)} courses", "bold")
+        say()
+        print_sheet(tables.courses_sheet(grade.courses))
+        return
     say(f"{world.heading}. {words.verdict(grade, world)}", "bold")
     say()
     header = ("", "unseen", "seen", "") if grade.seen else ()
     table(words.grade_rows(grade, world), header, figures=(1, 2) if grade.seen else (1,))
     say()
-    if grade.courses:
-        print_sheet(tables.courses_sheet(grade.courses))
-        say()
 
 
 def train_and_tell(

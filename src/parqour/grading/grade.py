@@ -135,7 +135,7 @@ def grade_trained(
         count = len(layouts or kind.layouts.graded or ())
         seen = on(training_layouts(None, options.train_layouts)[:count])
         grade = grade.model_copy(update={"seen": seen})
-    if settings.other_worlds and at_home:
+    if settings.other_worlds and kind.world.name == trained.kind.world.name:
         others = map(build_world, settings.other_worlds)
         each = {one.name: grade_trained(trained, settings, one, layouts) for one in others}
         grade = grade.model_copy(update={"courses": {kind.world.name: grade} | each})

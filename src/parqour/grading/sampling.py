@@ -50,8 +50,8 @@ def beside_bounds(kind: WorldKind, layouts: Sequence[int] | None, grade: Grade) 
 
     try:
         low, high = np.array([*in_threads(bounds, layouts or (None,))], float).mean(axis=0)
-    except TooManyStatesError:
-        return grade
+    except TooManyStatesError as error:
+        return grade if grade.score is None else grade.with_notes(f"There is no optimum: {error}")
     if np.isnan(low + high):
         return grade
     grade = grade.with_notes(BOUNDED.format("cells that change", low, high))
@@ -71,7 +71,8 @@ def sampled_grade(
     most, budget = effort
     most, fewest = count or most, count or FEWEST_EPISODES
     layouts, envs = layouts[:count], min(fewest, FEWEST_EPISODES) if together else 1
-    stride, episodes = max(len(layouts), envs), list[Episode]()
+    rounds = max(1, len(layouts))  # So that play stops only between whole rounds of the layouts.
+    stride, episodes = -(-envs // rounds) * rounds, list[Episode]()
     with kind.play.player(policy, envs) as player:
         seeds = range(-(-most // len(layouts)) * len(layouts) if layouts else most)
         played, steps = player.play(seeds, layouts), 0

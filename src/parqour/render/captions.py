@@ -1,6 +1,7 @@
 """Text on a video's frames, and its pace."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from parqour.errors import InputError
 from parqour.render.video import Video
 
+TITLE_WIDTH = 48  # Characters in a line.
 SLOWEST, FASTEST = 0.1, 20
 Line = str | tuple[str, str]  # Text, or a colour for its dot and then the text.
 
@@ -54,7 +56,7 @@ def paced(video: Video, speed: float = 1.0, title: str = "") -> Video:
     """Return a video at so many times its pace, with a title at its foot."""
     if not SLOWEST <= speed <= FASTEST:
         raise InputError(f"speed: should be from {SLOWEST:g} to {FASTEST:g}; it is {speed:g}.")
-    foot = [" ".join(title.split())] if title.strip() else []
+    foot = textwrap.wrap(title, TITLE_WIDTH, max_lines=3)
     return (
         shown
         for number, frame in enumerate(video)

@@ -109,7 +109,8 @@ def _write_page(
     lacks = [f"The report lacks {', '.join(missing)}. {why}" for why in missing.values()][:1]
     page = TEMPLATES.get_template("report.html").render(
         title=world.heading,
-        verdict=words.verdict(graded, world),
+        verdict="On the first of its courses: " * bool(graded.courses)
+        + words.verdict(graded, world),
         rows=words.grade_rows(graded, world),
         seen=graded.seen is not None,
         notes=notes + lacks,

@@ -120,7 +120,10 @@ def write_gap(sweep: Sweep) -> None:
                 (left, "unseen", "-"),
                 (right, "gap", "-"),
             ):
-                means, colour = [rows[count][key] for count in counts], f"C{index % 10}"
+                means, colour = (
+                    [rows[count][key] for count in counts],
+                    f"C{(2 * index + (key == 'seen')) % 10}",
+                )
                 bounds = [rows[n][f"{key}_interval"] or (rows[n][key],) * 2 for n in counts]
                 name = ", ".join(filter(None, (key, label)))
                 axes.plot(counts, means, f"o{style}", color=colour, label=name)
@@ -128,6 +131,8 @@ def write_gap(sweep: Sweep) -> None:
         right.axhline(0, color=INK, lw=1)
         for axes, title in ((left, "Mean return"), (right, "The gap: seen - unseen")):
             axes.set(title=title, xlabel="layouts trained on", xscale="log")
-            axes.xaxis.set_major_formatter("{x:,g}")
+            ticks = sorted({count for rows in groups.values() for count in rows})
+            axes.set_xticks(ticks, map("{:,}".format, ticks))
+            axes.minorticks_off()
         if groups:
             left.legend(fontsize=9)

@@ -59,7 +59,7 @@ def _regret(row: Row) -> str:
     return number(row["regret"])
 
 
-_BY_COURSE = {"Optimum": _of("optimum")} | _GRADE | {"Regret": _regret}
+_BY_COURSE = {"Optimum": _of("optimum"), "Value": _of("value")} | _GRADE | {"Regret": _regret}
 
 
 def courses_sheet(grades: Mapping[str, "Grade"]) -> Sheet:

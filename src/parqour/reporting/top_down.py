@@ -19,6 +19,7 @@ from parqour.worlds.registry import kind_of
 from parqour.worlds.schema import World
 
 MOVERS = "#7a5230"
+MOST_MARKED = 2_000  # Hidden cells that get a question mark.
 LABELLED_CELLS = 30  # The most across or down in which text can still be read.
 
 
@@ -62,8 +63,10 @@ def draw_details(axes: Axes, details: Details | None, inches: float) -> None:
     for marker, way in zip("^v<>", COMPASS.values(), strict=True):
         symbols(np.argwhere((details.belts == way).all(axis=2)), marker, "#ffe14d", 0.55)
     symbols(np.argwhere(details.pads), "o", "white", 0.55)
-    symbols(np.argwhere(details.unknown), "$?$", INK, 0.6)
-    symbols(np.argwhere(details.coins), r"$\$$", INK, 0.6)
+    for row, column in np.argwhere(details.unknown)[:MOST_MARKED]:
+        font = {"size": min(12, 0.9 * points), "weight": "bold", "va": "center"}
+        axes.text(column, row, "?", font, ha="center")
+    symbols(np.argwhere(details.coins), "o", "#a86b00", 0.45)
     symbols(details.lifts, "d", INK, 0.6)
     paths = [path[:, ::-1] for path in details.paths]
     axes.add_collection(LineCollection(paths, color=MOVERS, lw=0.7), autolim=False)

@@ -72,6 +72,9 @@ class Dqn(Family[DqnSettings]):
         assert isinstance(learner, DqnLearner)
         if not isinstance(trained, NetworkPolicy):
             raise InputError("that run has no network. Name a DQN's.")
+        for name in ("hidden", "visits", "duelling"):
+            if (theirs := getattr(trained.settings, name)) != getattr(learner.settings, name):
+                raise InputError(f"its network does not fit: it has {name}={theirs}. Set the same.")
         world = with_all_actions(kind, learner.settings).world
         learner.start_from(trained.weights_for(learner.online, world))
 

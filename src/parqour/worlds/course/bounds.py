@@ -13,6 +13,7 @@ from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.rules.progress import heading_of
 from parqour.worlds.course.schema import Course
 from parqour.worlds.course.situations import (
+    ROOMS,
     Onward,
     explore,
     tracking_all,
@@ -26,7 +27,13 @@ def bounding_mdp(batch: Batch, slot: int) -> CourseMdp:
     cell is whatever suits the runner, and every block that pays once has paid at the start.
     """
     factory, rules, layout = batch.factory, batch.rules, batch.layout(slot)
-    lower = explored_mdp(batch, slot, Onward(*heading_of(factory), _worst_return(factory)))
+    onward = Onward(*heading_of(factory), _worst_return(factory))
+    try:
+        lower = explored_mdp(batch, slot, onward)
+    except TooManyStatesError:  # The states nearest to the start still prove something.
+        tracked, onward = tracking_all(layout), onward._replace(truncates=True)
+        nearest = explore(rules, layout, starts_of(batch, slot), tracked, onward, most=ROOMS[0])
+        lower = as_course_mdp(batch, nearest, tracked)
     blocks, once = rules.blocks.copy(), _paid_once(factory.course)
     blocks["reward"][once > 0] = 0
     bonus = once[rules.palette].sum(axis=1)  # Of each kind of column.

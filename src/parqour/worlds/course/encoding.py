@@ -14,7 +14,8 @@ from parqour.errors import InputError
 from parqour.worlds.course.episodes import (
     observer_of,
 )
-from parqour.worlds.course.mdp import course_mdp
+from parqour.worlds.course.mdp import course_mdp, unmerged_mdp
+from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.schema import Course
 from parqour.worlds.encoding import Encoding
 from parqour.worlds.schema import World
@@ -22,6 +23,8 @@ from parqour.worlds.transfer import Transfer
 
 if TYPE_CHECKING:
     from parqour.worlds.course.kind import CourseKind
+
+MOST_VIEWS = 100_000  # That a Q-table is looked up among, where cells change.
 
 
 class CourseEncoding(Encoding):
@@ -42,15 +45,24 @@ class CourseEncoding(Encoding):
         """Of states that look alike, the first counts."""
         planes = -1 if self.world.view.visits else None  # They are no part of a state.
         if layout not in self._states_seen:
-            views = np.asarray(self.observer(layout)(np.arange(self.kind.mdp(layout).states)))[
-                :, :planes
-            ]
-            numbered = reversed(list(enumerate(views)))
-            self._states_seen[layout] = {view.tobytes(): state for state, view in numbered}
+            views, states = self._every_view(layout or 0)
+            numbered = zip(views[::-1, :planes], states[::-1], strict=True)
+            self._states_seen[layout] = {view.tobytes(): state for view, state in numbered}
         known = self._states_seen[layout]
         return np.array(
             [known.get(view.tobytes(), -1) for view in self.as_arrays(batch)[:, :planes]]
         )
+
+    def _every_view(self, layout: int) -> tuple[np.ndarray, list[int]]:
+        """Return all that can be observed, and the state of each. Many can share one."""
+        factory, listed = self.kind.factory, course_mdp(self.kind.factory, layout)
+        every = listed
+        if factory.rules.changing:
+            every = unmerged_mdp(Batch.of(factory, [layout]), 0, MOST_VIEWS)
+        states = range(every.mdp.states)
+        views = observer_of(factory, layout, every)(np.array(states))
+        merged = states if every is listed else map(listed.state_with, every.keys, every.examples)
+        return views, list(merged)
 
     def observer(self, layout: int | None = None) -> Callable[[Ints], Batchable]:
         factory, layout = self.kind.factory, layout or 0

@@ -98,7 +98,7 @@ class CourseKind(WorldKind):
         factory, listed = self.factory, course_mdp(self.factory, layout or 0)
         passed, y, z, x, phase = unpack(factory.rules, factory.length, factory.width, listed.keys)
         place = {"x": x - factory.width // 2, "y": y, "z": z, "phase": phase, "checkpoints": passed}
-        if listed.situations is not None and factory.rules.changing:
+        if factory.rules.changing:
             place["situation"] = np.unique(listed.situations, axis=0, return_inverse=True)[
                 1
             ].ravel()

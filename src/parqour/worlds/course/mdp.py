@@ -1,6 +1,6 @@
 """One layout of a course as an MDP, made by trying every action with the engine's own step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,8 +33,9 @@ class CourseMdp:
 
     mdp: Mdp
     keys: Ints  # [states]; see `rules.keys`
-    situations: Ints | None = None  # [states, numbers], where cells change; see `situations`
-    tracked: Tracked | None = None
+    tracked: Tracked | None = None  # These are for cells that change; see `situations`.
+    situations: Ints = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
+    examples: Ints = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
 
     @cached_property
     def _order(self) -> tuple[Ints, Ints]:
@@ -42,20 +43,23 @@ class CourseMdp:
 
     def state_of(self, batch: Batch, slot: int, key: int) -> int:
         """Return the state of a runner who is in `slot` with `key`, or NONE."""
+        ground, dealt = batch.layouts.ground[slot], batch.layouts.dealt[slot]
+        return self.state_with(
+            key, None if self.tracked is None else self.tracked.numbers_of(ground, dealt)
+        )
+
+    def state_with(self, key: int, numbers: Ints | None) -> int:
         order, keys = self._order
         states = order[keys.searchsorted(key) : keys.searchsorted(key, "right")]
-        if self.tracked is not None and self.situations is not None:
-            now = self.tracked.situation_of(
-                batch.layouts.ground[slot], batch.layouts.dealt[slot], key
-            )
-            states = states[(self.situations[states] == now).all(axis=1)]
+        if self.tracked is not None and numbers is not None:
+            states = states[(self.situations[states] == self.tracked.merged(numbers, key)).all(1)]
         return int(states[0]) if len(states) else NONE
 
     def put(self, batch: Batch, states: Ints) -> None:
         """Put each slot of a batch of this layout, with one runner in each, into a state."""
         batch.keys = self.keys[states]
-        if self.tracked is not None and self.situations is not None:
-            kinds, dealt = np.split(self.situations[states], [len(self.tracked.cells)], axis=1)
+        if self.tracked is not None:
+            kinds, dealt = np.split(self.examples[states], [len(self.tracked.cells)], axis=1)
             batch.layouts.ground[:, *self.tracked.cells.T], batch.layouts.dealt[:] = kinds, dealt
 
 
@@ -94,7 +98,7 @@ def explored_mdp(batch: Batch, slot: int, onward: Onward) -> CourseMdp:
 
 def as_course_mdp(batch: Batch, found: Explored, tracked: Tracked | None) -> CourseMdp:
     mdp = _mdp_of(batch.factory, found.outcomes, found.starts)
-    return CourseMdp(mdp, found.keys, found.situations, tracked)
+    return CourseMdp(mdp, found.keys, tracked, found.situations, found.examples)
 
 
 def _mdp_of(factory: Factory, outcomes: Outcomes, starts: Ints) -> Mdp:

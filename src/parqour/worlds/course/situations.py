@@ -18,7 +18,7 @@ from parqour.mdp.terminations import FAIL, RUNNING
 from parqour.worlds.course.rules.chance import chance_of_script, next_script, scripted
 from parqour.worlds.course.rules.changing import may_change, reveal
 from parqour.worlds.course.rules.keys import from_key, to_key
-from parqour.worlds.course.rules.state import RUNNER, Layout, Rules
+from parqour.worlds.course.rules.state import NONE, RUNNER, Layout, Rules
 from parqour.worlds.course.rules.step import step
 
 ROOMS = (2**15, 2**19, 2**22)  # States. A search that fills one starts again in the next.
@@ -33,6 +33,7 @@ class Onward(NamedTuple):
     east: int = 0
     south: int = 0
     worst: float = 0.0
+    truncates: bool = False  # Whether a step to a state for which there is no room does so too.
 
 
 class Tracked(NamedTuple):
@@ -43,8 +44,10 @@ class Tracked(NamedTuple):
     row_of: Ints  # int32 [keys]: a key's row in `matters`; empty if all numbers always matter
     matters: Bools  # [rows, numbers]
 
-    def situation_of(self, ground: Ints, dealt: Ints, key: int) -> Ints:
-        numbers = np.append(ground[self.cells[:, 0], self.cells[:, 1]], dealt)
+    def numbers_of(self, ground: Ints, dealt: Ints) -> Ints:
+        return np.append(ground[self.cells[:, 0], self.cells[:, 1]], dealt)
+
+    def merged(self, numbers: Ints, key: int) -> Ints:
         matters = self.matters[self.row_of[key]] if len(self.row_of) else True
         return np.where(matters, numbers, self.first)
 
@@ -54,6 +57,7 @@ class Explored(NamedTuple):
     starts: Ints
     keys: Ints  # [states]
     situations: Ints  # uint16 [states, numbers]
+    examples: Ints  # The same before merging, as the first episode to reach each state had them
     met: Bools  # [states, cells]: in a wild search, those that a step from each can meet
 
 
@@ -106,6 +110,7 @@ def explore(
             np.zeros(len(starts), np.int32),
             np.empty(room + 1, np.int64),
             np.empty((room + 1, numbers), np.uint16),
+            np.empty((room + 1, numbers), np.uint16),
             np.zeros((room, watched), bool),
         )
         tools = np.zeros(1, RUNNER), np.arange(actions), np.zeros(4 << room.bit_length() - 1, "i4")
@@ -143,21 +148,25 @@ def _explore(
             first, more = listed, True
             while more:
                 steps += 1
-                if states == len(found.met) or steps == len(outcomes.reward):
+                is_full = states == len(found.met)
+                if (is_full and not onward.truncates) or steps == len(outcomes.reward):
                     return 0
-                _put(layout, tracked, found.situations[state])
+                _put(layout, tracked, found.examples[state])
                 phase = from_key(rules, layout, found.keys[state], runner)
                 before = onward.east * runner.x + onward.south * runner.z
                 if may_change(rules, layout, runner.x, runner.z) and script[0].wild:
                     reveal(rules, layout, runner.x, runner.z)
                 phase = step(rules, layout, phase, runners, actions[action:], 1, runners[:0])
-                after, going = state, runner.termination == RUNNING
-                if going and onward.east * runner.x + onward.south * runner.z < before:
-                    runner.termination, runner.reward = FAIL, runner.reward + onward.worst
-                elif going:
-                    key = to_key(rules, layout, phase, runner)
-                    after = _number(layout, tracked, key, table, found, states)
-                    states = max(states, after + 1)
+                after = state
+                if runner.termination == RUNNING:
+                    after = NONE
+                    if onward.east * runner.x + onward.south * runner.z >= before:
+                        key = to_key(rules, layout, phase, runner)
+                        after = _number(layout, tracked, key, table, found, states)
+                        states = max(states, after + 1)
+                    if after == NONE:
+                        after, runner.termination = state, FAIL
+                        runner.reward += onward.worst
                 listed = _list(outcomes, first, listed, chance_of_script(layout), after, runner)
                 for number in range(1, script[0].made * script[0].wild + 1):
                     found.met[state, place_of[script[number].z, script[number].x]] = True
@@ -182,17 +191,17 @@ def _number(
 ) -> int:
     """Return the state with this key and the layout's situation. A new one is number `states`.
 
-    `table` is a hash table of states plus 1.
+    It is NONE if there is no room for that. `table` is a hash table of states plus 1.
     """
     situation, cells, hashed = found.situations[states], len(tracked.cells), key
+    example = found.examples[states]
     for place in range(len(situation)):
-        if len(tracked.row_of) and not tracked.matters[tracked.row_of[key], place]:
-            situation[place] = tracked.first[place]
-            continue
         if place < cells:
-            situation[place] = layout.ground[tracked.cells[place, 0], tracked.cells[place, 1]]
+            example[place] = layout.ground[tracked.cells[place, 0], tracked.cells[place, 1]]
         else:
-            situation[place] = layout.dealt[place - cells]
+            example[place] = layout.dealt[place - cells]
+        matters = not len(tracked.row_of) or tracked.matters[tracked.row_of[key], place]
+        situation[place] = example[place] if matters else tracked.first[place]
         if situation[place] != tracked.first[place]:
             hashed = mixed(hashed, place << 16 | situation[place])
     slot = mixed(hashed, 0) & len(table) - 1
@@ -201,6 +210,8 @@ def _number(
         if found.keys[other] == key and _are_equal(found.situations[other], situation):
             return other
         slot = slot + 1 & len(table) - 1
+    if states == len(found.met):
+        return NONE
     table[slot], found.keys[states] = states + 1, key
     return states
 

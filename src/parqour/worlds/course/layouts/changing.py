@@ -79,7 +79,7 @@ def crumbling_floor(
 
 def _scatter(plan: Canvas, rng: Rng, ground: str, length: int, coins: float, poles: float) -> None:
     plan.floor(length)
-    plan.bar_the_way(length // 2)
+    plan.bar_the_way(length - 1)  # A best route may sweep every row for its coins.
     plan.paint((ground,), rows := slice(1, -1))
     plan.paint((ground, "coin"), rows, rng.chance(coins, length - 2, plan.width))
     plan.paint("#", rows, rng.chance(poles, length - 2, plan.width))

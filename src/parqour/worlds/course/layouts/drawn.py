@@ -1,9 +1,10 @@
 """The section type that the user draws."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from parqour._util.arrays import Bools
 from parqour._util.rng import Rng
@@ -30,6 +31,16 @@ class Mover(Model):
     radius: Small = 2
     arms: Annotated[int, Field(ge=1, le=4)] = 2
     pace: Small = 1
+
+    @field_validator("lead", mode="wrap")
+    @classmethod
+    def _is_a_lead(cls, given: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(given)
+        except ValidationError:
+            raise InputError(
+                f'should be a whole number from 0 to 10,000, or "random"; it is {given!r:.60}.'
+            ) from None
 
     @model_validator(mode="after")
     def _moves_one_way(self) -> Self:
