@@ -9,9 +9,11 @@ from helpers import course, play
 from plain_secrets import MOVES, expectimax, world_of
 
 import parqour
+from parqour.grading.mistakes import compare
 from parqour.worlds.course import situations
 from parqour.worlds.course.rules.observe import UNKNOWN
 from parqour.worlds.mission.exporting.course import export
+from parqour.worlds.registry import kind_of
 
 FORWARD = ["south", "west", "east"]
 SOUTH, WEST, EAST = range(3)
@@ -236,3 +238,12 @@ def test_the_default_time_limit_leaves_time_for_every_coin():
     field = {"type": "coins", "length": 8, "density": 1, "poles": 0}
     limited, free = ({"section": [field], "max_steps": limit} for limit in (None, 10_000))
     assert parqour.solve(limited).optimum == parqour.solve(free).optimum
+
+
+def test_a_shown_route_is_blamed_for_its_choices_and_not_for_its_luck():
+    lucky = dict.fromkeys(range(6), -3.0)
+    shown = compare(
+        kind_of(DOORS), lambda batch: [*map(tries_each_door, batch)], [*lucky], (), lucky
+    )
+    assert {one.regret for one in shown} == {0}
+    assert len({len(one.route) for one in shown}) > 1

@@ -68,7 +68,9 @@ def compare(
                 for one in (policy, solution.best_stationary)
             )
             regret = regrets.get(start if layout is None else layout)
-            if regret is None:
+            if mine.cells is not None and not mdp.deterministic and _has_q(solution, mine):
+                regret = _given_away(solution, mine)
+            elif regret is None:
                 regret = _regret_of(kind, solution, policy, mine, layout)
             slip, story = _slip(kind, labels, solution, mine, regret)
             route, best_route = (
@@ -79,14 +81,27 @@ def compare(
     return comparisons
 
 
+def _has_q(solution: Solution, route: Route) -> bool:
+    best = solution.best
+    return (
+        best is not None
+        and not solution.mdp.slack
+        and bool(np.isfinite(best.q[route.states[0]]).any())
+    )
+
+
+def _given_away(solution: Solution, route: Route) -> float:
+    """Return sum_t gamma^t (V*(s_t) - Q*(s_t, a_t)): an episode's regret, whatever its luck."""
+    assert solution.best is not None
+    gaps = solution.best.gaps[route.states[:-1], route.actions]
+    return round(float(solution.gamma ** np.arange(len(gaps)) @ gaps), 9)
+
+
 def _regret_of(
     kind: WorldKind, solution: Solution, policy: Policy | Floats, route: Route, layout: int | None
 ) -> float:
     mdp = solution.mdp
     index = mdp.starts.tolist().index(route.states[0])
-    if route.cells is not None and not mdp.deterministic and solution.best and not mdp.slack:
-        # What its own choices gave away, whatever its luck.
-        return round(float(solution.best.gaps[route.states[:-1], route.actions].sum()), 9)
     if route.cells is None and not callable(chosen := kind.play.state_policy(policy, layout)):
         return float(start_metrics(solution, chosen).regret[index])
     collected = np.dot(mdp.gamma ** np.arange(len(route.rewards)), route.rewards)
@@ -96,7 +111,7 @@ def _regret_of(
 def _slip(
     kind: WorldKind, labels: StateLabels, solution: Solution, route: Route, regret: float
 ) -> tuple[int | None, str]:
-    if solution.best is None or solution.mdp.slack:
+    if solution.best is None or not _has_q(solution, route):
         return None, "There is no exact Q* to compare its steps with."
     if not regret:
         return None, "It matched the optimum."
