@@ -16,9 +16,9 @@ from parqour.worlds.course.rules.keys import from_key, move_to, to_key
 from parqour.worlds.course.rules.state import NONE, RUNNER, Layout, Rules
 from parqour.worlds.course.rules.step import step
 from parqour.worlds.course.situations import (
-    Explored,
+    ListedStates,
     Onward,
-    Tracked,
+    Situations,
     explore,
     tracking_all,
     tracking_what_matters,
@@ -33,7 +33,7 @@ class CourseMdp:
 
     mdp: Mdp
     keys: Ints  # [states]; see `rules.keys`
-    tracked: Tracked | None = None  # These are for cells that change; see `situations`.
+    tracked: Situations | None = None  # These are for cells that change; see `situations`.
     situations: Ints = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
     examples: Ints = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
 
@@ -96,7 +96,7 @@ def explored_mdp(batch: Batch, slot: int, onward: Onward) -> CourseMdp:
     return as_course_mdp(batch, explore(*search, tracked, onward), tracked)
 
 
-def as_course_mdp(batch: Batch, found: Explored, tracked: Tracked | None) -> CourseMdp:
+def as_course_mdp(batch: Batch, found: ListedStates, tracked: Situations | None) -> CourseMdp:
     mdp = _mdp_of(batch.factory, found.outcomes, found.starts)
     return CourseMdp(mdp, found.keys, tracked, found.situations, found.examples)
 

@@ -36,7 +36,7 @@ class Onward(NamedTuple):
     truncates: bool = False  # Whether a step to a state for which there is no room does so too.
 
 
-class Tracked(NamedTuple):
+class Situations(NamedTuple):
     """The numbers in a situation, and which of them matter at each key."""
 
     cells: Ints  # [cells, 2]: z and x. After their kinds comes `Layout.dealt`.
@@ -52,7 +52,7 @@ class Tracked(NamedTuple):
         return np.where(matters, numbers, self.first)
 
 
-class Explored(NamedTuple):
+class ListedStates(NamedTuple):
     outcomes: Outcomes
     starts: Ints
     keys: Ints  # [states]
@@ -61,15 +61,15 @@ class Explored(NamedTuple):
     met: Bools  # [states, cells]: in a wild search, those that a step from each can meet
 
 
-def tracking_all(layout: Layout) -> Tracked:
+def tracking_all(layout: Layout) -> Situations:
     cells = np.argwhere(layout.mutable)
     first = np.append(layout.ground[cells[:, 0], cells[:, 1]], layout.dealt)
-    return Tracked(cells.copy(), first, np.zeros(0, np.int32), np.zeros((0, len(first)), bool))
+    return Situations(cells.copy(), first, np.zeros(0, np.int32), np.zeros((0, len(first)), bool))
 
 
 def tracking_what_matters(
     rules: Rules, layout: Layout, starts: Ints, key_count: int, onward: Onward
-) -> Tracked:
+) -> Situations:
     tracked = tracking_all(layout)
     if not len(tracked.cells):
         return tracked
@@ -90,11 +90,11 @@ def explore(
     rules: Rules,
     layout: Layout,
     starts: Ints,
-    tracked: Tracked,
+    tracked: Situations,
     onward: Onward,
     wild: bool = False,
     most: int = ROOMS[-1],
-) -> Explored:
+) -> ListedStates:
     """Search breadth first from the keys `starts`. In a `wild` search a state is only a key."""
     cells, actions = len(tracked.cells), len(rules.actions)
     numbers, watched = (0, cells) if wild else (len(tracked.first), 0)
@@ -105,7 +105,7 @@ def explore(
         # Only the pages that get written take up memory.
         kinds = (float, np.int32, float, np.int8, np.int8)
         arrays = [np.empty(min(MAX_STEPS, 64 * actions * room), kind) for kind in kinds]
-        found = Explored(
+        found = ListedStates(
             Outcomes._make([np.zeros(room * actions + 1, np.int32), *arrays, np.zeros(0)]),
             np.zeros(len(starts), np.int32),
             np.empty(room + 1, np.int64),
@@ -120,7 +120,7 @@ def explore(
             first = found.outcomes.first[: states * actions + 1].copy()
             outcomes = Outcomes(first, *(array[: first[-1]].copy() for array in arrays))
             kept: list[Any] = [array[:states].copy() for array in found[2:]]
-            return Explored(outcomes, found.starts, *kept)
+            return ListedStates(outcomes, found.starts, *kept)
     raise TooManyStatesError(f"a layout has over {most:,} states, too many to solve.")
 
 
@@ -129,13 +129,13 @@ def _explore(
     rules: Rules,
     layout: Layout,
     starts: Ints,
-    tracked: Tracked,
+    tracked: Situations,
     onward: Onward,
     place_of: Ints,
     runners: np.ndarray,
     actions: Ints,
     table: Ints,
-    found: Explored,
+    found: ListedStates,
 ) -> int:
     """Fill `found`, and return how many states there are, or 0 if it cannot hold them."""
     runner, outcomes, script = runners[0], found.outcomes, layout.script
@@ -177,7 +177,7 @@ def _explore(
 
 
 @inlined
-def _put(layout: Layout, tracked: Tracked, situation: Ints) -> None:
+def _put(layout: Layout, tracked: Situations, situation: Ints) -> None:
     cells = min(len(tracked.cells), len(situation))
     for place in range(cells):
         layout.ground[tracked.cells[place, 0], tracked.cells[place, 1]] = situation[place]
@@ -187,7 +187,7 @@ def _put(layout: Layout, tracked: Tracked, situation: Ints) -> None:
 
 @inlined
 def _number(
-    layout: Layout, tracked: Tracked, key: int, table: Ints, found: Explored, states: int
+    layout: Layout, tracked: Situations, key: int, table: Ints, found: ListedStates, states: int
 ) -> int:
     """Return the state with this key and the layout's situation. A new one is number `states`.
 
