@@ -78,6 +78,11 @@ class Settings(Model):
         return None
 
     @property
+    def earlier_run(self) -> str | None:
+        """The folder of any run whose weights it starts from."""
+        return None
+
+    @property
     def other_worlds(self) -> tuple[dict[str, Any], ...]:
         """The keys of any that it trains on beside the run's own."""
         return ()

@@ -33,7 +33,7 @@ from parqour.worlds.course.episodes import (
     seating,
     with_view,
 )
-from parqour.worlds.course.mdp import CourseMdp
+from parqour.worlds.course.mdp import CourseStates
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.rules.state import NONE
 from parqour.worlds.course.schema import Course, as_course
@@ -51,7 +51,7 @@ class OptimalPolicy:
 
     def __init__(self) -> None:
         self._batch: Batch | None = None
-        self._policies: dict[int, tuple[CourseMdp, Ints]] = {}
+        self._policies: dict[int, tuple[CourseStates, Ints]] = {}
 
     def __call__(self, batch: Batch, seats: Ints) -> Ints:
         if batch is not self._batch:
@@ -60,14 +60,11 @@ class OptimalPolicy:
         return np.array([self._action(batch, *pair) for pair in zip(slots, keys, strict=True)])
 
     def _action(self, batch: Batch, slot: int, key: int) -> int:
-        for afresh in (slot not in self._policies, True):
-            if afresh:
-                listed = best_known_mdp(batch, slot)
-                self._policies[slot] = listed, Solution(listed.mdp).best_stationary
-            listed, actions = self._policies[slot]
-            if (state := listed.state_of(batch, slot, key)) != NONE:
-                break
-        return int(actions[state])
+        if slot not in self._policies or self._policies[slot][0].state_of(batch, slot, key) == NONE:
+            listed = best_known_mdp(batch, slot)
+            self._policies[slot] = listed.states_alone(), Solution(listed.mdp).best_stationary
+        states, actions = self._policies[slot]
+        return int(actions[states.state_of(batch, slot, key)])
 
 
 def at_random(seed: int) -> RunnerPolicy:

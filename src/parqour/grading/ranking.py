@@ -63,7 +63,7 @@ def _samples(grade: Grade, by_layout: bool) -> Floats:
 
 
 def _mean(grade: Grade) -> float:
-    return round(float(grade.score if grade.value is None else grade.value), 9)  # type: ignore[arg-type]
+    return round(float(grade.mean_return), 9)  # type: ignore[arg-type]
 
 
 def rank(

@@ -62,7 +62,7 @@ def train(
             )
             session = Session(Run(path, record, network), snapshots, faults)
             session.write_record()
-            if network is not None or getattr(settings, "init_from", None):
+            if network is not None or settings.earlier_run:
                 # Its first weights come from no seed of ours.
                 session.save()
             return session.finish(monitors)

@@ -45,7 +45,7 @@ def new_learner(
     """
     family = family_of(settings.agent)
     with family.learner(kind, settings, network) as learner:
-        if (earlier := getattr(settings, "init_from", None)) and not resumed:
+        if (earlier := settings.earlier_run) and not resumed:
             with blame("init_from"):
                 family.start_from(learner, kind, load_run(earlier, network).agent())
 

@@ -135,6 +135,10 @@ class DqnSettings(Settings):
     retired: dict[str, Any] = {}  # Those of a run that an older release stored. See `legacy`.
 
     @property
+    def earlier_run(self) -> str | None:
+        return self.init_from
+
+    @property
     def other_worlds(self) -> tuple[dict[str, Any], ...]:
         return self.other_courses
 

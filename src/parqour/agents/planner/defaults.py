@@ -19,7 +19,7 @@ def observed(kind: WorldKind) -> CourseKind:
     if course.observation != "planes":
         raise InputError("the planner needs a course that is seen as planes. Use --agent dqn.")
     seen = CourseKind(course.viewed(**VIEW, phase=course.rules_version >= 3, visits=False))
-    if seen.factory.rules.has_chance or seen.factory.rules.changing:
+    if not seen.factory.is_plain:
         rules = {"stumble": course.stumble, "hidden": len(seen.factory.rules.changes.options)}
         key = next((key for key, used in rules.items() if used), "becomes")
         raise InputError(

@@ -28,10 +28,9 @@ MAX_PAIRS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class CourseMdp:
-    """An MDP, and what its states are in the engine's terms."""
+class CourseStates:
+    """What the states of an MDP are in the engine's terms."""
 
-    mdp: Mdp
     keys: Ints  # [states]; see `rules.keys`
     tracked: Situations | None = None  # These are for cells that change; see `situations`.
     situations: Ints = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
@@ -63,6 +62,15 @@ class CourseMdp:
             batch.layouts.ground[:, *self.tracked.cells.T], batch.layouts.dealt[:] = kinds, dealt
 
 
+@dataclass(frozen=True, eq=False)
+class CourseMdp(CourseStates):
+    mdp: Mdp = field(kw_only=True)
+
+    def states_alone(self) -> CourseStates:
+        """Return the look-up without the MDP, which takes far more memory."""
+        return CourseStates(self.keys, self.tracked, self.situations, self.examples)
+
+
 def course_mdp(factory: Factory, layout: int) -> CourseMdp:
     return slot_mdp(Batch.of(factory, [layout]), 0)
 
@@ -72,7 +80,7 @@ def slot_mdp(batch: Batch, slot: int) -> CourseMdp:
 
     Its starts are where those runners are now. States that have the same future are merged.
     """
-    if not (batch.rules.changing or batch.rules.has_chance):
+    if batch.factory.is_plain:
         return _plain_mdp(batch, slot)
     return explored_mdp(batch, slot, Onward())
 
@@ -98,7 +106,7 @@ def explored_mdp(batch: Batch, slot: int, onward: Onward) -> CourseMdp:
 
 def as_course_mdp(batch: Batch, found: ListedStates, tracked: Situations | None) -> CourseMdp:
     mdp = _mdp_of(batch.factory, found.outcomes, found.starts)
-    return CourseMdp(mdp, found.keys, tracked, found.situations, found.examples)
+    return CourseMdp(found.keys, tracked, found.situations, found.examples, mdp=mdp)
 
 
 def _mdp_of(factory: Factory, outcomes: Outcomes, starts: Ints) -> Mdp:
@@ -145,7 +153,7 @@ def _plain_mdp(batch: Batch, slot: int) -> CourseMdp:
         *(array[:pairs].copy() for array in found),
     )
     mdp = _mdp_of(factory, outcomes, np.arange(len(starts), dtype=np.int32))
-    return CourseMdp(mdp, keys[:states].copy())
+    return CourseMdp(keys[:states].copy(), mdp=mdp)
 
 
 def _reward_bound(rules: Rules) -> float | None:

@@ -139,7 +139,7 @@ class CoursePlay(Play):
     def route(self, policy: Any, mdp: Mdp, start: int, layout: int | None = None) -> Route:
         """It is a real episode, with the luck that the layout's number gives."""
         batch = Batch.of(self.kind.factory, [layout or 0])
-        if not (self.world.view.visits or batch.rules.changing or batch.rules.has_chance):
+        if batch.factory.is_plain and not self.world.view.visits:
             return super().route(policy, mdp, start, layout)
         listed, runner = best_known_mdp(batch, 0), batch.seats[0]
         route = Route([start], [], [], RUNNING, [cell_of(runner, self.world)])
@@ -159,7 +159,7 @@ class CoursePlay(Play):
     def _in_reach(self, ask: MaskedPolicy, layout: int, most: int) -> tuple[Mdp, Floats]:
         """Return the chances of a policy's actions in all the states that it can reach."""
         batch = Batch.of(factory := self.kind.factory, [layout])
-        if batch.rules.changing or batch.rules.has_chance:
+        if not factory.is_plain:
             try:
                 listed = unmerged_mdp(batch, 0, most)
             except TooManyStatesError:

@@ -4,7 +4,6 @@ import warnings
 
 from parqour._util.serialisation import Tree, fill
 from parqour.agents.dqn.learner import DqnLearner
-from parqour.agents.dqn.network import q_values, set_weights
 from parqour.errors import IncompleteWarning
 
 CARRIES_ON = (
@@ -19,8 +18,6 @@ class CarriedOnLearner(DqnLearner):
             super().restore(snapshot)
             return
         warnings.warn(CARRIES_ON, IncompleteWarning, stacklevel=2)
-        for network in (self.online, self.target, self.acting):
-            set_weights(network, snapshot.get("averaged") or snapshot["online"])
+        self.start_from(snapshot.get("averaged") or snapshot["online"])
         fill({"rows": self.history.rows, "tally": self.history.tally}, snapshot)
         self.steps = self.learned_until = int(snapshot["steps"])
-        self.q = q_values(self.acting, self.observations)

@@ -124,6 +124,11 @@ class Factory:
             _, made.ground[pending], made.pieces[pending] = self._assemble(numbers[pending], plans)
         return made
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each action has one outcome, and a runner's key is its whole state."""
+        return not (self.rules.changing or self.rules.has_chance)
+
     @cached_property
     def finish_cells(self) -> Bools:
         """[rows, columns]: where a finish is, or can be if that is left to chance."""

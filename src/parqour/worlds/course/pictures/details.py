@@ -26,7 +26,7 @@ def details_of(scenery: Scenery) -> Details:
         [path for path in paths if np.ptp(path, axis=0).any()],
         homes[stops["dy"].any(axis=1)],
         tops["unknown"],
-        tops["changes"] & ~tops["solid"] & (tops["reward"] > 0),
+        scenery.is_coin[kinds],
     )
 
 

@@ -50,7 +50,7 @@ class Scenery:
         rules = self.rules.blocks
         marked = [block.is_part for block in blocks.values()] | rules["unknown"]
         self._is_part = np.append(marked | (rules["changes"] & rules["solid"]), False)
-        self._is_coin = rules["changes"] & ~rules["solid"] & (rules["reward"] > 0)
+        self.is_coin = rules["changes"] & ~rules["solid"] & (rules["reward"] > 0)
         if not from_north and blocks["bar"].colour == BASIC_BLOCKS["bar"].colour:
             self.colours[list(blocks).index("bar")] = rgba(BAR)
         self.heading = heading_of(self.factory)
@@ -104,9 +104,9 @@ class Scenery:
     def _still_faces(self, first: int, end: int | None) -> Still:
         ground, base = self.ground[first:end], len(self.colours) - 1
         columns = self.rules.palette[ground.T].transpose(0, 2, 1)
-        coins = np.argwhere(self._is_coin[columns])
+        coins = np.argwhere(self.is_coin[columns])
         coin_faces = discs(coins + np.array((0, 0, first)), self.colours[columns[tuple(coins.T)]])
-        columns = np.where(self._is_coin[columns], AIR, columns)
+        columns = np.where(self.is_coin[columns], AIR, columns)
         # With a base under the floor, and a rim that carries the glass.
         blocks = np.zeros(
             (len(columns) + 2, max(columns.shape[1], 2) + 1, len(ground) + 2), np.uint8
