@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parqour._util.displayed import in_notebook
 from parqour.agents.registry import choose_settings, trained_beside
@@ -32,6 +33,7 @@ from parqour.solver import check as findings
 from parqour.solver import datasets
 from parqour.solver.metrics import Grade
 from parqour.solver.solve import Solved
+from parqour.solver.sweeps import Swept
 from parqour.training import session
 from parqour.training.bench import Scores, run_bench
 from parqour.training.monitors import Monitor
@@ -54,11 +56,30 @@ __all__ = ["Agent", "TrainingAids", "load", "load_run"]
 Place: TypeAlias = str | PathLike[str]
 
 
-def solve(world: WorldLike, *, layout: int | None = None, gamma: float | None = None) -> Solved:
-    """Return the exact `optimum`, with `q`, `v`, `policy` and the best `route`."""
+@overload
+def solve(
+    world: WorldLike, *, layout: int | None = None, gamma: float | None = None, sweeps: None = None
+) -> Solved: ...
+@overload
+def solve(
+    world: WorldLike, *, layout: int | None = None, gamma: float | None = None, sweeps: int
+) -> Swept: ...
+def solve(
+    world: WorldLike,
+    *,
+    layout: int | None = None,
+    gamma: float | None = None,
+    sweeps: int | None = None,
+) -> Solved | Swept:
+    """Return the exact `optimum`, with `q`, `v`, `policy` and the best `route`.
+
+    Given `sweeps`, return the `v`, `q` and `policy` after so many sweeps of value iteration.
+    """
     # Arrays have no gamma of their own, and may have no terminal state either.
-    changes = {"gamma": gamma} if gamma is not None and transition_keys(world) else None
-    return Solved(load(world, changes), layout, gamma)
+    loaded = load(world, {"gamma": gamma} if gamma is not None and transition_keys(world) else None)
+    if gamma is not None and not 0 <= gamma <= 1:
+        raise InputError(f"gamma: should be from 0 to 1; it is {gamma}.")
+    return Solved(loaded, layout, gamma) if sweeps is None else Swept(loaded, sweeps, layout, gamma)
 
 
 def check(world: WorldLike, *, layout: int | None = None) -> findings.Checked:
@@ -70,13 +91,22 @@ def show(
     world: WorldLike,
     q: AgentLike = None,
     *,
+    v: ArrayLike | Solved | Swept | None = None,
     layout: int | None = None,
     camera: str = "overview",
     out: Place | None = None,
 ) -> "Figure":
-    """Return a Matplotlib figure of a world; or, given a Q-table or any agent, of it there."""
+    """Return a Matplotlib figure of a world; or, given a Q-table or any agent, of it there.
+
+    On a grid, `v` draws a value for each cell, with arrows for the actions that it favours.
+    """
+    from parqour.reporting.q_map import write_v_map
     from parqour.reporting.world_pictures import world_figure, write_agent_picture
 
+    if v is not None:
+        if q is not None:
+            raise InputError("give either an agent or v, and not both.")
+        return write_v_map(kind_of(load(world)), v, _path(out))
     if q is None:
         return world_figure(load(world), layout, camera, _path(out))
     return write_agent_picture(load(world), q, _path(out), layout)

@@ -17,6 +17,7 @@ from parqour.cli import (
     malmo,
     new,
     play,
+    playground,
     race,
     report,
     resume,
@@ -38,6 +39,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _module in (
+    playground,
     worlds,
     new,
     show,

@@ -16,7 +16,7 @@ from parqour.grading.ranking import Ranking
 from parqour.reporting import tables, words
 from parqour.reporting.advice import advice
 from parqour.reporting.page import TEMPLATES, embedded, run_pictures
-from parqour.reporting.q_map import write_q_map
+from parqour.reporting.q_map import write_q_map, write_v_map
 from parqour.reporting.style import AGENT, BEST, Picture, figure_at
 from parqour.reporting.tables import Sheet
 from parqour.reporting.top_down import write_findings
@@ -25,6 +25,7 @@ from parqour.runs.run import Run
 from parqour.solver.check import Checked
 from parqour.solver.metrics import Grade
 from parqour.solver.solve import Solved
+from parqour.solver.sweeps import Swept
 from parqour.training.bench import Scores
 from parqour.training.sweeps.results import Sweep
 from parqour.worlds.registry import kind_of
@@ -78,6 +79,14 @@ def _solved(solved: Solved) -> str:
     return _card(
         solved.world.heading, "The exact optimum", Sheet(rows, (), (1,), solved.notes), pictures
     )
+
+
+@html_of.register
+def _swept(swept: Swept) -> str:
+    kind, about = kind_of(swept.world), f"Value iteration after {counted(swept.sweeps, 'sweep')}"
+    rows = [("Change", number(swept.change), "the most that a value moved in the last sweep")]
+    pictures = {"State values": write_v_map(kind, swept, None)} if kind.pictures.as_grid() else {}
+    return _card(swept.world.heading, about, Sheet(rows * bool(swept.sweeps), (), (1,)), pictures)
 
 
 def _grade_sheet(grade: Grade, world: World, notes: list[str]) -> Sheet:

@@ -19,7 +19,7 @@ from parqour.worlds.course.blocks import COMPASS
 from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import places_in
 from parqour.worlds.course.layouts.factory import Factory
-from parqour.worlds.course.pictures.motion import Follower
+from parqour.worlds.course.pictures.motion import Follower, ghostly
 from parqour.worlds.course.pictures.painter import Focus, aim, picture
 from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.pictures.scenery import Scenery
@@ -55,7 +55,7 @@ def bindings(course: Course, axes: np.ndarray) -> dict[str, int]:
     return keys
 
 
-def _label(key: str) -> str:
+def key_label(key: str) -> str:
     shift, plain = key[: len(SHIFT) * key.startswith(SHIFT)], key.removeprefix(SHIFT)
     return shift.title() + (ARROWS[plain][0] if plain in ARROWS else plain.title())
 
@@ -83,6 +83,7 @@ class Game:
         )
         self.best = Solution(best_known_mdp(self.batch, 0).mdp)
         self.score = 0.0
+        self.ghosts: dict[str, Clip] = {}  # By colour: runners who are seen, and never met.
         self._renderer, self._follower = Renderer(*SIZE), Follower(camera == "first-person")
 
     @property
@@ -94,11 +95,16 @@ class Game:
 
     def press(self, key: str) -> Video:
         """Take the key's action, if it has one, and yield the frames of that step."""
+        for frame in range(1, FRAMES_PER_STEP) if self.act(key) else ():
+            yield self.frame(self.take.steps - 1 + frame / FRAMES_PER_STEP)
+
+    def act(self, key: str) -> bool:
+        """Take the key's action. Return whether it has one."""
         plain = key.removeprefix(SHIFT)
         plain = next((arrow for arrow, (_, letter) in ARROWS.items() if letter == plain), plain)
         key = SHIFT + plain if key.startswith(SHIFT) and SHIFT + plain in self.keys else plain
         if self.over or key not in self.keys:
-            return
+            return False
         batch, actions = self.batch, np.full(len(self.batch.seats), self.keys[key])
         for seat, rival in enumerate(self.rivals, start=1):
             if batch.seats["termination"][seat] == RUNNING:
@@ -106,8 +112,7 @@ class Game:
         batch.step(actions)
         self.score += self.course.gamma**self.take.steps * batch.seats["reward"][0]
         self.take.recording.add(batch)
-        for frame in range(1, FRAMES_PER_STEP):
-            yield self.frame(self.take.steps - 1 + frame / FRAMES_PER_STEP)
+        return True
 
     def result(self) -> str:
         me = self.batch.seats[0]
@@ -121,29 +126,33 @@ class Game:
         optimum += " on average" * self.batch.rules.has_chance
         return f"{how}{place}: you scored {number(self.score)}; {best} is {optimum}."
 
-    def frame(self, time: float) -> np.ndarray:
-        now = self.take.runners(time)
-        colours = [
-            COLOURS[0],
-            *(COLOURS[1 + n % (len(COLOURS) - 1)] for n in range(len(self.rivals))),
-        ]
+    @property
+    def _colours(self) -> list[str]:
+        return [COLOURS[0], *(COLOURS[1 + n % (len(COLOURS) - 1)] for n in range(len(self.rivals)))]
+
+    def picture(self, time: float) -> np.ndarray:
+        now, colours = self.take.runners(time), self._colours
         seats = [
             seat for seat in range(len(now)) if seat == 0 or now[seat]["termination"] == RUNNING
         ]
         poses = [self.take.pose(seat, time)._replace(colour=colours[seat]) for seat in seats]
+        poses += [ghostly(clip.pose(0, time), poses[0], tint) for tint, clip in self.ghosts.items()]
         focus = self._follower.follow(poses[0], self.heading)
-        image = picture(self._renderer, self.take.scenery_at(time), time, poses, self.camera, focus)
+        return picture(self._renderer, self.take.scenery_at(time), time, poses, self.camera, focus)
+
+    def frame(self, time: float) -> np.ndarray:
+        """Return the picture with the score, the places and the keys written on it."""
         limit = self.batch.factory.time_limit
         status: list[Line] = [f"Score {number(self.score)}", f"Step {self.take.steps} of {limit}"]
         names = ["You", *(short(rival.name) for rival in self.rivals)]
-        table = standings(self.take, time, names, colours) if self.rivals else []
-        return captioned(image, status, table, self._foot(time))
+        table = standings(self.take, time, names, self._colours) if self.rivals else []
+        return captioned(self.picture(time), status, table, self._foot(time))
 
     def _foot(self, time: float) -> list[Line]:
         more = "R again    N next layout    Esc leave"
         if self.over and time >= self.take.steps:
             return [self.result(), more]
-        hints = [f"{_label(key)} {self.course.actions[one]}" for key, one in self.keys.items()]
+        hints = [f"{key_label(key)} {self.course.actions[one]}" for key, one in self.keys.items()]
         return [*("    ".join(hints[first : first + 6]) for first in range(0, len(hints), 6)), more]
 
 

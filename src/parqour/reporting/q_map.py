@@ -1,5 +1,6 @@
 """A grid's Q-values, greedy arrows and wrong cells."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import IdentityTransform
+from numpy.typing import ArrayLike
 
 from parqour._util.formatting import counted
 from parqour.errors import InputError
@@ -20,6 +22,7 @@ from parqour.render.faces import rgba
 from parqour.reporting.style import FAINT, INK, Picture, figure_at
 from parqour.reporting.top_down import draw_top_down, label_cells, mark_cells, size_for
 from parqour.solver.solution import Solution
+from parqour.solver.sweeps import Swept, bellman_backup, best_actions
 from parqour.worlds.grid.mdp import per_cell
 from parqour.worlds.grid.pictures import cell_colours
 from parqour.worlds.grid.schema import Grid
@@ -39,9 +42,7 @@ def write_q_map(
     kind: WorldKind, table: Table, path: Path | None, scale: bool = False, title: str = ""
 ) -> Picture:
     """Draw a table's values and arrows. Ring each arrow that is wrong, and add the right one."""
-    if (drawn := kind.pictures.as_grid()) is None:
-        raise InputError(f"{kind.world.name}: only a grid or a lake has a picture of its Q-values.")
-    (grid, order), solution = drawn, Solution(kind.mdp())
+    (grid, order), solution = _grid_of(kind), Solution(kind.mdp())
     acting = (solution.mdp.choices > 0).reshape(grid.shape)
     chosen, right = solution.mdp.greedy(table.q), solution.best_stationary
     wrong = wrong_choices(solution, chosen)
@@ -58,7 +59,7 @@ def write_q_map(
         if numbers:
             _draw_numbers(axes, q, ways, cell)
         elif shades:
-            _draw_values(figure, axes, grid, q)
+            _draw_values(figure, axes, grid, q.max(axis=2), 0.7)
         if max(grid.shape) <= ARROWS_UP_TO:
             headings, size = ways[np.argsort(order)], 0.27 if numbers else 0.6
             # Two arrows share a cell. Among numbers, the right one takes a corner.
@@ -82,6 +83,56 @@ def write_q_map(
     return figure
 
 
+def write_v_map(kind: WorldKind, given: ArrayLike | Solution | Swept, path: Path | None) -> Picture:
+    """Draw state values, with arrows for the actions that look best one step ahead of them."""
+    (grid, order), mdp, title = _grid_of(kind), kind.mdp(), "state values"
+    values: Any = given
+    if isinstance(given, Solution | Swept):
+        values, mdp = given.v, replace(mdp, gamma=given.gamma)
+        title = f"V after {counted(given.sweeps, 'sweep')}" if isinstance(given, Swept) else "V*"
+    values = np.asarray(values)
+    if values.dtype.kind not in "iuf" or values.shape not in ((mdp.states,), grid.shape):
+        raise InputError(
+            f"v: give a number for each cell, in the shape ({mdp.states},) or {grid.shape}. "
+            f"This is {values.dtype} in the shape {values.shape}."
+        )
+    v = np.where(mdp.choices > 0, values.ravel(), np.nan)
+    numbers = max(grid.shape) <= NUMBERS_UP_TO
+    width, height, cell = size_for(grid.shape, 1.0)
+    with figure_at(path, width + 0.9, height) as figure:
+        axes = figure.subplots()
+        draw_top_down(axes, cell_colours(grid))
+        label_cells(axes, grid, cell, lambda mark: not grid.cells[mark].holds_agent)
+        _draw_values(figure, axes, grid, v.reshape(grid.shape), 0.45 if numbers else 0.7)
+        for state in np.flatnonzero(mdp.choices * numbers):
+            text, font = f"{v[state]:{_form_for(v)}}", {"size": 13 * cell, "va": "center"}
+            axes.text(*np.divmod(state, grid.shape[1])[::-1], text, font, ha="center")
+        if max(grid.shape) <= ARROWS_UP_TO:
+            best = best_actions(bellman_backup(mdp, v))[:, order]
+            states, actions = np.nonzero(best & ~best.all(axis=1, keepdims=True))
+            ways = np.array(list(grid.steps.values()))[actions]
+            places = grid.places[states] + ways * (0.36 if numbers else 0.2)
+            size = 0.2 if numbers else 0.45
+            _draw_arrows(axes, places, ways, size, INK, np.zeros(len(ways), bool))
+            axes.set_xlabel("Arrows: the best actions by these values, unless all tie.", color=INK)
+        figure.suptitle(f"{grid.heading}: {title}", x=0.02, ha="left")
+    return figure
+
+
+def _grid_of(kind: WorldKind) -> tuple[Grid, list[int]]:
+    if (drawn := kind.pictures.as_grid()) is None:
+        raise InputError(f"{kind.world.name}: only a grid has a picture of its values.")
+    return drawn
+
+
+def _form_for(values: np.ndarray) -> str:
+    """Return a format in which all the values fit a cell."""
+    largest = abs(values[np.isfinite(values)]).max(initial=0)
+    if not 0.01 < largest < 1e4:
+        return ".3g"
+    return ".2f" if largest < 10 else ".1f" if largest < 150 else ".0f"
+
+
 def _draw_arrows(
     axes: Axes, places: np.ndarray, ways: np.ndarray, size: float, colour: str, small: np.ndarray
 ) -> None:
@@ -92,16 +143,7 @@ def _draw_arrows(
 
 
 def _draw_numbers(axes: Axes, q: np.ndarray, ways: np.ndarray, inches: float) -> None:
-    largest = np.nanmax(abs(q[np.isfinite(q)]), initial=0)
-    form = (
-        ".3g"
-        if not 0.01 < largest < 1e4
-        else ".2f"
-        if largest < 10
-        else ".1f"
-        if largest < 150
-        else ".0f"
-    )
+    form = _form_for(q)
     size = inches * (8.2 if len(ways) == 4 else 6.6)
     rows, columns, actions = np.nonzero(~np.isnan(q) & ways.any(axis=1))
     places = np.transpose([columns, rows]) + ways[actions, ::-1] * (0.31, 0.33)
@@ -122,8 +164,8 @@ def _outline(text: str) -> Outline:
     return Outline(path.vertices - middle, path.codes)
 
 
-def _draw_values(figure: Figure, axes: Axes, grid: Grid, q: np.ndarray) -> None:
-    shades = axes.imshow(q.max(axis=2), cmap="YlGnBu", alpha=0.7, interpolation="nearest")
+def _draw_values(figure: Figure, axes: Axes, grid: Grid, v: np.ndarray, alpha: float) -> None:
+    shades = axes.imshow(v, cmap="YlGnBu", alpha=alpha, interpolation="nearest")
     figure.colorbar(shades, shrink=0.6)
     # On a big map a single cell is too small to find.
     for ends, colour in (("goal", "#2fb872"), ("fail", "#e5484d")):

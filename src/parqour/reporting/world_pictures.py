@@ -62,7 +62,7 @@ def world_figure(
     if camera not in CAMERAS:
         raise InputError(unknown("camera", camera, CAMERAS))
     if (frames := kind.pictures.idle_frames(Shot(layout, None, camera, (960, 540)))) is None:
-        return write_top_down((kind.pictures.as_grid() or [world])[0], path, layout)
+        return write_top_down(world, path, layout)
     with figure_at(path, 9.6, 5.4) as figure:
         axes = figure.add_axes((0, 0, 1, 1))
         axes.imshow(next(frames))

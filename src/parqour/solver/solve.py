@@ -17,8 +17,6 @@ from parqour.worlds.schema import World
 
 class Solved(Solution, Displayed):
     def __init__(self, world: World, layout: int | None = None, gamma: float | None = None) -> None:
-        if gamma is not None and not 0 <= gamma <= 1:
-            raise InputError(f"gamma: should be from 0 to 1; it is {gamma}.")
         self.world, self.layout, self.kind = world, layout, kind_of(world)
         self.labels = self.kind.labels(layout)
         super().__init__(self.labels.mdp, gamma)

@@ -13,6 +13,11 @@ from parqour.agents.learner import Learner
 # Called now and then with what is being done, "training" or "grading", and the learner.
 Monitor: TypeAlias = Callable[[str, Learner], None]
 
+
+class StopTraining(Exception):
+    """A monitor raises this to end training now. The run is then saved and graded as usual."""
+
+
 _SCALARS = {
     "return": history.RETURN,
     "steps": history.LENGTH,

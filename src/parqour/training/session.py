@@ -22,7 +22,7 @@ from parqour.grading.validation import COLUMNS
 from parqour.runs import folder
 from parqour.runs.run import EVALUATIONS, Record, Run, load_run, policy_file
 from parqour.solver.metrics import Symptom
-from parqour.training.monitors import Monitor, tensorboard
+from parqour.training.monitors import Monitor, StopTraining, tensorboard
 from parqour.training.signals import Interrupted, deferred_signals
 from parqour.training.snapshots import PolicySnapshots, new_learner
 from parqour.worlds.kind import WorldKind
@@ -159,8 +159,11 @@ class Session:
                 return
             if clock > shown + MONITOR_SECONDS:
                 shown = clock
-                for monitor in monitors:
-                    monitor("training", self.learner)
+                try:
+                    for monitor in monitors:
+                        monitor("training", self.learner)
+                except StopTraining:
+                    break
             if clock > due:
                 self.save()
                 due = perf_counter() + interval

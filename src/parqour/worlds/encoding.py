@@ -44,6 +44,10 @@ class Encoding(Part):
         """What a network is shown, in words that follow "It saw"."""
         return "the env's own observation"
 
+    def action_words(self, state: int | None = None) -> list[str]:
+        """As the kind's `action_names`, but in words where those are only numbers."""
+        return self.kind.action_names(state)
+
     def with_visits(self) -> WorldKind:
         """Return this world, with the episode's own visits added to its observation."""
         raise InputError(f"{self.world.name}: only a course or a mission can show its visits.")

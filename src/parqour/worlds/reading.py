@@ -25,27 +25,41 @@ def read_keys(path: Path) -> dict[str, Any]:
             "a world file ends in .toml, in .txt for a bare map, in .csv for rewards, in .map for "
             "a MovingAI map, or in .xml for a Malmo mission. Rename it."
         )
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
     if suffix == ".csv":
+        _check_size(path)
         return {"name": name, "rewards": read_rewards(path)}
-    try:
-        encoding = _xml_encoding(path.read_bytes()) if suffix == ".xml" else "UTF-8"
-        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
-        if suffix == ".toml":
-            check_user_keys(keys := tomllib.loads(text))
-            return {"name": name} | keys
-    except (UnicodeError, LookupError):
-        raise InputError(f"the file is not {encoding} text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"this is not valid TOML: {error}. Fix that line.") from None
-    except RecursionError:
-        raise InputError("its lists or tables are nested too deeply.") from None
+    text = read_text(path)
+    if suffix == ".toml":
+        return {"name": name} | read_toml(text)
     if suffix == ".map":
         return {"name": name, "rewards": read_moving_ai(text)}
     if suffix == ".xml":
         return {"name": name, "kind": "mission", "xml": text}
     return {"name": name, "map": _without_comments(text)}
+
+
+def read_text(path: Path) -> str:
+    _check_size(path)
+    encoding = _xml_encoding(path.read_bytes()) if path.suffix.lower() == ".xml" else "UTF-8"
+    try:
+        return path.read_text(encoding=encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise InputError(f"the file is not {encoding} text. Save it as UTF-8.") from None
+
+
+def read_toml(text: str) -> dict[str, Any]:
+    try:
+        check_user_keys(keys := tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"this is not valid TOML: {error}. Fix that line.") from None
+    except RecursionError:
+        raise InputError("its lists or tables are nested too deeply.") from None
+    return keys
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
 
 
 def _xml_encoding(data: bytes) -> str:

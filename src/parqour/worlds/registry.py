@@ -26,10 +26,14 @@ def kind_of(world: World) -> WorldKind:
     return KINDS[world.kind](world)
 
 
+def kind_named(keys: Mapping[str, Any]) -> str:
+    """Return the kind that a file names, or else the one that its keys suggest."""
+    guess = "course" if "section" in keys else "table" if "states" in keys else "grid"
+    return str(keys.get("kind", guess)).strip().lower()
+
+
 def build_world(keys: Mapping[str, Any]) -> World:
     keys = drawn_from_rewards(keys) if "rewards" in keys and "map" not in keys else keys
-    guess = "course" if "section" in keys else "table" if "states" in keys else "grid"
-    kind = str(keys.get("kind", guess)).strip().lower()
-    if kind not in KINDS:
+    if (kind := kind_named(keys)) not in KINDS:
         raise InputError(f"kind: {unknown('kind', kind, KINDS)}")
     return validate(KINDS[kind].model, {**keys, "kind": kind})

@@ -126,6 +126,8 @@ class TabularLearner(ABC):
 class CompiledLearner(TabularLearner):
     """Draws its steps from an MDP, inside the compiled loop."""
 
+    keeps_leaders = True  # Whether only that loop changes the table, and so can track its argmax.
+
     def __init__(self, mdp: Mdp, settings: TabularSettings) -> None:
         super().__init__(mdp.choices, mdp.actions, len(mdp.starts), settings)
         # Unsigned indices spare each look-up the test for one that counts from the end.
@@ -137,7 +139,7 @@ class CompiledLearner(TabularLearner):
             outcomes = outcomes._replace(reward=outcomes.reward + bonus * mdp.reaches_goal)
         self.task = Task(outcomes, mdp.starts, np.cumsum(mdp.start_chances), mdp.max_steps)
         common = method == Q and mdp.actions == 4 and not (mdp.choices % 4).any()
-        self._learn = learn_q_with_four_actions if common else learn
+        self._learn = learn_q_with_four_actions if common and self.keeps_leaders else learn
         slowness = {DYNA_Q: 1 + settings.planning, Q_LAMBDA: 20, OWN: 500, OWN_ON_POLICY: 500}
         self.stride = MAX_STRIDE // slowness.get(method, 1)
         self.train_until(0, 0)  # Compiles before any clock starts.

@@ -46,12 +46,12 @@ class SteppingLearner(TabularLearner):
                 if self.history.episodes >= episode:
                     return
                 self.slots.start(SLOT, {})
-                _begin(recipe, memory, self._observe())
+                begin(recipe, memory, self._observe())
             action = int(self.order[at["state"], at["next_action"]])
             reward, termination = self.slots.step_one(0, action)
             cut_off = termination < RUNNING or at["length"] + 1 >= self.slots.time_limit
             next_state = self._observe() if termination <= RUNNING else int(at["state"])
-            _advance(recipe, memory, reward, next_state, max(termination, RUNNING), bool(cut_off))
+            advance(recipe, memory, reward, next_state, max(termination, RUNNING), bool(cut_off))
 
     def _observe(self) -> int:
         try:
@@ -111,16 +111,22 @@ class SteppingLearner(TabularLearner):
 
 
 @kernel
-def _begin(recipe: Recipe, memory: TabularMemory, state: int) -> None:
+def begin(recipe: Recipe, memory: TabularMemory, state: int) -> None:
     """Begin an episode, and leave its first action in the cursor."""
-    at = memory.cursor[0]
     begin_episode(memory, recipe.method, state)
-    agent = Hyperparameters(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
-    at.next_action = choose_action(agent, recipe, memory, state)[0]
+    choose(recipe, memory)
 
 
 @kernel
-def _advance(
+def choose(recipe: Recipe, memory: TabularMemory) -> None:
+    """Put the next action in the cursor. An on-policy learner keeps any that it has chosen."""
+    at = memory.cursor[0]
+    agent = Hyperparameters(recipe.method, 0, at.alpha, at.gamma, at.epsilon)
+    at.next_action = choose_action(agent, recipe, memory, at.state)[0]
+
+
+@kernel
+def advance(
     recipe: Recipe,
     memory: TabularMemory,
     reward: float,
@@ -140,4 +146,4 @@ def _advance(
     if termination != RUNNING or cut_off:
         end_episode(recipe, memory, termination)
     else:
-        at.next_action = choose_action(agent, recipe, memory, next_state)[0]
+        choose(recipe, memory)

@@ -1,6 +1,6 @@
 """The tabular algorithms, one function each. Each learns from one transition.
 
-All six return whether they changed a value.
+All six algorithms return whether they changed a value.
 """
 
 from parqour._util.arrays import Floats
@@ -47,13 +47,16 @@ def expected_sarsa(
     q: Floats, step: Transition, choices: int, epsilon: float, alpha: float, gamma: float
 ) -> bool:
     """Learn from (1 - epsilon) max Q(s', .) + epsilon mean Q(s', .) (van Seijen et al., 2009)."""
-    next_value = total = 0.0
-    if not step.terminated:
-        for action in range(choices):
-            total += q[step.next_state, action]
-        best = greedy(q, step.next_state, choices)[1]
-        next_value = (1 - epsilon) * best + epsilon * total / choices
+    next_value = 0.0 if step.terminated else expected_value(q, step.next_state, choices, epsilon)
     return _move_towards(q, step, next_value, alpha, gamma)
+
+
+@inlined
+def expected_value(q: Floats, state: int, choices: int, epsilon: float) -> float:
+    total = 0.0
+    for action in range(choices):
+        total += q[state, action]
+    return (1 - epsilon) * greedy(q, state, choices)[1] + epsilon * total / choices
 
 
 @inlined
@@ -61,15 +64,22 @@ def double_q(
     memory: TabularMemory, step: Transition, choices: int, alpha: float, gamma: float
 ) -> bool:
     """Update table A or B, towards r + gamma B(s', argmax_a' A(s', a')) (van Hasselt, 2010)."""
-    twin = int(roll(memory.random) < 0.5)
-    mine, other, next_value = memory.twins[twin], memory.twins[1 - twin], 0.0
-    if not step.terminated:
-        best = greedy_at_random(mine, step.next_state, choices, memory.random)
-        next_value = other[step.next_state, best]
+    twin, next_value = twin_and_value(memory, step, choices)
+    mine, other = memory.twins[twin], memory.twins[1 - twin]
     changed = _move_towards(mine, step, next_value, alpha, gamma)
     pair = step.state, step.action
     memory.q[pair] = (mine[pair] + other[pair]) / 2
     return changed
+
+
+@inlined
+def twin_and_value(memory: TabularMemory, step: Transition, choices: int) -> tuple[int, float]:
+    """Draw the table that is to learn. Return it, and the other's value of its best next action."""
+    twin = int(roll(memory.random) < 0.5)
+    if step.terminated:
+        return twin, 0.0
+    best = greedy_at_random(memory.twins[twin], step.next_state, choices, memory.random)
+    return twin, memory.twins[1 - twin, step.next_state, best]
 
 
 @inlined

@@ -43,6 +43,7 @@ from parqour.worlds.course.episodes import (
 )
 from parqour.worlds.course.mdp import course_mdp, slot_mdp, unmerged_mdp
 from parqour.worlds.course.pictures.details import cell_of
+from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.rules.state import NONE
 from parqour.worlds.course.schema import Course
@@ -138,7 +139,7 @@ class CoursePlay(Play):
 
     def route(self, policy: Any, mdp: Mdp, start: int, layout: int | None = None) -> Route:
         """It is a real episode, with the luck that the layout's number gives."""
-        batch = Batch.of(self.kind.factory, [layout or 0])
+        batch = batch_class(self.world).of(self.kind.factory, [layout or 0])
         if batch.factory.is_plain and not self.world.view.visits:
             return super().route(policy, mdp, start, layout)
         listed, runner = best_known_mdp(batch, 0), batch.seats[0]

@@ -68,25 +68,28 @@ class GridTransfer(Transfer):
 
 
 class GridPictures(Pictures):
-    kind: "GridKind"
-    world: Grid
+    """The pictures of any world that `as_grid` can stand for."""
 
-    def as_grid(self) -> tuple[Grid, list[int]]:
+    def as_grid(self) -> tuple[Grid, list[int]] | None:
+        assert isinstance(self.world, Grid)
         return self.world, list(range(len(self.world.actions)))
 
     def top_down(self, layout: int | None = None) -> Floats:
-        return cell_colours(self.world)
+        drawn = self.as_grid()
+        return cell_colours(drawn[0]) if drawn else super().top_down(layout)
 
     def frames(self, policies: Mapping[str, Policy | Floats], optimal: Solver, shot: Shot) -> Video:
         from parqour.worlds.grid.video import grid_video
 
+        if (drawn := self.as_grid()) is None:
+            return super().frames(policies, optimal, shot)
         actions = {name: self.kind.play.state_policy(policy) for name, policy in policies.items()}
-        mdp = self.kind.mdp()
-        return grid_video(self.world, mdp, actions, optimal(mdp), self._start(shot.start))
+        mdp, start = self.kind.mdp(), self._start(shot.start, drawn[0].shape[1])
+        return grid_video(drawn[0], mdp, actions, optimal(mdp), start)
 
-    def _start(self, cell: tuple[int, int] | None) -> int:
+    def _start(self, cell: tuple[int, int] | None, columns: int) -> int:
         """Return the state of `cell`, or else the start that is farthest from a goal."""
-        mdp, columns = self.kind.mdp(), self.world.shape[1]
+        mdp = self.kind.mdp()
         if cell is None:
             return int(mdp.starts[paths_to(mdp, mdp.reaches_goal).steps[mdp.starts].argmax()])
         state = cell[0] * columns + cell[1]
@@ -106,8 +109,7 @@ class GridKind(WorldKind):
         return grid_mdp(self.world)
 
     def labels(self, layout: int | None = None) -> StateLabels:
-        mdp, columns = self.mdp(layout), self.world.shape[1]
-        cells = np.stack(np.divmod(np.arange(mdp.states, dtype=np.int32), columns), axis=1)
+        mdp, cells = self.mdp(layout), self.world.places
         return StateLabels(mdp, lambda state: "({},{})".format(*cells[state]), cells)
 
     def action_names(self, state: int | None = None) -> list[str]:

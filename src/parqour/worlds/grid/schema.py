@@ -110,6 +110,11 @@ class Grid(World):
     def shape(self) -> tuple[int, ...]:
         return self.characters.shape
 
+    @property
+    def places(self) -> np.ndarray:
+        """The row and the column of each state, as [states, 2]."""
+        return np.indices(self.shape, np.int32).reshape(2, -1).T
+
     @cached_property
     def cells(self) -> dict[str, Cell]:
         """The meaning of each character that the map uses."""

@@ -17,16 +17,16 @@ from parqour.envs.spaces import MAX_STATES, Batchable, Observations
 from parqour.errors import InputError
 from parqour.mdp.mdp import Mdp
 from parqour.mdp.reachability import reachable
-from parqour.mdp.terminations import FAIL, GOAL
 from parqour.worlds.encoding import Encoding, QAxes
+from parqour.worlds.grid.kind import GridKind, GridPictures
 from parqour.worlds.grid.schema import Grid
 from parqour.worlds.gym.env import ForeignSlots
+from parqour.worlds.gym.grids import grid_like
 from parqour.worlds.gym.mdp import gym_mdp, has_true_mdp, true_of_masked_actions
 from parqour.worlds.gym.repeating import follows_its_seed
 from parqour.worlds.gym.schema import WARM_UP_STEPS, GymWorld, Interface
 from parqour.worlds.kind import Listing, StateLabels, WorldKind
 from parqour.worlds.overrides import override
-from parqour.worlds.pictures import Pictures
 from parqour.worlds.play import Play
 from parqour.worlds.schema import World, validate
 from parqour.worlds.transfer import Transfer
@@ -38,7 +38,6 @@ FROZEN = (
     f"{WARM_UP_STEPS:,} random steps, so play their policies in run.make_env()."
 )
 VALIDATION_EPISODES = 20
-LAKE_ACTIONS = ("left", "down", "right", "up")
 
 
 class GymEncoding(Encoding):
@@ -46,7 +45,8 @@ class GymEncoding(Encoding):
     world: GymWorld
 
     def action_words(self, state: int | None = None) -> list[str]:
-        return list(LAKE_ACTIONS) if self.kind._interface.lake else self.kind.action_names()
+        drawn = self.kind._interface.drawn
+        return list(drawn.actions) if drawn else self.kind.action_names()
 
     @cached_property
     def observations(self) -> Observations:
@@ -138,21 +138,15 @@ class GymTransfer(Transfer):
         return same_space and self.kind.action_names() == other.action_names()
 
 
-class GymPictures(Pictures):
+class GymPictures(GridPictures):
     kind: "GymKind"
     world: GymWorld
 
     def as_grid(self) -> tuple[Grid, list[int]] | None:
-        if not (self.kind._interface.lake and self.kind.has_mdp):
+        if not ((drawn := self.kind._interface.drawn) and self.kind.has_mdp):
             return None
-        outcomes = self.kind.mdp().outcomes
-        rewards = {
-            mark: {"reward": float(max(outcomes.reward[outcomes.termination == code], default=0))}
-            for mark, code in (("G", GOAL), ("H", FAIL))
-        }
-        keys = {"map": self.kind._interface.lake, "legend": rewards, "title": self.world.heading}
-        grid = validate(Grid, keys | {"gamma": 0})
-        return grid, [*map(LAKE_ACTIONS.index, grid.actions)]
+        grid = grid_like(drawn, self.kind.mdp(), self.world.heading)
+        return grid, [*map(drawn.actions.index, grid.actions)]
 
 
 class GymKind(WorldKind):
@@ -180,7 +174,8 @@ class GymKind(WorldKind):
         return gym_mdp(self.world)
 
     def labels(self, layout: int | None = None) -> StateLabels:
-        return StateLabels(self.mdp(layout), "state {}".format)
+        drawn = self.pictures.as_grid()
+        return StateLabels(self.mdp(layout), "state {}".format, drawn and drawn[0].places)
 
     def action_names(self, state: int | None = None) -> list[str]:
         return [
@@ -225,4 +220,8 @@ class GymKind(WorldKind):
         with self.world.make() as env:
             spaces = {"observations": env.observation_space, "actions": env.action_space}
         key = [(name, "", str(space)) for name, space in spaces.items()]
-        return Listing(f"a Gymnasium env; {self._objective()}", key)
+        summary = f"a Gymnasium env; {self._objective()}"
+        if (drawn := self.pictures.as_grid()) is None:
+            return Listing(summary, key)
+        cells = GridKind(drawn[0]).listing()
+        return cells._replace(summary=summary, key=cells.key + key)

@@ -15,6 +15,7 @@ from pydantic import Field, JsonValue
 from parqour._util.entropy import seeded_entropy
 from parqour.envs.spaces import MASKS, Observations, mask_in, random_action
 from parqour.errors import InputError
+from parqour.worlds.gym.grids import EnvMap, map_of
 from parqour.worlds.schema import World
 
 PREFIX = "gym:"
@@ -40,9 +41,9 @@ class Interface(NamedTuple):
     actions: int
     first_action: int
     time_limit: int
-    map_shape: tuple[int, ...]  # Rows and columns, if its states are the cells of a `desc`.
+    map_shape: tuple[int, ...]  # Rows and columns, if its states are the cells of a map.
     reward_threshold: float | None  # The return at which it counts as solved.
-    lake: str  # Its map, if it is Gymnasium's FrozenLake.
+    drawn: EnvMap | None
     has_mask_method: bool
     normalises: bool  # Whether a wrapper keeps running statistics.
 
@@ -156,11 +157,9 @@ def _interface(world: GymWorld) -> Interface:
             Observations(env.observation_space),
             env.spec,
         )
-        marks: Any = getattr(env.unwrapped, "desc", None)
-        is_lake = any(kind.__name__ == "FrozenLakeEnv" for kind in type(env.unwrapped).__mro__)
+        core = env.unwrapped
     if world.id.startswith(OWN):  # Its wrappers go on giving the spec that they first had.
         spec = gymnasium.spec(world.id)
-    map_shape = getattr(marks, "shape", ())
     if not isinstance(actions, spaces.Discrete):
         raise InputError(
             f"its actions are {actions}, and Q-learning needs a Discrete set. "
@@ -173,11 +172,12 @@ def _interface(world: GymWorld) -> Interface:
         )
     limit = world.max_steps or (spec and spec.max_episode_steps) or DEFAULT_TIME_LIMIT
     name = spec.id if spec else world.id
+    drawn = map_of(core, observations.count, int(actions.n))
+    map_shape = getattr(getattr(core, "desc", None), "shape", ())
+    map_shape = (len(drawn.rows), len(drawn.rows[0])) if drawn else map_shape
     is_map = len(map_shape) == 2 and np.prod(map_shape) == observations.count
     numbers = (int(actions.n), int(actions.start), limit)
     threshold = spec.reward_threshold if spec else None
-    is_lake = is_lake and is_map and actions.n == 4 and set(marks.astype(str).flat) <= set("SFHG")
-    lake = "\n".join(map("".join, marks.astype(str))) if is_lake else ""
     return Interface(
-        name, observations, *numbers, map_shape if is_map else (), threshold, lake, *wrapped
+        name, observations, *numbers, map_shape if is_map else (), threshold, drawn, *wrapped
     )

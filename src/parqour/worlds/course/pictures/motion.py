@@ -83,6 +83,6 @@ class Follower:
         return target
 
 
-def ghostly(ghost: Pose, runner: Pose) -> Pose:
+def ghostly(ghost: Pose, runner: Pose, colour: str = GHOST) -> Pose:
     """A ghost fades as it nears the runner, so as not to hide it."""
-    return ghost._replace(colour=GHOST, opacity=0.5 * min(1, math.dist(ghost[:3], runner[:3])))
+    return ghost._replace(colour=colour, opacity=0.5 * min(1, math.dist(ghost[:3], runner[:3])))

@@ -153,27 +153,37 @@ def race_video(
     size: tuple[int, int],
     seed: int = 0,
 ) -> Video:
-    """Show a race, following those still on the course. Each entry has a colour."""
+    """Show a race. Each entry has a colour."""
     take = record(course, layout, [runner_policy for _, runner_policy in entries], runners, seed)
     teams = seating(len(entries), runners, 0, 1)
     colours = [COLOURS[n % len(COLOURS)] for n in (teams if len(entries) > 1 else range(runners))]
     names = [f"{short(entries[team][0])} #{seat + 1}" for seat, team in enumerate(teams)]
-    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
-    run = clear_run(take.scenery.factory)
+    draw = crowd_panel(take, colours, camera, size)
     for frame in range((take.steps + HOLD) * FRAMES_PER_STEP):
         time = frame / FRAMES_PER_STEP
+        step = f"Step {min(int(time), take.steps)}"
+        yield captioned(draw(time), [step], standings(take, time, names, colours))
+
+
+def crowd_panel(
+    take: Clip, colours: Sequence[str], camera: str, size: tuple[int, int]
+) -> Callable[[float], np.ndarray]:
+    """Return what draws a crowd at any time, following the leaders of those still on the course."""
+    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+    run = clear_run(take.scenery.factory)
+
+    def draw(time: float) -> np.ndarray:
         now, lately = take.runners(time), take.runners(max(0, min(time, take.steps) - 2))
-        poses = [take.pose(seat, time)._replace(colour=colours[seat]) for seat in range(runners)]
+        poses = [take.pose(seat, time)._replace(colour=one) for seat, one in enumerate(colours)]
         racing = np.flatnonzero(lately["termination"] == RUNNING).tolist()
         shown, left = [poses[seat] for seat in racing], run.steps_left(now)
-        leaders = sorted(racing or range(runners), key=lambda seat: left[seat])
+        leaders = sorted(racing or range(len(poses)), key=lambda seat: left[seat])
         leaders = leaders[: 1 if camera == "first-person" else 4]
         middle = Pose(*np.mean([poses[seat][:3] for seat in leaders], axis=0))
         focus = follower.follow(middle, take.heading(leaders[0], time))
-        image = picture(renderer, take.scenery_at(time), time, shown, camera, focus)
-        yield captioned(
-            image, [f"Step {min(int(time), take.steps)}"], standings(take, time, names, colours)
-        )
+        return picture(renderer, take.scenery_at(time), time, shown, camera, focus)
+
+    return draw
 
 
 def idle_video(course: Course, layout: int, camera: str, size: tuple[int, int]) -> Video:
