@@ -22,8 +22,10 @@ TIMED = """async ([topic, action, value]) => {
     const { on } = await import("./link.js");
     const answered = new Promise((done) => on(topic, (news) => news && !news.working && done()));
     const began = performance.now();
-    if (action === "key") document.body.dispatchEvent(new KeyboardEvent("keydown", { key: value, bubbles: true }));
-    else Object.assign(document.querySelector("#text"), { value }).dispatchEvent(new Event("input"));
+    const press = new KeyboardEvent("keydown", { key: value, bubbles: true });
+    const text = document.querySelector("#text");
+    if (action === "key") document.body.dispatchEvent(press);
+    else Object.assign(text, { value }).dispatchEvent(new Event("input"));
     await answered;
     await new Promise(requestAnimationFrame);
     return performance.now() - began;
@@ -34,7 +36,7 @@ TIMED = """async ([topic, action, value]) => {
 def opened(browser, folder, world):
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
         page, began = context.new_page(), time.perf_counter()
-        page.set_default_timeout(600_000)
+        page.set_default_timeout(120_000)
         with served(folder, world) as server:
             page.goto(server.address)
             page.locator("#build-board canvas[data-geometry]").wait_for()
@@ -111,7 +113,8 @@ def training(browser, folder):
         watched = json.loads(Path(folder, f"runs/{world}-{agent.lower()}-2/run.json").read_text())
         alone = json.loads(printed)["seconds"]
         print(
-            f"{agent} on {world}: {alone:.1f} s alone, {watched['seconds']:.1f} s watched, at {rate:.1f} frames a second"
+            f"{agent} on {world}: {alone:.1f} s alone, {watched['seconds']:.1f} s watched, "
+            f"at {rate:.1f} frames a second"
         )
 
 

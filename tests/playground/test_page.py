@@ -157,6 +157,9 @@ def test_a_huge_world_gets_a_message_and_a_slow_one_gives_way(playground):
     expect(page.locator("#busy")).to_contain_text("Working")
     text.fill(CORRIDOR)
     expect(page.locator("#verdict")).to_contain_text("Optimum 98", timeout=20_000)
+    page.get_by_label("Chance of a slip").fill("0.2")
+    page.keyboard.press("Enter")
+    expect(page.locator("#verdict")).to_contain_text("with luck")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="It signals a process group, as a terminal does.")

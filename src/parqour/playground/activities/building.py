@@ -49,9 +49,8 @@ class Building(Activity):
             names(state)[action] for state, action in zip(path.states, path.actions, strict=False)
         ]
         luck = "" if mdp.deterministic else ", with luck"
-        astray = ", which reaches no goal" * (
-            mdp.has_goal and mdp.deterministic and path.termination != GOAL
-        )
+        misses = mdp.has_goal and mdp.deterministic and path.termination != GOAL
+        astray = ", which reaches no goal" if misses else ""
         return {
             "optimum": None if solved.optimum is None else number(solved.optimum),
             "about": "the best possible return"
