@@ -76,7 +76,7 @@ class TrainedPolicy(ABC):
             return self.kind, self
         observed, numbers = self._like_kind(world).transfer.hosting(self.kind.world)
         there = kind_of(observed)
-        if numbers is None:
+        if numbers is None or (numbers == np.arange(len(numbers))).all():
             return there, self._on(there)
         shared, moved = numbers >= 0, self._on(there)
         return there, lambda batch: numbers[moved.act(batch, np.tile(shared, (len(batch), 1)))]

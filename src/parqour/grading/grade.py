@@ -26,6 +26,7 @@ from parqour.grading.adapters.agents import AdaptedAgent, AgentLike, adapt_agent
 from parqour.grading.adapters.functions import MEANINGS, described
 from parqour.grading.adapters.options import Agent
 from parqour.grading.adapters.tables import Table, TransposedError, as_table
+from parqour.grading.courses import Measured, measure_episodes
 from parqour.grading.determinism import check_fixed
 from parqour.grading.diagnosis import diagnose
 from parqour.grading.races import grade_race
@@ -40,17 +41,15 @@ from parqour.grading.sampling import (
 )
 from parqour.mdp.mdp import Mdp, TooManyStatesError
 from parqour.mdp.reachability import reachable
-from parqour.mdp.routes import Script
 from parqour.solver.chain import Chain
 from parqour.solver.metrics import (
     Grade,
-    StartMetrics,
     exact_grade,
-    script_metrics,
     start_metrics,
     summarise,
 )
 from parqour.solver.solution import Solution
+from parqour.worlds.course.kind import CourseKind
 from parqour.worlds.course.schema import as_course
 from parqour.worlds.kind import WorldKind
 from parqour.worlds.registry import build_world
@@ -201,10 +200,10 @@ def _tabulated(
     policy: Policy | Floats | None,
     layouts: Sequence[int] | None,
     fixed: bool = True,
-) -> Iterator[tuple[int | None, Mdp, PolicyOutput | Script]]:
+) -> Iterator[tuple[int | None, Mdp, PolicyOutput]]:
     """As `Play.tabulate`, for the solver's policy too, and for a Q-table."""
 
-    def solved(layout: int | None) -> tuple[int | None, Mdp, PolicyOutput | Script]:
+    def solved(layout: int | None) -> tuple[int | None, Mdp, PolicyOutput]:
         return layout, (mdp := kind.mdp(layout)), Solution(mdp).best_stationary
 
     if policy is None:
@@ -222,29 +221,23 @@ def _exact_grade(
     layouts: Sequence[int] | None,
     fixed: bool,
 ) -> Grade:
-    def measure(
-        one: tuple[int | None, Mdp, PolicyOutput | Script],
-    ) -> tuple[StartMetrics, list[str]]:
-        layout, mdp, actions = one
-        solution, where = Solution(mdp), kind.layouts.label(layout, "Layout {}: ")
-        measured = (
-            script_metrics(solution, actions)
-            if isinstance(actions, Script)
-            else start_metrics(solution, actions)
-        )
-        metrics = measured._replace(label=np.array([layout]))
-        return metrics, [where + note for note in solution.notes]
+    def measure(one: tuple[int | None, Mdp, PolicyOutput]) -> Measured:
+        layout, solution, actions = one[0], Solution(one[1]), one[2]
+        return start_metrics(solution, actions)._replace(label=np.array([layout])), solution.notes
 
     try:
-        tables = _tabulated(kind, policy, layouts, fixed)
+        tables, measured = _tabulated(kind, policy, layouts, fixed), None
         if not layouts:
             _, mdp, actions = next(tables)
-            assert not isinstance(actions, Script)
             return exact_grade(Solution(mdp), actions)
-        parts, notes = zip(*in_threads(measure, tables), strict=True)
+        if isinstance(kind, CourseKind) and not isinstance(policy, np.ndarray):
+            measured = measure_episodes(kind, policy, layouts, fixed)
+        measured = measured or [*in_threads(measure, tables)]
     except TooManyStatesError as error:
         return beside_bounds(kind, layouts, Grade(notes=(f"There is no exact grade: {error}",)))
-    grade = summarise(parts, next(filter(None, notes), []))
+    noted, notes = next((one for one in measured if one[1]), measured[0])
+    where, parts = kind.layouts.label(noted.label[0], "Layout {}: "), [one[0] for one in measured]
+    grade = summarise(parts, [where + note for note in notes])
     if not kind.has_mdp:  # Others get a sampled grade there, and are compared by their scores.
         return grade.model_copy(update={"scores": tuple(part.value.item() for part in parts)})
     return grade

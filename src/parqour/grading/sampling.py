@@ -10,8 +10,11 @@ from parqour._util.threads import in_threads
 from parqour.envs.player import Episode
 from parqour.envs.policy import Policy
 from parqour.mdp.mdp import TooManyStatesError
+from parqour.solver.course_optima import Optima
 from parqour.solver.metrics import Grade
 from parqour.solver.solution import BOUNDED, Solution
+from parqour.worlds.course.episodes import batches_of
+from parqour.worlds.course.kind import CourseKind
 from parqour.worlds.kind import WorldKind
 
 FEWEST_EPISODES, MOST_EPISODES = 100, 1_000_000
@@ -23,11 +26,13 @@ FEWEST = (FEWEST_EPISODES, EFFORT[1])
 def beside_optimum(kind: WorldKind, layouts: Sequence[int] | None, sampled: Grade) -> Grade:
     """Add the optimum, and on a course how far each layout's sampled episodes fell short of it."""
 
-    def optimum(layout: int | None) -> float | None:
-        return Solution(kind.mdp(layout)).optimum
-
     try:
-        optima = np.array([*in_threads(optimum, layouts or (None,))], float)
+        if isinstance(kind, CourseKind):
+            batches = batches_of(kind.world, layouts or [0])
+            optima = np.concatenate([Optima(batch).values() for batch in batches])
+        else:
+            solved = in_threads(lambda one: Solution(kind.mdp(one)).optimum, layouts or (None,))
+            optima = np.array([*solved], float)
     except TooManyStatesError:
         return beside_bounds(kind, layouts, sampled)
     if np.isnan(optima).any():

@@ -15,12 +15,6 @@ LONGEST = 100_000  # Steps of a route that goes round and round.
 StatePolicy: TypeAlias = Ints | Callable[[int], int]
 
 
-class Script(NamedTuple):
-    """The one episode of a policy that has memory, in a world with one start and no chance."""
-
-    actions: Ints
-
-
 class Route(NamedTuple):
     states: list[int]  # One more than there are actions.
     actions: list[int]

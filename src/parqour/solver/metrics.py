@@ -10,8 +10,6 @@ from pydantic import Field, model_serializer
 from parqour._util.arrays import Floats, Ints
 from parqour._util.intervals import interval_of, share_interval
 from parqour.mdp.reachability import paths_to
-from parqour.mdp.routes import Script
-from parqour.mdp.terminations import GOAL
 from parqour.solver.chain import chain_of
 from parqour.solver.policy_iteration import ROUNDING
 from parqour.solver.solution import OPTIMAL_WITHIN, Solution, mean_or_none
@@ -119,17 +117,15 @@ def start_metrics(solution: Solution, policy: Ints | Floats) -> StartMetrics:
     if mdp.untracked is not None:
         low, high = return_bounds(chain, mdp.untracked)
         value = np.array([low if low == high else np.nan])
-        regret = optimum - value
-        regret[regret <= OPTIMAL_WITHIN * np.maximum(size, abs(optimum))] = 0
+        regret, optimal = shortfall(optimum, value, size, OPTIMAL_WITHIN)
     elif mdp.gamma == 1:
         value = value + cut_off * mdp.timeout_reward
-        regret = optimum - value
-        regret[regret <= ROUNDING * np.maximum(size, abs(optimum))] = 0
+        regret, optimal = shortfall(optimum, value, size)
     else:  # Regret is the sum of what each choice gives away, so it cannot round below zero.
         assert solution.best is not None
         gaps = np.nan_to_num(solution.best.gaps, posinf=0)
         value, regret = chain.total(chain.chosen(mdp.rewards, gaps), mdp.gamma)[starts].T
-    optimal = np.where(np.isnan(regret), np.nan, regret <= OPTIMAL_WITHIN * np.abs(optimum))
+        optimal = _is_optimal(regret, optimum)
     shortest = unknown
     if mdp.has_goal and mdp.deterministic:
         fewest = paths_to(mdp, mdp.reaches_goal).steps[starts]
@@ -139,24 +135,17 @@ def start_metrics(solution: Solution, policy: Ints | Floats) -> StartMetrics:
     return StartMetrics(starts, mdp.start_chances, *figures)
 
 
-def script_metrics(solution: Solution, script: Script) -> StartMetrics:
-    """Grade an episode by playing its actions through the solved MDP."""
-    mdp, state, taken = solution.mdp, int(solution.mdp.starts[0]), []
-    outcomes = mdp.outcomes
-    for action in script.actions.tolist():
-        taken.append(outcomes.first[state * mdp.actions + action])
-        state = int(outcomes.next_state[taken[-1]])
-    rewards, in_time = outcomes.reward[taken], taken[: mdp.max_steps]
-    value, optimum = mdp.gamma ** np.arange(len(taken)) @ rewards, solution.start_values[0]
+def shortfall(
+    optimum: Floats, value: Floats, size: Floats, within: float = ROUNDING
+) -> tuple[Floats, Floats]:
+    """Return the regret, and 1 where it counts as optimal. `size` sums the rewards' magnitudes."""
     regret = optimum - value
-    if regret <= ROUNDING * max(abs(rewards).sum(), abs(optimum)):
-        regret = 0.0
-    optimal = np.nan if np.isnan(regret) else regret <= OPTIMAL_WITHIN * abs(optimum)
-    finished, steps = outcomes.termination[in_time[-1]] == GOAL, len(in_time)
-    shortest = finished and steps == paths_to(mdp, mdp.reaches_goal).steps[mdp.starts[0]]
-    cut_off, collisions = mdp.goes_on[in_time[-1]], outcomes.collisions[in_time].sum(dtype=int)
-    figures = (optimum, value, regret, optimal, finished, shortest, steps, collisions, cut_off)
-    return StartMetrics(mdp.starts, mdp.start_chances, *np.array(figures, float)[:, None])
+    regret[regret <= within * np.maximum(abs(size), abs(optimum))] = 0
+    return regret, _is_optimal(regret, optimum)
+
+
+def _is_optimal(regret: Floats, optimum: Floats) -> Floats:
+    return np.where(np.isnan(regret), np.nan, regret <= OPTIMAL_WITHIN * np.abs(optimum))
 
 
 def summarise(parts: Sequence[StartMetrics], notes: Sequence[str] = ()) -> Grade:

@@ -23,7 +23,7 @@ from parqour.envs.policy import (
 from parqour.envs.spaces import Batchable, random_action, stack_masks
 from parqour.errors import InputError
 from parqour.mdp.mdp import Mdp
-from parqour.mdp.routes import Route, Script, StatePolicy, follow
+from parqour.mdp.routes import Route, StatePolicy, follow
 from parqour.worlds.part import Part
 
 STATES_AT_ONCE = 1024
@@ -61,7 +61,7 @@ class Play(Part):
 
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, PolicyOutput | Script]]:
+    ) -> Iterator[tuple[int | None, Mdp, PolicyOutput]]:
         """Yield each layout, its MDP and the policy's answer in each state.
 
         Unless it is known to be `fixed`, it is asked several times, and may raise NotExactError.
@@ -87,7 +87,6 @@ class Play(Part):
         if not callable(policy):
             return self.kind.mdp(layout).greedy(policy)
         answers = next(self.tabulate(policy, None if layout is None else [layout]))[2]
-        assert not isinstance(answers, Script), "such a policy has no table"
         return np.asarray(answers, np.int64) if answers.ndim == 1 else answers.argmax(axis=1)
 
     def state_policy(self, policy: Policy | Floats, layout: int | None = None) -> StatePolicy:

@@ -47,5 +47,7 @@ def planner_defaults(kind: WorldKind, given: Values) -> Values:
         epsilon["epsilon_decay"] = min(1.0, ratio) ** (5 / given.get("steps", steps))
     elif "epsilon_decay" in given:
         epsilon["epsilon_end"] = 0.0
-    budget = {} if BUDGETS & given.keys() else {"steps": steps, "episodes": episodes}
+    budget = {"steps": steps, "episodes": episodes, "until_settled": True}
+    if BUDGETS & given.keys():
+        budget = {"until_settled": False}
     return {"gamma": kind.world.gamma, "round_layouts": 1 if alike else layouts} | budget | epsilon

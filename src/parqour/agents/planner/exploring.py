@@ -19,7 +19,7 @@ from parqour.agents.planner.model import (
     beat_of,
     going_on,
 )
-from parqour.agents.planner.planning import Plan, route_to
+from parqour.agents.planner.planning import Plan, in_order, route_to
 from parqour.agents.planner.scene import PHASE, STAGE, Scene, X, Y, Z, state_sizes
 from parqour.envs.base import Slots
 from parqour.mdp.terminations import RUNNING
@@ -160,7 +160,7 @@ def _joined_lookup(plans: list[Plan], stride: int) -> tuple[Ints, Ints]:
     actions: list[Ints] = [np.zeros(1, np.int8)]
     for index, plan in enumerate(plans):
         if plan.sees_goal:
-            own, greedy = plan.lookup()
+            own, greedy = in_order(*plan.steps)
             keys.append(own + np.int64(index * stride))
             actions.append(greedy)
     return np.concatenate(keys), np.concatenate(actions)

@@ -12,6 +12,7 @@ from parqour.agents.history import History, record
 from parqour.agents.planner.exploring import Played, play_round
 from parqour.agents.planner.memory import Hops, PlannerMemory
 from parqour.agents.planner.model import (
+    ENDING,
     blank_model,
     predict_each,
     predictor_for,
@@ -23,6 +24,7 @@ from parqour.agents.planner.objective import Objective
 from parqour.agents.planner.planning import Plan
 from parqour.agents.planner.prices import NO_BILLS, fitted_prices, itemised
 from parqour.agents.planner.scene import Scene, Y, read_scene, read_state, state_sizes
+from parqour.agents.planner.searching import best_route, guide_for, keeping_to
 from parqour.agents.planner.settings import PlannerSettings
 from parqour.agents.planner.time_limit import plan_in_time
 from parqour.envs.base import Slots
@@ -30,7 +32,11 @@ from parqour.envs.layouts import training_layouts
 from parqour.mdp.terminations import GOAL
 from parqour.worlds.course.rules.block_planes import Planes
 
-FIRST_ROUND, GROWTH = 4, 0.25  # A round has this share of the episodes so far, up to its limit.
+FIRST_ROUND, GROWTH = 16, 1 / 3  # A round has this share of the episodes so far, up to its limit.
+EPISODES_PER_LAYOUT = 16  # Planning on a layout costs as much as playing that many on it.
+# It has settled once it has met no surprise for so many times the steps that it took to meet the
+# last one, and for so many steps at least.
+PATIENCE, LEAST_QUIET = 2, 60_000
 
 
 class PlannerLearner:
@@ -43,6 +49,7 @@ class PlannerLearner:
         self.memory, self.model = PlannerMemory.empty(), blank_model(int(slots.action_space.n))
         self.bills = NO_BILLS
         self.history, self.steps, self.loss = History(), 0, float("nan")
+        self.surprised = 0  # The steps at the end of the last round that held a surprise.
         self.random = np.random.default_rng([settings.seed, 2])
         self._resume_from: Tree | None = None
 
@@ -50,9 +57,15 @@ class PlannerLearner:
     def epsilon(self) -> float:
         return self.settings.epsilon_after(self.steps)
 
+    @property
+    def _is_settled(self) -> bool:
+        """A finish that it has not found yet is a surprise that is still to come."""
+        is_quiet = self.steps - self.surprised >= max(LEAST_QUIET, PATIENCE * self.surprised)
+        return self.settings.until_settled and is_quiet and GOAL in self.model.outcomes[:, ENDING]
+
     def run(self) -> Iterator[None]:
         steps, episodes = self.settings.steps or np.inf, self.settings.episodes or np.inf
-        while self.steps < steps and self.history.episodes < episodes:
+        while self.steps < steps and self.history.episodes < episodes and not self._is_settled:
             before = self._state()
             scenes, played = self._play()
             allowed = np.count_nonzero(played.episode < episodes - self.history.episodes)
@@ -60,23 +73,29 @@ class PlannerLearner:
             # A larger budget plays a round that was cut short again, and so gives the same run.
             self._resume_from = before if used < len(played.episode) else None
             hops = played.hops.take(within := played.step_of_hop < used)
+            model = self.model
             if self.objective.itemised:
                 hops = self._learn_prices(hops, played.touched[within])
             self._learn(scenes, hops)
             self._keep_score(played, used)
+            if self.loss or not np.array_equal(model.prices, self.model.prices):
+                self.surprised = self.steps
             yield
 
     def _play(self) -> tuple[list[Scene], Played]:
         settings, slots = self.settings, self.slots
         episodes = min(max(FIRST_ROUND, int(GROWTH * self.history.episodes)), slots.count)
-        count = max(1, min(settings.round_layouts, episodes // 2))
+        count = max(1, min(settings.round_layouts, episodes // EPISODES_PER_LAYOUT))
         layouts = training_layouts(settings.layout, settings.train_layouts)
         numbers = layouts.start + self.random.integers(len(layouts), size=count)
         slots.start(np.arange(slots.count), {"layout": np.resize(numbers, slots.count)})
+        guide, allowed = guide_for(self.model, self.objective), np.ones(len(self.model.beats), bool)
 
         def think(observation: np.ndarray) -> tuple[Scene, Plan]:
             scene = read_scene(observation, self.planes, self.objective)
-            return scene, plan_in_time(self.model, scene, read_state(observation), self.objective)
+            made = plan_in_time(self.model, scene, read_state(observation), self.objective)
+            route = best_route(self.model, guide, scene, self.objective, allowed)
+            return scene, keeping_to(route, made)
 
         scenes, plans = map(
             list, zip(*in_threads(think, slots.observe(np.arange(count))), strict=True)
@@ -139,6 +158,7 @@ class PlannerLearner:
             "random": generator_state(self.random),
             "steps": self.steps,
             "loss": self.loss,
+            "surprised": self.surprised,
             "rows": self.history.rows.copy(),
             "tally": self.history.tally.copy(),
         }
@@ -149,5 +169,6 @@ class PlannerLearner:
         self.model = stored_model(snapshot["model"])
         self.bills = snapshot.get("bills", NO_BILLS)
         self.steps, self.loss = int(snapshot["steps"]), float(snapshot["loss"])
+        self.surprised = int(snapshot.get("surprised", self.steps))
         set_generator(self.random, snapshot["random"])
         fill({"rows": self.history.rows, "tally": self.history.tally}, snapshot)

@@ -8,7 +8,15 @@ import numpy as np
 from parqour._util.arrays import Bools, Floats, Ints
 from parqour._util.threads import in_threads
 from parqour.agents.planner import trees
-from parqour.agents.planner.model import EAST, OUTCOME, SOUTH, TIME_PASSING, YES, DynamicsModel
+from parqour.agents.planner.model import (
+    EAST,
+    OUTCOME,
+    SOUTH,
+    TIME_PASSING,
+    DynamicsModel,
+    joined_trees,
+    tree_of,
+)
 from parqour.agents.planner.scene import FEATURES, PHASE, Bytes, Scene, X, Y, Z, with_margin
 
 UNSEEN = 0  # In a cell that was not yet part of the neighbourhood when a hop was stored.
@@ -84,7 +92,7 @@ class PlannerMemory:
     def fit(self, model: DynamicsModel, causes: Ints) -> DynamicsModel:
         """Return `model` with new trees for `causes`, which get all the stored hops right."""
         questions, answers = _questions_about(self.looks)
-        grown = [_tree_of(model, cause) for cause in range(len(model.roots))]
+        grown = [tree_of(model, cause) for cause in range(len(model.roots))]
 
         def grow(cause: int) -> tuple[int, Ints]:
             hops, places = np.flatnonzero(self.cause == cause), self._places_of(cause)
@@ -98,7 +106,7 @@ class PlannerMemory:
         tried = np.intersect1d(causes, self.cause).tolist()
         for cause, tree in zip(tried, in_threads(grow, tried), strict=True):
             grown[cause] = tree
-        roots, nodes = _joined(grown)
+        roots, nodes = joined_trees(grown)
         return model._replace(roots=roots, nodes=nodes, outcomes=self.outcomes)
 
     def _places_of(self, cause: int) -> Ints:
@@ -151,24 +159,3 @@ def _questions_about(looks: Bytes) -> tuple[Ints, Ints]:
     answers[UNSEEN] = 0
     distinct = np.sort(np.unique(answers, axis=1, return_index=True)[1])
     return pairs[distinct], np.ascontiguousarray(answers[:, distinct])
-
-
-def _tree_of(model: DynamicsModel, cause: int) -> tuple[int, Ints]:
-    """Return one cause's root and nodes, numbered from 0."""
-    if (root := model.roots[cause]) < 0:
-        return root, model.nodes[:0]
-    end = model.roots[model.roots > root].min(initial=len(model.nodes))
-    return 0, _shifted(model.nodes[root:end], -root)
-
-
-def _joined(grown: list[tuple[int, Ints]]) -> tuple[Ints, Ints]:
-    firsts = np.cumsum([0, *(len(nodes) for _, nodes in grown)])
-    roots = [root if root < 0 else first for (root, _), first in zip(grown, firsts, strict=False)]
-    nodes = [_shifted(nodes, first) for (_, nodes), first in zip(grown, firsts, strict=False)]
-    return np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32)
-
-
-def _shifted(nodes: Ints, by: int) -> Ints:
-    shifted = nodes.copy()
-    shifted[:, YES:] += by * (nodes[:, YES:] >= 0)
-    return shifted

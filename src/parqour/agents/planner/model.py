@@ -91,6 +91,27 @@ def with_causes(model: DynamicsModel, causes: Ints) -> DynamicsModel:
     return model._replace(roots=np.pad(model.roots, (0, added), constant_values=~0), beats=beats)
 
 
+def tree_of(model: DynamicsModel, cause: int) -> tuple[int, Ints]:
+    """Return one cause's root and nodes, numbered from 0."""
+    if (root := model.roots[cause]) < 0:
+        return root, model.nodes[:0]
+    end = model.roots[model.roots > root].min(initial=len(model.nodes))
+    return 0, _shifted(model.nodes[root:end], -root)
+
+
+def joined_trees(grown: list[tuple[int, Ints]]) -> tuple[Ints, Ints]:
+    firsts = np.cumsum([0, *(len(nodes) for _, nodes in grown)])
+    roots = [root if root < 0 else first for (root, _), first in zip(grown, firsts, strict=False)]
+    nodes = [_shifted(nodes, first) for (_, nodes), first in zip(grown, firsts, strict=False)]
+    return np.array(roots, np.int32), np.concatenate(nodes).astype(np.int32)
+
+
+def _shifted(nodes: Ints, by: int) -> Ints:
+    shifted = nodes.copy()
+    shifted[:, YES:] += by * (nodes[:, YES:] >= 0)
+    return shifted
+
+
 def predictor_for(model: DynamicsModel, scene: Scene) -> Predictor:
     margin = int(abs(model.nodes[:, ROW : COLUMN + 1]).max(initial=0))
     columns, nodes = with_margin(scene, margin), model.nodes[:, COLUMN:].copy()

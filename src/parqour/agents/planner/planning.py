@@ -1,7 +1,7 @@
 """Bellman backups through the learned model, over the states that it says can be reached."""
 
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,8 @@ from parqour.mdp.terminations import FAIL, GOAL, RUNNING
 from parqour.mdp.value_iteration import value_iteration
 from parqour.worlds.course.rules.state import NONE
 
+Steps: TypeAlias = tuple[Ints, Ints]  # Some states' keys, and the action for each.
+
 
 class Graph(NamedTuple):
     """The model's steps among the states, which are in breadth-first order from the roots."""
@@ -52,10 +54,21 @@ class Plan(NamedTuple):
     def sees_goal(self) -> bool:
         return bool((self.graph.next_state == -GOAL).any())
 
-    def lookup(self) -> tuple[Ints, Ints]:
-        """Return the keys in order, and the action for each."""
-        order = self.graph.keys.argsort()
-        return self.graph.keys[order], self.actions[order].astype(np.int8)
+    @property
+    def steps(self) -> Steps:
+        return self.graph.keys, self.actions
+
+    def route(self, most: int) -> Steps:
+        """Follow it from its first root, for up to so many steps."""
+        states, state = dict[int, None](), 0
+        while state >= 0 and state not in states and len(states) < most:
+            states[state], state = None, self.graph.next_state[state, self.actions[state]]
+        return self.graph.keys[[*states]], self.actions[[*states]]
+
+
+def in_order(keys: Ints, actions: Ints) -> Steps:
+    order = keys.argsort()
+    return keys[order].astype(np.int32), actions[order].astype(np.int8)
 
 
 def plan(
@@ -110,16 +123,18 @@ def _search(
     """
     for root in range(roots):
         at = graph.states[root]
-        key = _key(scene, at[STAGE], at[Y], at[Z], at[X], at[PHASE])
+        key = key_of(scene, at[STAGE], at[Y], at[Z], at[X], at[PHASE])
         state_of[key], graph.keys[root], graph.reached_by[root] = root + 1, key, NONE
     done, found, actions = 0, roots, len(predictor.beats)
     while done < found:
         at = graph.states[done]
         phase = at[PHASE] + 1 if at[PHASE] + 1 < len(scene.columns) else 0
         for action in range(actions):
-            passed, y, z, x, ending, reward = _step(predictor, scene, objective, at, action, phase)
+            passed, y, z, x, ending, reward = expected_step(
+                predictor, scene, objective, at, action, phase
+            )
             graph.reward[done, action] = reward
-            key = _key(scene, passed, y, z, x, phase)
+            key = key_of(scene, passed, y, z, x, phase)
             if ending == RUNNING and not state_of[key]:
                 if found == len(graph.keys):
                     return 0
@@ -133,7 +148,7 @@ def _search(
 
 
 @inlined
-def _step(
+def expected_step(
     predictor: Predictor, scene: Scene, objective: Objective, at: Ints, action: int, after: int
 ) -> tuple[int, int, int, int, int, float]:
     """Chain a step's hops. Return the stage, y, z, x, the termination and the reward."""
@@ -196,7 +211,7 @@ def _passing(
 
 
 @inlined
-def _key(scene: Scene, passed: int, y: int, z: int, x: int, phase: int) -> int:
+def key_of(scene: Scene, passed: int, y: int, z: int, x: int, phase: int) -> int:
     """As np.ravel_multi_index, with `state_sizes`."""
     phases, rows, columns = scene.columns.shape
     return (((passed * scene.features.shape[1] + y) * rows + z) * columns + x) * phases + phase

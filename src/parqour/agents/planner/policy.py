@@ -9,7 +9,7 @@ from parqour._util.arrays import Bools, Floats, Ints, Weights
 from parqour._util.threads import in_threads
 from parqour.agents.planner.model import stored_model
 from parqour.agents.planner.objective import objective_of
-from parqour.agents.planner.planning import plan
+from parqour.agents.planner.planning import in_order, plan
 from parqour.agents.planner.scene import (
     PHASE,
     STAGE,
@@ -18,8 +18,10 @@ from parqour.agents.planner.scene import (
     read_phase,
     read_scene,
     read_state,
+    start_of,
     state_sizes,
 )
+from parqour.agents.planner.searching import best_route, guide_for, keeping_to
 from parqour.agents.planner.time_limit import plan_in_time
 from parqour.agents.policy import TrainedPolicy
 from parqour.envs.spaces import Batchable
@@ -64,6 +66,7 @@ class PlannerPolicy(TrainedPolicy):
         super().__init__(kind)
         self.weights, self.objective = weights, objective_of(self.kind, gamma)
         self.model = stored_model(weights)
+        self.guide = guide_for(self.model, self.objective)
         self._plans: dict[int, Remembered] = {}  # By the hash of all in view but the runners.
         self._held = 0
 
@@ -118,9 +121,12 @@ class PlannerPolicy(TrainedPolicy):
             return True
 
         def think(index: int) -> Remembered:
-            scene = self._scene(observations[index])
-            made = plan_in_time(self.model, scene, states[index], self.objective, masks[index])
-            return Remembered(*made.lookup(), state_sizes(scene), 0)
+            scene, state, allowed = self._scene(observations[index]), states[index], masks[index]
+            route = best_route(self.model, self.guide, scene, self.objective, allowed)
+            if route is None or np.ravel_multi_index(state, state_sizes(scene)) not in route[0]:
+                made = plan_in_time(self.model, scene, state, self.objective, allowed)
+                route = keeping_to(route, made).steps
+            return Remembered(*in_order(*route), state_sizes(scene), 0)
 
         unknown = [index for index in range(len(states)) if not recall(index)]
         while unknown:  # One plan for each scene, which may well cover the other runners in it.
@@ -129,6 +135,27 @@ class PlannerPolicy(TrainedPolicy):
                 self._plans[hashes[index]], self._held = made, self._held + len(made.keys) + ENTRY
             unknown = [index for index in unknown if not recall(index)]
         return actions
+
+    def foresee(self, observations: Bytes) -> list[Ints]:
+        """See `episodes.Foreseeing`."""
+        allowed = np.ones(len(self.model.beats), bool)
+
+        def think(observation: Bytes) -> Ints | None:
+            scene, state = self._scene(observation), read_state(observation)
+            if state != start_of(scene):
+                return None
+            route = best_route(self.model, self.guide, scene, self.objective, allowed)
+            if route is None:
+                made = plan_in_time(self.model, scene, state, self.objective)
+                route = made.route(self.objective.horizon)
+            states = np.unravel_index(route[0], state_sizes(scene))
+            return np.column_stack([*states[:PHASE], route[1]])
+
+        routes = dict(enumerate(in_threads(think, observations)))
+        if midway := [index for index, route in routes.items() if route is None]:
+            for index, action in zip(midway, self.act(observations[midway], None), strict=True):
+                routes[index] = np.array([[*read_state(observations[index])[:PHASE], action]])
+        return [route for route in routes.values() if route is not None]
 
     def _hash(self, observation: Bytes, mask: Bools, later: int) -> int:
         """Hash the course as it will look `later` steps on, with the actions that are allowed."""

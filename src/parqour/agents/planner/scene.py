@@ -61,6 +61,11 @@ def read_state(observation: Bytes) -> tuple[int, int, int, int, int]:
     return int(observation[block_planes.STAGE, z, x]), int(feet[z, x]), z, x, 0
 
 
+def start_of(scene: Scene) -> tuple[int, ...]:
+    """Return the state that an episode starts in. It holds NONE if that is not in view."""
+    return 0, *scene.respawns[0].tolist(), -scene.phase % len(scene.columns)
+
+
 def state_sizes(scene: Scene) -> tuple[int, int, int, int, int]:
     """Return how many values each of a state's numbers can have."""
     phases, rows, columns = scene.columns.shape

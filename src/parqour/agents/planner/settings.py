@@ -15,6 +15,9 @@ class PlannerSettings(Settings):
     round_layouts: int = per_world(
         "32, or fewer on a large course", "Layouts that a round's episodes share.", ge=1, le=65_536
     )
+    until_settled: bool = per_world(
+        "on with no budget", "Stop once the model has long foreseen every step."
+    )
     train_layouts: TrainLayouts = None
 
     @property

@@ -12,7 +12,7 @@ from parqour._util.compiled import compiled
 from parqour.agents.planner.model import DynamicsModel
 from parqour.agents.planner.objective import Objective
 from parqour.agents.planner.planning import Plan, plan
-from parqour.agents.planner.scene import STAGE, Scene
+from parqour.agents.planner.scene import STAGE, Scene, start_of
 from parqour.mdp.value_iteration import HASTE
 from parqour.worlds.course.rules.state import NONE
 
@@ -27,7 +27,7 @@ def plan_in_time(
     allowed: Bools | None = None,
 ) -> Plan:
     """Plan from `state`, with actions that keep to the time limit in an episode from the start."""
-    start = (0, *scene.respawns[0].tolist(), -scene.phase % len(scene.columns))
+    start = start_of(scene)
     if not objective.timed or NONE in start:
         return plan(model, scene, np.array([state]), objective, allowed)
     roots = np.array([*dict.fromkeys([state, start])])

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parqour._util.arrays import Bools, Floats, Ints
-from parqour._util.serialisation import fill
 from parqour.envs.actions import check_actions
 from parqour.envs.policy import Policy
 from parqour.mdp.terminations import GOAL, RUNNING
@@ -28,15 +28,51 @@ CELLS_AT_ONCE = 500_000
 BYTES_AT_ONCE = 4_000_000
 
 
+@runtime_checkable
+class Foreseeing(Protocol):
+    """A policy that can say what it will do next, which spares drawing each step's view."""
+
+    def foresee(self, observations: NDArray[np.uint8]) -> Sequence[Ints]:
+        """Return [steps, 5] for each: the stage, y, z and x that it expects, and its action there.
+
+        The first row is for the observation itself, and each other one for a step later.
+        """
+
+
 def observing(policy: Policy) -> RunnerPolicy:
-    """Return a policy that shows a policy the batch's view, a few megabytes at a time."""
+    """Return a policy that shows a policy the batch's view."""
+    if isinstance(policy, Foreseeing):
+        return _until_surprised(policy)
 
     def drive(batch: Batch, seats: Ints) -> ArrayLike:
-        size = max(1, BYTES_AT_ONCE // prod(batch.observation_shape))
-        if len(seats) <= size:
-            return policy(batch.observe(seats))
-        parts = np.array_split(seats, -(-len(seats) // size))
-        return np.concatenate([np.ravel(policy(batch.observe(part))) for part in parts])
+        answers = [policy(views) for views in _views_of(batch, seats)]
+        return answers[0] if len(answers) == 1 else np.concatenate([*map(np.ravel, answers)])
+
+    return drive
+
+
+def _views_of(batch: Batch, seats: Ints) -> Iterator[NDArray[np.uint8]]:
+    """Yield a few megabytes at a time."""
+    size = max(1, BYTES_AT_ONCE // prod(batch.observation_shape))
+    return map(batch.observe, np.array_split(seats, -(-len(seats) // size)))
+
+
+def _until_surprised(policy: Foreseeing) -> RunnerPolicy:
+    """Ask again only where a runner is not in the state that was foreseen for it."""
+    foreseen: WeakKeyDictionary[Batch, dict[tuple[int, ...], int]] = WeakKeyDictionary()
+
+    def drive(batch: Batch, seats: Ints) -> list[int]:
+        actions, slots = foreseen.setdefault(batch, {}), seats // batch.runners.shape[1]
+        place = (batch.seats[name][seats] for name in ("checkpoints", "y", "z", "x"))
+        columns = (batch.numbers[slots], batch.phases[slots], *place)
+        states = [*zip(*(column.tolist() for column in columns), strict=True)]
+        if unknown := [index for index, state in enumerate(states) if state not in actions]:
+            routes = chain.from_iterable(map(policy.foresee, _views_of(batch, seats[unknown])))
+            for index, route in zip(unknown, routes, strict=True):
+                layout, phase = states[index][:2]
+                for later, (*where, action) in enumerate(route.tolist()):
+                    actions[layout, (phase + later) % batch.rules.period, *where] = action
+        return [actions[state] for state in states]
 
     return drive
 
@@ -151,37 +187,3 @@ def places_in(factory: Factory, runners: NDArray[np.void]) -> Floats:
     behind = np.where(runners["place"], runners["place"], left)
     mine, theirs = behind[..., :, None], behind[..., None, :]
     return (theirs < mine).sum(axis=-1) + ((theirs == mine).sum(axis=-1) + 1) / 2
-
-
-class Trace(NamedTuple):
-    """What each slot did, until it ended or came back to a state that it had been in."""
-
-    keys: Ints  # [steps, slots]: the state before each step
-    actions: Ints  # [steps, slots]
-    lengths: Ints  # [slots]
-
-    def policy(self, slot: int, keys: Ints) -> Ints:
-        """Return [states] for an MDP with these `keys`. It is 0 where the slot never went."""
-        visited, first = np.unique(self.keys[: self.lengths[slot], slot], return_index=True)
-        place = np.searchsorted(visited, keys).clip(max=len(visited) - 1)
-        return np.where(visited[place] == keys, self.actions[first[place], slot], 0)
-
-
-def trace(batch: Batch, runner_policy: RunnerPolicy, steps: int | None = None) -> Trace:
-    """Play until each ends or loops, and then put the runners back on the start.
-
-    A policy with memory may leave a loop, so it plays for up to so many `steps` instead.
-    """
-    keys, taken = [marker := batch.keys], []
-    changes = {name: array.copy() for name, array in batch.changes.items()}
-    lengths = np.zeros(len(marker), np.int64)
-    for acted, actions in islice(play(batch, [runner_policy]), steps):
-        keys.append(batch.keys)
-        taken.append(actions)
-        lengths += acted
-        # A loop is sure to pass a marker that is moved ever less often (Brent, 1980).
-        acted &= (keys[-1] != marker) | (steps is not None)
-        marker = keys[-1] if len(taken).bit_count() == 1 else marker
-    batch.keys = keys[0]
-    fill(batch.changes, changes)
-    return Trace(np.array(keys[:-1]), np.array(taken), lengths)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import islice
 from math import ceil, log, prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from parqour._util.arrays import Floats, Ints
-from parqour._util.threads import in_threads
+from parqour._util.arrays import Floats
 from parqour.envs.base import Slots
 from parqour.envs.layouts import VALIDATION, EpisodeOptions, training_layouts
 from parqour.envs.policy import (
@@ -25,13 +23,13 @@ from parqour.envs.policy import (
     masked_policy,
 )
 from parqour.mdp.mdp import Mdp, TooManyStatesError
-from parqour.mdp.routes import Route, Script
+from parqour.mdp.routes import Route
 from parqour.mdp.terminations import RUNNING
 from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import (
     BYTES_AT_ONCE,
+    Foreseeing,
     RunnerPolicy,
-    Trace,
     batches_of,
     by_state,
     joined,
@@ -39,7 +37,6 @@ from parqour.worlds.course.episodes import (
     observing,
     play,
     results_of,
-    trace,
 )
 from parqour.worlds.course.mdp import course_mdp, slot_mdp, unmerged_mdp
 from parqour.worlds.course.pictures.details import cell_of
@@ -47,6 +44,7 @@ from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.course.rules.state import NONE
 from parqour.worlds.course.schema import Course
+from parqour.worlds.course.traces import Trace, trace
 from parqour.worlds.play import Play
 
 if TYPE_CHECKING:
@@ -97,32 +95,42 @@ class CoursePlay(Play):
 
     def tabulate(
         self, policy: Policy, layouts: Sequence[int] | None, fixed: bool = True
-    ) -> Iterator[tuple[int | None, Mdp, PolicyOutput | Script]]:
+    ) -> Iterator[tuple[int | None, Mdp, PolicyOutput]]:
         """Only the states that the policy can reach are asked about."""
+        layouts = layouts or [0]
+        if (traces := self.traces(policy, layouts, fixed)) is None:
+            ask, most = self._asking(policy, layouts, fixed), MOST_ASKED // len(layouts)
+            for layout in layouts:
+                yield layout, *self._in_reach(ask, layout, max(FEWEST_ASKED, most))
+            return
+        for batch, played in traces:
+            for slot, layout in enumerate(batch.numbers.tolist()):
+                listed = slot_mdp(batch, slot)
+                yield layout, listed.mdp, played.policy(slot, listed.keys)
+
+    def traces(
+        self, policy: Policy, layouts: Sequence[int], fixed: bool
+    ) -> Iterator[tuple[Batch, Trace]] | None:
+        """Return the policy's one episode on each layout, or None if its episodes differ."""
+        ask, rules = self._asking(policy, layouts, fixed), self.kind.factory.rules
+        draws = isinstance(policy, Adapter) and policy.returns in ("probabilities", "logits")
+        if (remembers := self.world.view.visits) and draws:
+            raise NotExactError(DRAWS_AND_REMEMBERS)
+        if remembers and rules.has_chance:
+            raise TooManyWaysError(REMEMBERS_BY_CHANCE)
+        if draws or rules.has_chance:
+            return None
+        # Where cells change, a runner's key is not its whole state, and so shows no loop.
+        steps = self._steps_that_count() if remembers or rules.changing else None
+        checked = policy if isinstance(policy, Foreseeing) else lambda views: ask(views, None)
+        batches = batches_of(self.world, layouts)
+        return ((batch, trace(batch, observing(checked), steps)) for batch in batches)
+
+    def _asking(self, policy: Policy, layouts: Sequence[int], fixed: bool) -> MaskedPolicy:
         ask = masked_policy(policy, self.kind.encoding.observations, len(self.world.actions))
-        layouts, remembers = layouts or [0], self.world.view.visits
         if isinstance(policy, Adapter) and policy.takes is None:
             ask(next(batches_of(self.world, layouts[:1])).observe(), None)
-        ask = asked_repeatedly(ask, 1 if fixed else 2)
-        rules = self.kind.factory.rules
-        draws = isinstance(policy, Adapter) and policy.returns in ("probabilities", "logits")
-        if draws or rules.has_chance:
-            if remembers:
-                raise (
-                    NotExactError(DRAWS_AND_REMEMBERS)
-                    if draws
-                    else TooManyWaysError(REMEMBERS_BY_CHANCE)
-                )
-            most = max(FEWEST_ASKED, MOST_ASKED // len(layouts))
-            yield from ((layout, *self._in_reach(ask, layout, most)) for layout in layouts)
-            return
-        # One episode decides, and a policy that can tell merged states apart may seem to remember.
-        as_episode = remembers or rules.changing
-        tabulated: Any = _as_episode if as_episode else _tabulated
-        for batch in batches_of(self.world, layouts):
-            steps = self._steps_that_count() if as_episode else None
-            played = trace(batch, observing(lambda views: ask(views, None)), steps)
-            yield from in_threads(partial(tabulated, batch, played), range(len(batch.numbers)))
+        return asked_repeatedly(ask, 1 if fixed else 2)
 
     def _steps_that_count(self) -> int:
         """Below gamma 1 a value has no time limit, but later steps soon add nothing to it."""
@@ -199,16 +207,3 @@ class CoursePlay(Play):
             return observing(policy)
         listed = course_mdp(self.kind.factory, layout)
         return by_state(listed, listed.mdp.greedy(policy))
-
-
-def _tabulated(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Ints]:
-    listed = slot_mdp(batch, slot)
-    return int(batch.numbers[slot]), listed.mdp, played.policy(slot, listed.keys)
-
-
-def _as_episode(batch: Batch, played: Trace, slot: int) -> tuple[int, Mdp, Script]:
-    actions = played.actions[: played.lengths[slot], slot]
-    try:
-        return int(batch.numbers[slot]), slot_mdp(batch, slot).mdp, Script(actions)
-    except TooManyStatesError:
-        raise TooManyWaysError(TOO_MANY_TO_ASK) from None

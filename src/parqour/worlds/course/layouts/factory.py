@@ -33,7 +33,16 @@ from parqour.worlds.course.rules.checkpoints import compile_checkpoints
 from parqour.worlds.course.rules.keys import key_count
 from parqour.worlds.course.rules.placing import standing_level
 from parqour.worlds.course.rules.primitives import OUT
-from parqour.worlds.course.rules.state import DRAW, NONE, PIECE, RUNNER, VISIT, Layout, Rules
+from parqour.worlds.course.rules.state import (
+    DRAW,
+    NONE,
+    PIECE,
+    RUNNER,
+    SEVERAL,
+    VISIT,
+    Layout,
+    Rules,
+)
 from parqour.worlds.course.rules.voxels import index_pieces
 from parqour.worlds.course.schema import DEFAULT_ACTIONS, Course, Draft
 from parqour.worlds.maps import read_map
@@ -128,6 +137,12 @@ class Factory:
     def is_plain(self) -> bool:
         """Whether each action has one outcome, and a runner's key is its whole state."""
         return not (self.rules.changing or self.rules.has_chance)
+
+    @property
+    def finishes_last(self) -> bool:
+        """Whether the last row is the only finish, as no column or mover brings another."""
+        ends = self.rules.blocks["termination"][self.rules.shapes["block"][SEVERAL + 1 :]]
+        return not (self.draws_goal or (ends == GOAL).any())
 
     @cached_property
     def finish_cells(self) -> Bools:
