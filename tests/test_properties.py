@@ -17,7 +17,7 @@ from parqour.agents.tabular.learner import CompiledLearner
 from parqour.mdp.terminations import RUNNING
 from parqour.render.renderer import Renderer
 from parqour.worlds.course.layouts.factory import Factory
-from parqour.worlds.course.pictures.painter import CAMERAS, picture, poses_in
+from parqour.worlds.course.pictures.painter import CAMERAS, poses_in, view_of
 from parqour.worlds.course.pictures.scenery import Scenery
 from parqour.worlds.course.rules.batch import Batch
 from parqour.worlds.registry import kind_of
@@ -104,8 +104,8 @@ def test_a_picture_shows_the_floor_and_the_runner(seed):
     def drawn(changes, runners=1):
         batch = Batch.of(Factory(parqour.load(world, changes)), [seed])
         poses = poses_in(batch, 0)
-        scene = (Renderer(160, 120), Scenery(batch, 0), 0, poses[:runners])
-        return picture(*scene, camera, poses[0][:3])
+        view = view_of(Scenery(batch, 0), 0, poses[:runners], camera, poses[0][:3])
+        return Renderer(160, 120).draw(*view)
 
     plain = drawn({})
     assert (plain != drawn({"blocks.floor.colour": "#00ff00"})).any(axis=2).mean() > 0.005

@@ -1,5 +1,6 @@
 """The `parqour` command. Each subcommand imports the library only once it runs."""
 
+import atexit
 import gc
 import sys
 import warnings
@@ -79,6 +80,7 @@ def _options(
 def main() -> None:
     # Imports make a million objects that live to the end, and searching them again is slow.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import matplotlib
@@ -32,24 +32,33 @@ def captioned(
     foot: Sequence[Line] = (),
 ) -> np.ndarray:
     """Return the frame with a panel of lines at its top left, top right and foot."""
-    image = Image.fromarray(frame)
-    pen, size = ImageDraw.Draw(image, "RGBA"), max(11, min(image.height // 27, image.width // 36))
-    font, gap, pitch = _font(size), size // 2, round(size * 1.35)
+    (height, width), frame = frame.shape[:2], frame.copy()
+    size = max(11, min(height // 27, width // 36))
     for lines, across, down in ((left, 0, 0), (right, 1, 0), (foot, 0.5, 1)):
-        rows = [("", line) if isinstance(line, str) else line for line in lines]
-        if not rows:
-            continue
-        width = 2 * gap + max(font.getlength(text) + size * bool(dot) for dot, text in rows)
-        height = 2 * gap + pitch * len(rows) - (pitch - size)
-        x = gap + across * (image.width - width - 2 * gap)
-        y = gap + down * (image.height - height - 2 * gap)
-        pen.rounded_rectangle((x, y, x + width, y + height), gap, (35, 35, 58, 190))
-        for row, (dot, text) in enumerate(rows):
-            middle = y + gap + row * pitch + size / 2
-            if dot:
-                pen.circle((x + gap + 0.35 * size, middle), 0.35 * size, dot)
-            pen.text((x + gap + size * bool(dot), middle), text, "white", font, anchor="lm")
-    return np.asarray(image)
+        if lines:
+            panel, gap = _panel(tuple(lines), size), size // 2
+            x = max(0, gap + round(across * (width - panel.width - 2 * gap)))
+            y = max(0, gap + down * (height - panel.height - 2 * gap))
+            behind = Image.fromarray(frame[y : y + panel.height, x : x + panel.width])
+            behind.paste(panel, mask=panel)
+            frame[y : y + panel.height, x : x + panel.width] = behind
+    return frame
+
+
+@lru_cache(maxsize=16)
+def _panel(lines: tuple[Line, ...], size: int) -> Image.Image:
+    font, gap, pitch = _font(size), size // 2, round(size * 1.35)
+    rows = [("", line) if isinstance(line, str) else line for line in lines]
+    width = 2 * gap + round(max(font.getlength(text) + size * bool(dot) for dot, text in rows))
+    height = 2 * gap + pitch * len(rows) - (pitch - size)
+    pen = ImageDraw.Draw(panel := Image.new("RGBA", (width + 1, height + 1)))
+    pen.rounded_rectangle((0, 0, width, height), gap, (35, 35, 58, 190))
+    for row, (dot, text) in enumerate(rows):
+        middle = gap + row * pitch + size / 2
+        if dot:
+            pen.circle((gap + 0.35 * size, middle), 0.35 * size, dot)
+        pen.text((gap + size * bool(dot), middle), text, "white", font, anchor="lm")
+    return panel
 
 
 def paced(video: Video, speed: float = 1.0, title: str = "") -> Video:

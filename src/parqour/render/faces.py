@@ -48,7 +48,9 @@ def joined(parts: Iterable[Faces]) -> Faces:
 
 def boxes(low: ArrayLike, size: ArrayLike, colours: ArrayLike, styles: Any = PLAIN) -> Faces:
     """Return the sides of boxes, given their lowest corners [boxes, 3]."""
-    corners = np.reshape(low, (-1, 1, 1, 3)) + CUBE * np.reshape(size, (-1, 1, 1, 3))
+    # One long axis is far quicker to broadcast along than a last axis of three.
+    low, size = (np.tile(np.reshape(one, (-1, 3)).astype("f4"), 24) for one in (low, size))
+    corners = (low + CUBE.ravel() * size).reshape(-1, *CUBE.shape)
     return faces(corners, np.reshape(colours, (-1, 1, 4)), np.reshape(styles, (-1, 1)))
 
 

@@ -3,6 +3,7 @@
 import base64
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from heapq import nlargest
 from pathlib import Path
@@ -36,6 +37,7 @@ from parqour.worlds.pictures import Shot
 from parqour.worlds.schema import World
 
 SHOWN = 4  # Layouts or starts in each comparison.
+REPLAY = "replay.mp4"
 PAGES = (".html", ".htm", "")
 Writers = dict[str, Callable[[Any], Any]]  # By file name, each given its path or None.
 TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -48,7 +50,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
     with folder.locked(run.path):
         worst, writers = run_pictures(run)
         if run.grade.steps is not None:
-            writers["replay.mp4"] = lambda path: save(video_of(run), path)
+            writers[REPLAY] = lambda path: save(video_of(run), path)
         return _write_page(
             out or run.path / folder.REPORT,
             run.world,
@@ -76,7 +78,7 @@ def write_agent_report(
     worst, writers = _policy_pictures(adapted, graded, (layouts or range(SHOWN))[:SHOWN])
     if graded.steps is not None:
         shot = Shot(layout, None, "chase", SIZE)
-        writers["replay.mp4"] = lambda path: save(video_on(kind, {"Agent": policy}, shot), path)
+        writers[REPLAY] = lambda path: save(video_on(kind, {"Agent": policy}, shot), path)
     notes = [*graded.notes, *words.symptoms(graded)]
     with TemporaryDirectory() as scratch:
         about = {
@@ -97,15 +99,24 @@ def _write_page(
 ) -> Path:
     """A picture that cannot be made is left out, and one IncompleteWarning names all such."""
     pictures, missing = {}, {}
-    for name, write in writers.items():
+
+    def make(name: str) -> None:
         try:
             (home / name).unlink(missing_ok=True)
-            write(home / name)
+            writers[name](home / name)
             pictures[Path(name).stem] = embedded((home / name).read_bytes(), Path(name).suffix)
         except NoMapError:
             pass  # Nothing is missing, as there is nothing to draw.
         except (InputError, OSError) as error:
             missing[name] = describe(error)
+
+    # Matplotlib keeps to one thread, and a video spends its time in kernels and in ffmpeg.
+    with ThreadPoolExecutor(1) as pool:
+        videos = pool.map(make, [name for name in writers if name == REPLAY])
+        for name in writers:
+            if name != REPLAY:
+                make(name)
+        list(videos)
     lacks = [f"The report lacks {', '.join(missing)}. {why}" for why in missing.values()][:1]
     page = TEMPLATES.get_template("report.html").render(
         title=world.heading,

@@ -20,7 +20,7 @@ from parqour.worlds.course.bounds import best_known_mdp
 from parqour.worlds.course.episodes import places_in
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.pictures.motion import Follower, ghostly
-from parqour.worlds.course.pictures.painter import Focus, aim, picture
+from parqour.worlds.course.pictures.painter import Focus, aim, view_of
 from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.pictures.scenery import Scenery
 from parqour.worlds.course.pictures.video import Clip, Footage, short, standings
@@ -138,7 +138,8 @@ class Game:
         poses = [self.take.pose(seat, time)._replace(colour=colours[seat]) for seat in seats]
         poses += [ghostly(clip.pose(0, time), poses[0], tint) for tint, clip in self.ghosts.items()]
         focus = self._follower.follow(poses[0], self.heading)
-        return picture(self._renderer, self.take.scenery_at(time), time, poses, self.camera, focus)
+        view = view_of(self.take.scenery_at(time), time, poses, self.camera, focus)
+        return self._renderer.draw(*view)
 
     def frame(self, time: float) -> np.ndarray:
         """Return the picture with the score, the places and the keys written on it."""

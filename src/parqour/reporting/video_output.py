@@ -52,7 +52,8 @@ def save_mp4(video: Video, shape: tuple[int, ...], path: Path, rate: int = FPS) 
     options = (
         f"-v error -y -f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {rate} -i - "
         "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white "  # H.264 needs even sides.
-        "-c:v libx264 -pix_fmt yuv420p -crf 24 -preset veryfast -movflags +faststart"
+        "-c:v libx264 -pix_fmt yuv420p -crf 24 -movflags +faststart "
+        "-preset superfast -x264-params mbtree=1:rc-lookahead=5"  # Those halve the file for free.
     )
     with TemporaryFile() as log:
         try:

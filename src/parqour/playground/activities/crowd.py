@@ -11,13 +11,14 @@ from parqour.mdp.terminations import GOAL, RUNNING
 from parqour.playground.activities.activity import Activity
 from parqour.playground.messages import command
 from parqour.playground.studio import Studio
+from parqour.render.renderer import Renderer
 from parqour.render.runner import COLOURS
 from parqour.render.video import FRAMES_PER_STEP
 from parqour.worlds.course.episodes import RunnerPolicy, observing
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.pictures.scenery import Scenery
-from parqour.worlds.course.pictures.video import Clip, Footage, crowd_panel
+from parqour.worlds.course.pictures.video import Clip, Footage, crowd_view
 from parqour.worlds.course.schema import Course, as_course
 
 SIZE, TRAINING_SIZE = (896, 504), (640, 360)  # Drawing must leave the cores to the learner.
@@ -54,7 +55,7 @@ class Crowd(Activity):
                 self._begin(course, size)
         if self._frame % FRAMES_PER_STEP == 0:
             self._step()
-        self.studio.show(self._draw(self._frame / FRAMES_PER_STEP))
+        self.studio.show(self._renderer.draw(*self._view(self._frame / FRAMES_PER_STEP)))
         self._frame += 1
         if self._frame >= FRAMES_PER_STEP * (self._last_news + self._patience):
             self._course = None
@@ -76,8 +77,8 @@ class Crowd(Activity):
                 self._batch = batch_class(course).of(factory, [self._layout], runners, self._layout)
                 break
         self._take = Clip(course, Scenery(self._batch, 0), Footage.of(self._batch))
-        self._draw = crowd_panel(self._take, COLOURS[:runners], "chase", size)
-        self._size = size
+        self._view = crowd_view(self._take, COLOURS[:runners], "chase")
+        self._size, self._renderer = size, Renderer(*size)
         self._seen: set[tuple[int, ...]] = set()
         self._course, self._frame, self._last_news = course, 0, 0
         self._patience = PATIENCE + factory.rules.period

@@ -1,13 +1,15 @@
 """Gymnasium's own grid worlds, FrozenLake and CliffWalking, as grids that can be drawn."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from parqour.mdp.mdp import Mdp
 from parqour.mdp.terminations import FAIL, GOAL
 from parqour.worlds.grid.schema import Grid
 from parqour.worlds.schema import validate
+
+if TYPE_CHECKING:
+    from parqour.mdp.mdp import Mdp
 
 
 class EnvMap(NamedTuple):
@@ -31,7 +33,7 @@ def map_of(core: Any, states: int | None, actions: int) -> EnvMap | None:
     return EnvMap(tuple(map("".join, marks)), order) if fits else None
 
 
-def grid_like(drawn: EnvMap, mdp: Mdp, title: str) -> Grid:
+def grid_like(drawn: EnvMap, mdp: "Mdp", title: str) -> Grid:
     """Return a grid that is only to be looked at. The rewards in its cells are the MDP's."""
     rewards, termination = mdp.outcomes.reward, mdp.outcomes.termination
     legend: dict[str, dict[str, object]] = {

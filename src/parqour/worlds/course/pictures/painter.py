@@ -10,7 +10,7 @@ from parqour.errors import InputError, unknown
 from parqour.mdp.terminations import RUNNING
 from parqour.render.camera import Camera, facing, orbiting
 from parqour.render.faces import Faces, joined
-from parqour.render.renderer import Renderer
+from parqour.render.renderer import Renderer, View
 from parqour.render.runner import COLOURS, Pose, figure
 from parqour.worlds.course.pictures.scenery import Scenery
 from parqour.worlds.course.rules.batch import Batch
@@ -57,15 +57,14 @@ def aim(name: str, scenery: Scenery, focus: Focus) -> Camera:
     raise InputError(unknown("camera", name, CAMERAS))
 
 
-def picture(
-    renderer: Renderer,
+def view_of(
     scenery: Scenery,
     time: float,
     poses: Sequence[Pose],
     camera: str,
     focus: Focus | None = None,
-) -> np.ndarray:
-    """Draw runners on a course. The camera follows `focus`, or the first of them."""
+) -> View:
+    """Show runners on a course. The camera follows `focus`, or the first of them."""
     focus = Focus(*(poses[0][:4] if focus is None else focus))
     view, (x, _, z, _) = aim(camera, scenery, focus), focus
     if camera == "first-person":
@@ -76,9 +75,9 @@ def picture(
     faces = joined([blocks, *map(figure, poses)])
     if camera == "overview":
         length, width = scenery.ground.shape
-        return renderer.draw(faces, view, (width / 2, 1, length / 2), (length + width) / 2 + 4, 1e9)
+        return View(faces, view, (width / 2, 1, length / 2), (length + width) / 2 + 4, 1e9)
     centre = np.round(focus._replace(y=1).ahead(10))
-    return renderer.draw(faces, view, centre, haze=110 if camera == "overhead" else 80)
+    return View(faces, view, centre, haze=110 if camera == "overhead" else 80)
 
 
 def _faded(blocks: Faces, focus: Focus) -> Faces:
@@ -114,4 +113,4 @@ def still(batch: Batch, seat: int, camera: str, size: tuple[int, int] = SIZE) ->
     """Draw a seat's present state."""
     slot = seat // batch.runners.shape[1]
     scenery, phase = Scenery(batch, slot), batch.phases[slot]
-    return picture(Renderer(*size), scenery, phase, poses_in(batch, seat), camera)
+    return Renderer(*size).draw(*view_of(scenery, phase, poses_in(batch, seat), camera))

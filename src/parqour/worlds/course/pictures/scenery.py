@@ -42,6 +42,8 @@ class Scenery:
         self.factory, self.rules, self._from_north = batch.factory, batch.rules, from_north
         layout, blocks = batch.layout(slot), batch.factory.course.all_blocks
         self.ground, self.pieces = layout.ground.copy(), layout.pieces[layout.pieces["height"] > 0]
+        reaches = batch.factory.stock.reaches
+        self._reach = np.array([reaches.get(track, 0) for track in self.pieces["track"].tolist()])
         self.colours = np.array([*(rgba(b.colour, b.opacity) for b in blocks.values()), rgba(BASE)])
         self.styles = np.append(
             np.where(self.rules.blocks["termination"] == FAIL, GLOWING, BLOCK), BLOCK
@@ -168,8 +170,7 @@ class Scenery:
         length, width = self.ground.shape
         shown = (size > 0) & (x > -1) & (x < width) & (z > -1) & (z < length)
         # A piece is a stack of cubes. One that is coming or going grows or shrinks.
-        reach = np.array([self.factory.stock.reaches.get(track, 0) for track in pieces["track"]])
-        spins = (reach > 0) & (not self._from_north)
+        spins = (self._reach > 0) & (not self._from_north)
         shown &= ~spins
         piece = np.repeat(np.flatnonzero(shown), pieces["height"][shown])
         y = (pieces["y"] + dy)[piece] + np.arange(len(piece)) - np.searchsorted(piece, piece)
@@ -179,7 +180,7 @@ class Scenery:
         if (parts := self._is_part[kinds] & (size[piece] == 1)).any():
             moving.append(part_markings(low[parts] + TOP, self.rules.blocks[kinds[parts]], time))
         if spins.any():
-            moving.append(self._bars(pieces[spins], reach[spins], dx[spins], dz[spins]))
+            moving.append(self._bars(pieces[spins], self._reach[spins], dx[spins], dz[spins]))
         return moving
 
     def _bars(self, pieces: np.ndarray, reach: Ints, dx: Floats, dz: Floats) -> Faces:

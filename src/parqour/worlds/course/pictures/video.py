@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from parqour._util.arrays import Floats, Ints
 from parqour._util.formatting import number
 from parqour.mdp.terminations import FAIL, GOAL, RUNNING
-from parqour.render.captions import Line, captioned
-from parqour.render.renderer import Renderer
+from parqour.render.captions import Line
+from parqour.render.filming import Panel, filmed
+from parqour.render.renderer import View
 from parqour.render.runner import COLOURS, GHOST, Pose
 from parqour.render.video import FRAMES_PER_STEP, HOLD, Video
 from parqour.worlds.course.blocks import COMPASS
 from parqour.worlds.course.episodes import RunnerPolicy, places_in, play, seating
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.pictures.motion import Follower, ghostly, pose_between, route_headings
-from parqour.worlds.course.pictures.painter import picture, poses_in, yaw_of
+from parqour.worlds.course.pictures.painter import poses_in, view_of, yaw_of
 from parqour.worlds.course.pictures.pixels import batch_class
 from parqour.worlds.course.pictures.scenery import Scenery
 from parqour.worlds.course.rules.batch import Batch
@@ -118,28 +119,27 @@ def solo_video(
         name: record(course, layout, [runner_policy])
         for name, runner_policy in runner_policies.items()
     }
-    panels = [_solo_panel(name, take, best, camera, size) for name, take in takes.items()]
-    panels = panels or [_solo_panel("Optimal", best, None, camera, size)]
+    panels = [_solo_panel(name, take, best, camera) for name, take in takes.items()]
+    panels = panels or [_solo_panel("Optimal", best, None, camera)]
     steps = max(take.steps for take in (best, *takes.values())) + HOLD
-    for frame in range(steps * FRAMES_PER_STEP):
-        yield np.hstack([panel(frame / FRAMES_PER_STEP) for panel in panels])
+    yield from filmed(([panel(time) for panel in panels] for time in _times(steps)), size)
 
 
-def _solo_panel(
-    name: str, take: Clip, ghost: Clip | None, camera: str, size: tuple[int, int]
-) -> Callable[[float], np.ndarray]:
-    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+def _times(steps: int) -> list[float]:
+    return [frame / FRAMES_PER_STEP for frame in range(steps * FRAMES_PER_STEP)]
 
-    def draw(time: float) -> np.ndarray:
+
+def _solo_panel(name: str, take: Clip, ghost: Clip | None, camera: str) -> Callable[[float], Panel]:
+    follower = Follower(tight=camera == "first-person")
+
+    def draw(time: float) -> Panel:
         poses = [take.pose(0, time)]
         lines: list[Line] = [(COLOURS[0], f"{name}: {take.score(0, time)}")]
         if ghost is not None:
             lines.append((GHOST, f"Optimal: {ghost.score(0, time)}"))
             poses.append(ghostly(ghost.pose(0, time), poses[0]))
         focus = follower.follow(poses[0], take.heading(0, time))
-        return captioned(
-            picture(renderer, take.scenery_at(time), time, poses, camera, focus), lines
-        )
+        return Panel(view_of(take.scenery_at(time), time, poses, camera, focus), lines)
 
     return draw
 
@@ -158,21 +158,21 @@ def race_video(
     teams = seating(len(entries), runners, 0, 1)
     colours = [COLOURS[n % len(COLOURS)] for n in (teams if len(entries) > 1 else range(runners))]
     names = [f"{short(entries[team][0])} #{seat + 1}" for seat, team in enumerate(teams)]
-    draw = crowd_panel(take, colours, camera, size)
-    for frame in range((take.steps + HOLD) * FRAMES_PER_STEP):
-        time = frame / FRAMES_PER_STEP
+    view = crowd_view(take, colours, camera)
+
+    def panel(time: float) -> Panel:
         step = f"Step {min(int(time), take.steps)}"
-        yield captioned(draw(time), [step], standings(take, time, names, colours))
+        return Panel(view(time), [step], standings(take, time, names, colours))
+
+    yield from filmed(([panel(time)] for time in _times(take.steps + HOLD)), size)
 
 
-def crowd_panel(
-    take: Clip, colours: Sequence[str], camera: str, size: tuple[int, int]
-) -> Callable[[float], np.ndarray]:
-    """Return what draws a crowd at any time, following the leaders of those still on the course."""
-    renderer, follower = Renderer(*size), Follower(tight=camera == "first-person")
+def crowd_view(take: Clip, colours: Sequence[str], camera: str) -> Callable[[float], View]:
+    """Return what shows a crowd at any time, following the leaders of those still on the course."""
+    follower = Follower(tight=camera == "first-person")
     run = clear_run(take.scenery.factory)
 
-    def draw(time: float) -> np.ndarray:
+    def draw(time: float) -> View:
         now, lately = take.runners(time), take.runners(max(0, min(time, take.steps) - 2))
         poses = [take.pose(seat, time)._replace(colour=one) for seat, one in enumerate(colours)]
         racing = np.flatnonzero(lately["termination"] == RUNNING).tolist()
@@ -181,7 +181,7 @@ def crowd_panel(
         leaders = leaders[: 1 if camera == "first-person" else 4]
         middle = Pose(*np.mean([poses[seat][:3] for seat in leaders], axis=0))
         focus = follower.follow(middle, take.heading(leaders[0], time))
-        return picture(renderer, take.scenery_at(time), time, shown, camera, focus)
+        return view_of(take.scenery_at(time), time, shown, camera, focus)
 
     return draw
 
@@ -189,9 +189,9 @@ def crowd_panel(
 def idle_video(course: Course, layout: int, camera: str, size: tuple[int, int]) -> Video:
     """Show the movers, with the runner standing on the start."""
     batch = Batch.of(Factory(course), [layout])
-    renderer, scenery, poses = Renderer(*size), Scenery(batch, 0), poses_in(batch, 0)
-    for time in np.arange(0, min(120, max(batch.rules.period, 10)), 1 / FRAMES_PER_STEP):
-        yield picture(renderer, scenery, time, poses, camera)
+    scenery, poses = Scenery(batch, 0), poses_in(batch, 0)
+    times = _times(min(120, max(batch.rules.period, 10)))
+    yield from filmed(([Panel(view_of(scenery, time, poses, camera))] for time in times), size)
 
 
 def standings(take: Clip, time: float, names: Sequence[str], colours: Sequence[str]) -> list[Line]:
