@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from parqour.agents.policy import TrainedPolicy
     from parqour.worlds.kind import WorldKind
 
+VALIDATION_LAYOUTS = 8  # They are only for the curve, and a poor model is slow to plan with.
+
 
 class Planner(Family[PlannerSettings]):
     title, agents, settings = "Planner", ("planner",), PlannerSettings
@@ -85,4 +87,4 @@ class Planner(Family[PlannerSettings]):
         return "a reward too large to add up"
 
     def validation(self, settings: PlannerSettings) -> Validation:
-        return Validation(None, settings.round_layouts)
+        return Validation(None, min(settings.round_layouts, VALIDATION_LAYOUTS))

@@ -61,7 +61,11 @@ class PlannerLearner:
     def _is_settled(self) -> bool:
         """A finish that it has not found yet is a surprise that is still to come."""
         is_quiet = self.steps - self.surprised >= max(LEAST_QUIET, PATIENCE * self.surprised)
-        return self.settings.until_settled and is_quiet and GOAL in self.model.outcomes[:, ENDING]
+        return self.settings.until_settled and is_quiet and self._knows_a_finish
+
+    @property
+    def _knows_a_finish(self) -> bool:
+        return GOAL in self.model.outcomes[:, ENDING]
 
     def run(self) -> Iterator[None]:
         steps, episodes = self.settings.steps or np.inf, self.settings.episodes or np.inf
@@ -89,12 +93,14 @@ class PlannerLearner:
         layouts = training_layouts(settings.layout, settings.train_layouts)
         numbers = layouts.start + self.random.integers(len(layouts), size=count)
         slots.start(np.arange(slots.count), {"layout": np.resize(numbers, slots.count)})
-        guide, allowed = guide_for(self.model, self.objective), np.ones(len(self.model.beats), bool)
+        # Until it knows of a finish it acts at random, and so has no time limit to keep to.
+        objective = self.objective._replace(timed=self.objective.timed and self._knows_a_finish)
+        guide, allowed = guide_for(self.model, objective), np.ones(len(self.model.beats), bool)
 
         def think(observation: np.ndarray) -> tuple[Scene, Plan]:
             scene = read_scene(observation, self.planes, self.objective)
-            made = plan_in_time(self.model, scene, read_state(observation), self.objective)
-            route = best_route(self.model, guide, scene, self.objective, allowed)
+            made = plan_in_time(self.model, scene, read_state(observation), objective)
+            route = best_route(self.model, guide, scene, objective, allowed)
             return scene, keeping_to(route, made)
 
         scenes, plans = map(
