@@ -161,6 +161,10 @@ class Factory:
         return int(rows[0]), int(rows[-1])
 
     @cached_property
+    def _varying(self) -> list[int]:
+        return [index for index, section in enumerate(self.course.section) if section.varies]
+
+    @cached_property
     def _stride(self) -> int:
         """So many rows with no movers cannot be crossed in a step. It is 0 unless it runs south."""
         course, rules = self.course, self.rules
@@ -308,7 +312,7 @@ class Factory:
         onward = -1 if self._finish_rows[1] < reached[NORTHMOST] else 1
         furthest = int(reached[NORTHMOST if onward < 0 else SOUTHMOST])
         blocked = int(self.last_rows.searchsorted(min(furthest + onward, self.length - 1)))
-        varying = [index for index, section in enumerate(self.course.section) if section.varies]
+        varying = self._varying
         earlier = [index for index in varying[::onward] if (blocked - index) * onward > 0]
         # Where the route must turn, the furthest row does not tell what is in the way.
         turns = onward > 0 and self._finish_rows[0] <= furthest and self.draws_goal

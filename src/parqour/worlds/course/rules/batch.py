@@ -9,6 +9,7 @@ from numpy.lib.recfunctions import assign_fields_by_name
 
 from parqour._util.compiled import compiled, kernel
 from parqour._util.pinning import Pin, Pinning, unpin
+from parqour._util.prefetching import prefetch
 from parqour._util.rng import roll, seeded
 from parqour._util.threads import in_parts
 from parqour.envs.actions import check_action, check_actions
@@ -24,6 +25,7 @@ from parqour.worlds.course.rules.observe import (
     Views,
     add_details,
     add_rivals,
+    corner,
     crop,
     describe_crossed,
     describe_palette,
@@ -33,10 +35,11 @@ from parqour.worlds.course.rules.observe import (
 from parqour.worlds.course.rules.state import RUNNER, Layout, layout_in
 from parqour.worlds.course.rules.step import reset, step
 from parqour.worlds.course.rules.visits import count_visits, show_visits
-from parqour.worlds.course.rules.voxels import index_pieces
+from parqour.worlds.course.rules.voxels import fetch_rows, index_pieces
 from parqour.worlds.course.schema import MAX_RUNNERS
 
 GROUP = 64  # Seats that are observed together.
+AHEAD = 8  # Slots whose memory is being fetched.
 
 
 class State(NamedTuple):
@@ -242,6 +245,8 @@ def _start(
 def _step_alone(pin: Pin, actions: np.ndarray, trails: np.ndarray) -> None:
     rules, layouts, _, state = unpin(pin)
     for slot in range(len(actions)):
+        soon = min(slot + AHEAD, len(actions) - 1)
+        fetch_rows(rules, layout_in(layouts, soon), state.phases[soon], state.runners[soon, 0].z, 2)
         layout, runners, phase = layout_in(layouts, slot), state.runners[slot], state.phases[slot]
         state.phases[slot] = step(rules, layout, phase, runners, actions[slot:], 1, trails[slot])
 
@@ -311,6 +316,9 @@ def _observe_group(
     """Each pass takes the whole group, so that none waits to read what has just been written."""
     rules, layouts, views, state = unpin(pin)
     count = state.runners.shape[1]
+    for seat in seats:
+        z = state.runners[divmod(seat, count)].z * views.follows
+        prefetch(views.framed[seat // count, z], 0, views.rows * views.framed.shape[2])
     for index, seat in enumerate(seats):
         if rules.changing:
             frame(views, seat // count, layouts.ground[seat // count])
@@ -318,6 +326,13 @@ def _observe_group(
     for index, seat in enumerate(seats):
         slot, number = divmod(seat, count)
         layout, runners = layout_in(layouts, slot), state.runners[slot]
+        prefetch(out[index], out.shape[1], out.shape[1])
+        if len(layout.pieces) and index + 1 < len(seats):
+            after = divmod(seats[index + 1], count)
+            north = corner(views, state.runners[after])[0]
+            fetch_rows(
+                rules, layout_in(layouts, after[0]), state.phases[after[0]], north, views.rows
+            )
         look_up(
             views.words[runners[number].y], kinds[index], views.rows * views.columns, out[index]
         )

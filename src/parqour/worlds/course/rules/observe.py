@@ -4,7 +4,7 @@ The eight bytes of a cell are worked out together, as one 64-bit word, and then 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
@@ -13,7 +13,7 @@ from parqour._util.compiled import Record, compiled, inlined, kernel
 from parqour.mdp.terminations import FAIL, GOAL, RUNNING
 from parqour.worlds.course.rules.primitives import BODY, OUT
 from parqour.worlds.course.rules.state import ABOVE, BUMP, NONE, SEVERAL, Layout, Rules
-from parqour.worlds.course.rules.voxels import block_at, shape_at
+from parqour.worlds.course.rules.voxels import block_at
 
 PLANES = ("rise", "drop", "hazard", "checkpoint", "reward", "runners", "next", "after_next")
 RISE, DROP, HAZARD, CHECKPOINT, REWARD, RUNNERS, NEXT, AFTER_NEXT = range(0, 64, 8)  # Bit shifts.
@@ -161,14 +161,29 @@ def add_details(
     later = soon + 1 if soon + 1 < rules.period else 0
     crossed, cells = views.crossed[runner.y], rows * columns
     for z in range(max(0, north), min(length, north + rows) if len(layout.pieces) else 0):
-        for x in range(west + left, west + right if rules.cover_rows[0, z] else 0):
-            if layout.first_visit[np.uint64(z), np.uint64(x)] != NONE:
-                word = _look(rules, layout, crossed, phase, x, runner.y, z, scratch) & NOW
-                word |= _look(rules, layout, crossed, soon, x, runner.y, z, scratch) & SOON
-                word |= _look(rules, layout, crossed, later, x, runner.y, z, scratch) & LATER
-                cell = (z - north) * columns + x - west
+        if not rules.cover_rows[0, z]:
+            continue
+        # The compiler would read these again after each byte that is written.
+        visits, ground, cover = layout.first_visit[z], layout.ground[z], rules.cover_rows[:, z]
+        shapes = (
+            layout.cover[cover[phase] :],
+            layout.cover[cover[soon] :],
+            layout.cover[cover[later] :],
+        )
+        first = (z - north) * columns - west
+        for x in range(np.uint64(west + left), np.uint64(west + right)):
+            if visits[x] != NONE:
+                words, now, then, last = (
+                    crossed[ground[x]],
+                    shapes[0][x],
+                    shapes[1][x],
+                    shapes[2][x],
+                )
+                word = words[now] & NOW | words[then] & SOON | words[last] & LATER
+                if (now == SEVERAL) | (then == SEVERAL) | (last == SEVERAL):
+                    word = _look_at_several(rules, layout, phase, np.int64(x), runner.y, z, scratch)
                 for plane in range(len(PLANES)):
-                    out[np.uint64(plane * cells + cell)] = word >> 8 * plane
+                    out[np.uint64(plane * cells + first) + x] = word >> 8 * plane
     checkpoints = rules.checkpoints
     for number in range(len(checkpoints.each)):
         checkpoint = checkpoints.each[number]
@@ -232,28 +247,14 @@ def add_rivals(views: Views, runners: np.ndarray, number: int, out: np.ndarray) 
             out[(RUNNERS // 8 * views.rows + row) * views.columns + column] = FULL
 
 
-@inlined
-def _look(
-    rules: Rules,
-    layout: Layout,
-    crossed: np.ndarray,
-    phase: int,
-    x: int,
-    feet: int,
-    z: int,
-    column: np.ndarray,
-) -> int:
-    """Return the word, with its footing, for a column that movers cross."""
-    shape, kind = shape_at(rules, layout, phase, x, z), layout.ground[np.uint64(z), np.uint64(x)]
-    if shape != SEVERAL:
-        return crossed[kind, np.uint64(shape)]
-    return _look_at_several(rules, layout, phase, x, feet, z, column)
-
-
 @kernel
 def _look_at_several(
-    rules: Rules, layout: Layout, phase: int, x: int, feet: int, z: int, column: np.ndarray
+    rules: Rules, layout: Layout, phase: int, x: Any, feet: int, z: int, column: np.ndarray
 ) -> int:
-    for y in range(len(column)):
-        column[y] = block_at(rules, layout, phase, x, y, z)
-    return _with_footing(describe(rules, column, feet))
+    """Return the word for a column where pieces overlap, which `Views.crossed` cannot hold."""
+    word = 0
+    for steps, part in enumerate((NOW, SOON, LATER)):
+        for y in range(len(column)):
+            column[y] = block_at(rules, layout, (phase + steps) % rules.period, x, y, z)
+        word |= _with_footing(describe(rules, column, feet)) & part
+    return word

@@ -3,6 +3,7 @@
 import numpy as np
 
 from parqour._util.compiled import Record, inlined, kernel
+from parqour._util.prefetching import prefetch
 from parqour.worlds.course.rules.state import AIR, BARE, GLASS, NONE, SEVERAL, Layout, Rules
 
 
@@ -35,6 +36,17 @@ def shape_at(rules: Rules, layout: Layout, phase: int, x: int, z: int) -> int:
         return BARE
     row = rules.cover_rows[np.uint64(phase), np.uint64(z)]  # Unsigned, so that none is wrapped.
     return np.int64(layout.cover[np.uint64(row + x)])  # type: ignore[return-value]
+
+
+@inlined
+def fetch_rows(rules: Rules, layout: Layout, phase: int, first: int, rows: int) -> None:
+    """Have the processor fetch what some rows hold, at a phase and the two after it."""
+    length, width = layout.ground.shape
+    for z in range(max(0, first), min(length, first + rows)):
+        prefetch(layout.ground, z * width, width)
+        if len(layout.pieces) and rules.cover_rows[0, z]:
+            prefetch(layout.first_visit, z * width, width)
+            prefetch(layout.cover, rules.cover_rows[phase, z], 3 * width)
 
 
 @inlined
