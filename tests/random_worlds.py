@@ -1,5 +1,6 @@
 """Seeded random worlds for property tests."""
 
+import numpy as np
 from helpers import grid
 
 import parqour
@@ -123,3 +124,51 @@ def random_field(random, slip):
     world = grid("/".join(map("".join, cells)), legend=legend, floor_reward=0, slip=slip)
     finishing = parqour.solve(parqour.load(world, {"legend.G.reward": goal + 0.01})).optimum
     return world if finishing > (0.2 * goal if slip else 0) else random_field(random, slip)
+
+
+def random_track(random):
+    """A narrow course with a few of the parts that move a runner, and rewards of any size."""
+
+    def pick(*options):
+        return options[random.integers(len(options))]
+
+    def mover():
+        way = pick(
+            "south*2 north*2", "south north", "north*3 south*3", "up down", "south east north west"
+        )
+        block = pick("pole", "pole", "stone", "lift", "belt-south", "finish", "sheet-ice", "soft")
+        keys = {"block": block, "level": pick(0, 0, 1, 1, 2), "height": pick(1, 1, 2), "path": way}
+        return keys | {"over": "_" if keys["level"] == 0 else ".", "lead": "random"}
+
+    cells = random.choice(list("..........#h~_"), (18, 4))
+    for mark in random.choice(list("vv^ipGLAABBT1"), random.integers(5)):
+        first = random.integers(4, 15)
+        cells[first : first + pick(1, 1, 3) ** (mark in "vi"), random.integers(4)] = mark
+    cells[[0, 2, -1]] = "."
+    cut, movers = pick(3, 3, 15), {"A": mover(), "B": mover()}
+    maps = [[*map("".join, part)] for part in np.split(cells, [cut])]
+    sections = [
+        {"type": "drawn", "map": rows, "movers": {m: movers[m] for m in movers if m in str(rows)}}
+        for rows in maps
+    ]
+    sections[0]["checkpoint"] = pick(None, 20, -3)
+    actions = ["south", "west", "east", *random.choice(EVERY_WAY, 3), pick("wait", "leap", "dash")]
+    keys = {
+        "actions": [*dict.fromkeys(actions)],
+        "action": {actions[-1]: {"reward": pick(0, 0, -2, 0.5)}},
+        "command_reward": pick(-1, -1, -1, -0.25, 0),
+        "fall_reward": pick(-10, -1, 0),
+        "max_steps": pick(200, 200, 200, 12),
+        "legend": {"T": ["floor", "step", "step"]},
+        "blocks": {
+            "soft": {"reward": 0},
+            "pole": {"reward": pick(-1, -10, 0)},
+            "finish": {"reward": pick(100, 2)},
+            "lava": {"reward": pick(-50, 0)},
+        },
+        "checkpoint_cells": {"1": 4} if "1" in cells else {},
+    }
+    try:
+        return from_keys({"section": sections, **keys})
+    except InputError:
+        return random_track(random)

@@ -9,6 +9,7 @@ from parqour.agents.planner.model import HALF
 from parqour.agents.planner.prices import fitted_prices
 from parqour.agents.planner.trees import grow_tree
 from parqour.agents.registry import choose_settings
+from parqour.grading.grade import grade_policy
 from parqour.grading.model_errors import check_model
 from parqour.grading.races import line_up
 from parqour.malmo.driving import drive
@@ -295,3 +296,27 @@ def test_exploring_episodes_head_away_from_the_best_route():
         list(learner.run())
     # With no random actions, only a route to a state drawn at random makes them differ.
     assert len(set(learner.history.table()["steps"][-50:])) > 2
+
+
+def test_it_stops_once_it_has_long_met_no_surprise():
+    world = generated({"type": "poles", "length": 6})
+    settled = parqour.train(world, out="settled", pictures=False)
+    assert settled.grade.optimal_rate == 1
+    assert 60_000 < settled.steps < settled.settings.steps / 10
+    assert parqour.train(world, out="told", pictures=False, steps=250_000).steps == 250_000
+
+
+def test_its_foreseen_routes_are_what_it_does_step_by_step(moving):
+    for stage in ("early", "final"):  # The early model is often wrong, and so gets surprises.
+        kind, agent = moving.agent(stage).moved_to(None)
+        foreseen, fresh = grade_policy(kind, agent, range(12)), moving.agent(stage)
+        stepped = grade_policy(kind, lambda views, fresh=fresh: fresh(views), range(12))
+        assert foreseen.model_dump() == stepped.model_dump()
+
+
+def test_its_search_gets_as_much_as_its_whole_plan(moving):
+    searching, listing = moving.agent(), moving.agent()
+    assert searching.guide is not None
+    listing.guide = None
+    grades = [grade_policy(one.kind, one, range(30)) for one in (searching, listing)]
+    assert (grades[0].value, grades[0].steps) == (grades[1].value, grades[1].steps)
