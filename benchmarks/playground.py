@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import SEEDS, report
+from websockets.sync.client import connect
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "playground"))
 from browsing import chromium, served, visit
@@ -96,13 +97,27 @@ def answers(browser, folder):
         report(f"From the command to the first picture, {world}", seconds, "s")
 
 
+def trained_for_a_socket(folder, world, agent):
+    """All of the playground's own work, without that of a browser which has no graphics card."""
+    with (
+        served(folder, world) as server,
+        connect(server.address.replace("http", "ws", 1).replace("/?", "/socket?")) as socket,
+    ):
+        for command in ({"do": "view", "name": "train"}, {"do": "train", "agent": agent}):
+            socket.send(json.dumps(command | {"page": "benchmark"}))
+        for news in socket:
+            if isinstance(news, str) and json.loads(news).get("status") == "finished":
+                return
+
+
 def training(browser, folder):
     """The frame rate is taken while it trains, where that lasts long enough, and else after."""
-    for world, agent in (("river-run", "DQN"), ("gauntlet", "Planner")):
-        command = f"parqour train {world} --agent {agent.lower()} --no-pictures --json".split()
-        printed = subprocess.check_output(
-            [sys.executable, "-m", *command], cwd=folder, stderr=subprocess.DEVNULL
+    for world, agent in (("river-run", "DQN"), ("sky-tower", "Planner")):
+        command = f"parqour train {world} --agent {agent.lower()} --no-pictures".split()
+        subprocess.run(
+            [sys.executable, "-m", *command], cwd=folder, capture_output=True, check=True
         )
+        trained_for_a_socket(folder, world, agent.lower())
         with opened(browser, folder, world) as page:
             visit(page, "Train")
             page.get_by_label(agent).first.check()
@@ -110,11 +125,13 @@ def training(browser, folder):
             page.get_by_text("newest policy").wait_for()
             rate = frames_a_second(page, "train", 10)
             page.locator("#result summary").wait_for()
-        watched = json.loads(Path(folder, f"runs/{world}-{agent.lower()}-2/run.json").read_text())
-        alone = json.loads(printed)["seconds"]
+        alone, served_only, watched = (
+            json.loads(file.read_text())["seconds"]
+            for file in sorted(Path(folder).glob(f"runs/{world}-*/run.json"))
+        )
         print(
-            f"{agent} on {world}: {alone:.1f} s alone, {watched['seconds']:.1f} s watched, "
-            f"at {rate:.1f} frames a second"
+            f"{agent} on {world}: {alone:.1f} s alone, {served_only:.1f} s with its frames sent, "
+            f"{watched:.1f} s with Chromium on the same cores, at {rate:.1f} frames a second"
         )
 
 

@@ -63,12 +63,12 @@ def test_saving_asks_before_it_replaces_a_change_on_disk(playground):
     page = playground("mine.toml")
     drag(page, (1, 1), (1, 2))
     file.write_text("# Somebody else's.")
-    with page.expect_event("dialog") as asked:
-        press(page, "Save")
-    assert "changed on disk" in asked.value.message
-    assert file.read_text() == "# Somebody else's."
-    asked.value.accept()
+    asked = []
+    page.on("dialog", lambda one: (asked.append((one.message, file.read_text())), one.accept()))
+    press(page, "Save")
     expect(page.locator("#saved")).to_contain_text("Saved")
+    assert "changed on disk" in asked[0][0]
+    assert asked[0][1] == "# Somebody else's."
     assert file.read_text() == CORRIDOR.replace("....", ".##.")
 
 

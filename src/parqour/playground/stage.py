@@ -111,4 +111,6 @@ def _described(error: Exception) -> str:
 
 if __name__ == "__main__":
     gc.set_threshold(50_000)  # As in `cli.main`.
+    if hasattr(os, "nice"):
+        os.nice(10)  # Where cores are few, it draws in the gaps that training leaves.
     Stage(Line(hung_up=lambda: os._exit(0))).run()

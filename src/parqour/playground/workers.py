@@ -47,6 +47,8 @@ class Worker:
         )
         assert process.stdin is not None
         assert process.stdout is not None
+        if self._killed:  # Before it had started.
+            self.kill()
         writing = asyncio.ensure_future(self._write(process.stdin))
         with suppress(asyncio.IncompleteReadError):
             while not self._killed:
@@ -55,8 +57,6 @@ class Worker:
                 if not self._killed:
                     heard(topic, payload)
         writing.cancel()
-        if self._killed:
-            self.kill()
         await process.communicate()
         if process.returncode and not self._killed:
             died()
