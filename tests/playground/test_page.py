@@ -159,7 +159,7 @@ def test_a_huge_world_gets_a_message_and_a_slow_one_gives_way(playground):
     expect(page.locator("#verdict")).to_contain_text("Optimum 98", timeout=20_000)
     page.get_by_label("Chance of a slip").fill("0.2")
     page.keyboard.press("Enter")
-    expect(page.locator("#verdict")).to_contain_text("with luck")
+    expect(page.locator("#verdict")).to_contain_text("in one episode")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="It signals a process group, as a terminal does.")
@@ -181,3 +181,28 @@ def test_ctrl_c_saves_the_run_and_the_edits_and_leaves_no_process(playground):
     for worker in workers:
         with pytest.raises(ProcessLookupError):
             os.kill(worker, 0)
+
+
+def test_a_mistake_is_not_saved_or_taught_without_a_word(playground):
+    (file := Path("mine.toml")).write_text(CORRIDOR)
+    page, asked = playground("mine.toml"), []
+    page.on("dialog", lambda one: (asked.append(one.message), one.dismiss()))
+    expect(page.locator("#findings")).to_contain_text("no fault")
+    page.get_by_label("World file").fill(CORRIDOR + "slip = ")
+    expect(page.locator("#findings")).not_to_contain_text("no fault")
+    press(page, "Save")
+    visit(page, "Drive")
+    expect(page.locator("#outdated")).to_be_visible()
+    assert ("has a mistake" in asked[0], file.read_text()) == (True, CORRIDOR)
+
+
+def test_the_planner_is_offered_again_once_a_course_suits_it(playground):
+    page = playground("river-run")
+    text = page.get_by_label("World file")
+    expect(page.locator("#verdict")).to_contain_text("Optimum")
+    plain = text.input_value()
+    text.fill("stumble = 0.1\n" + plain)
+    expect(page.locator("#learner [value=planner]")).to_be_disabled()
+    expect(page.locator("#learner [value=dqn]")).to_be_checked()
+    text.fill(plain)
+    expect(page.locator("#learner [value=planner]")).to_be_enabled()

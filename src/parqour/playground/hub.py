@@ -43,6 +43,10 @@ class Hub:
     def visit(self) -> Iterator[Page]:
         self._list_files()
         self.pages.add(page := Page(self.pages.latest))
+        if len(self.pages) > 1:
+            page.tell(
+                NOTICE, news(NOTICE, text="This tab shows the same playground as your other.")
+            )
         self.stage.state(watched=True)
         try:
             yield page

@@ -99,7 +99,11 @@ class Trainer:
 def _curves(learner: Learner, loss_title: str) -> list[dict[str, Any]]:
     table = learner.history.table()
     edges = np.unique(np.linspace(0, len(table["step"]), POINTS + 1).astype(int))
-    titles = {"return": "Return", "finish_rate": "Share of episodes finished", "loss": loss_title}
+    titles = {
+        "return": "Return while exploring",
+        "finish_rate": "Share of episodes finished",
+        "loss": loss_title,
+    }
 
     def means(column: np.ndarray) -> np.ndarray:
         return np.add.reduceat(column, edges[:-1]) / np.diff(edges)

@@ -44,11 +44,13 @@ class Building(Activity):
         kind, layout = self.studio.kind, self.studio.numbered_layout
         solved, checked = Solved(kind.world, layout), check(kind.world, layout)
         path, mdp = solved.path, solved.mdp
+        if not mdp.deterministic:  # On a course, only a real episode can be drawn.
+            path = kind.play.route(solved.best_stationary, mdp, mdp.starts[0], layout)
         names = kind.encoding.action_words
         actions = [
             names(state)[action] for state, action in zip(path.states, path.actions, strict=False)
         ]
-        luck = "" if mdp.deterministic else ", with luck"
+        luck = "" if mdp.deterministic else ", in one episode"
         misses = mdp.has_goal and mdp.deterministic and path.termination != GOAL
         astray = ", which reaches no goal" if misses else ""
         return {

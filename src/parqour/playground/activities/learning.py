@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from parqour._util.formatting import number
-from parqour.agents.history import RETURN
 from parqour.agents.settings import Fraction
 from parqour.agents.tabular.learner import ENDLESS
 from parqour.agents.tabular.settings import TabularAgent
@@ -139,7 +138,7 @@ class Learning(Activity):
             steps=learner.steps,
             episodes=learner.history.episodes,
             so_far=learner.memory.cursor["total_reward"][0],
-            last_return=learner.history.recent(RETURN, 0),
+            last_return=lesson.last_return,
             regret=number(lesson.regret),
             judged_at=self.solution.gamma,
             best_return=self._best_return,

@@ -1,5 +1,6 @@
 """One tabular learner on one grid, with its curves and its exact regret."""
 
+from itertools import takewhile
 from math import ceil
 from time import monotonic
 from typing import Any
@@ -12,6 +13,8 @@ from parqour.agents.tabular.learner import ENDLESS
 from parqour.agents.tabular.live import LiveLearner, Update
 from parqour.agents.tabular.settings import TabularSettings
 from parqour.grading.mistakes import wrong_choices
+from parqour.mdp.routes import follow
+from parqour.mdp.terminations import RUNNING
 from parqour.solver.metrics import start_metrics
 from parqour.solver.solution import Solution, mean_or_none
 from parqour.worlds.kind import WorldKind
@@ -30,13 +33,16 @@ class Lesson:
         self.learner, self.solution = LiveLearner(solution.mdp, settings), solution
         self.update: Update | None = None
         self.curve: list[tuple[int, float, float | None]] = []  # Episodes, return and regret.
+        self.last_return = 0.0  # Up to the latest single step, even if that ended the episode.
         self.regret: float | None = None
         self.wrong = np.zeros(solution.mdp.states, bool)
         self._graded, self._grading_due, self._total = np.zeros(0, int), 0.0, 0.0
         self.grade()
 
     def step(self, action: int | None = None) -> None:
+        before = self.learner.memory.cursor["total_reward"][0]
         self.update = self.learner.step(action)
+        self.last_return = before + self.update.step.reward
         self._extend_curve()
 
     def run(self, steps: int, seconds: float) -> None:
@@ -83,11 +89,17 @@ class Lesson:
         """Return what the map shows, with actions in the grid's `order`."""
         mdp, place = self.solution.mdp, np.argsort(order)
         q = np.where(mdp.available, self.learner.memory.q, np.nan)
-        decided = np.ptp(q, axis=1) > 0
+        # Untried actions tie at 0, and an arrow for the first of them would look like a choice.
+        untried = (q.max(axis=1) == 0) & (np.count_nonzero(q == 0, axis=1) > 1)
+        decided = (np.ptp(q, axis=1) > 0) & ~untried
+        route = follow(mdp, self.policy, mdp.starts[0])
+        path = [*takewhile(decided.__getitem__, route.states)]
         return {
             "q": q[:, order].round(6),
             "arrows": np.where(decided, place[self.policy], -1),
             "wrong": np.flatnonzero(self.wrong & decided),
+            "path": path,
+            "loops": mdp.deterministic and path == route.states and route.termination == RUNNING,
             "undecided": np.count_nonzero(mdp.choices) - np.count_nonzero(decided),
             "state": self.learner.state(),
         }

@@ -28,6 +28,11 @@ on("view scene document run training", () => {
   $("#title").textContent = scene?.title ?? "";
 });
 
+on("view problem", () => {
+  const usesWorld = Object.values(VIEWS_OF).flat().includes(latest.view?.name);
+  $("#outdated").hidden = !(usesWorld && latest.problem?.message);
+});
+
 on("busy", ({ text }) => Object.assign($("#busy"), { textContent: text, hidden: !text }));
 
 let noticeEnds;

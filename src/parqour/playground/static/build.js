@@ -117,12 +117,15 @@ on("verdict problem", () => {
     $("#findings"),
     verdict?.findings?.map(({ message }) => h("p", { className: "finding" }, `⚠ ${message}`)),
     verdict?.findings?.length === 0 &&
+      !problem?.message &&
       h("p", {}, "✓ The check found no fault in the map or its rewards."),
     verdict?.notes.map((note) => h("p", { className: "aside" }, note)),
   );
 });
 
-on("document", ({ outline }) => {
+on("document scene", () => {
+  const outline = latest.document?.outline;
   $("#controls").inert = $("#size").inert = !outline;
+  $("#controls").style.visibility = outline || latest.scene ? "" : "hidden"; // They are another world's.
   if (outline) showControls(outline);
 });

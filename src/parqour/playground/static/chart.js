@@ -75,7 +75,7 @@ export class Chart {
 const squashed = (value) => Math.sign(value) * Math.log1p(Math.abs(value));
 
 function linearAxis(low, high) {
-  if (high === low) high = low + 1;
+  if (high === low) [low, high] = high > 0 ? [0, high] : [low, low + 1];
   const power = 10 ** Math.floor(Math.log10((high - low) / 2));
   const step = power * [1, 2, 5, 10].find((times) => (high - low) / (times * power) <= 5);
   const ticks = [];

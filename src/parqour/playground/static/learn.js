@@ -58,7 +58,8 @@ function setUp(topic, rates, waiting, moreFigures) {
     const exact = { "wrong arrows": String(lesson.wrong.length), "exact regret": lesson.regret };
     showFigures($(".figures", root), { ...moreFigures(lesson), ...exact });
     $(".key", root).textContent =
-      "Each cell has a Q-value for each action, and an arrow for the largest. ✗ marks a wrong arrow. " +
+      "Each cell's arrow shows its largest Q-value, and ✗ means that the optimal policy would go another way. " +
+      `Blue discs follow the arrows from the start${lesson.loops ? ", and they now go round until time is up" : ""}. ` +
       `Regret is the return lost by following the arrows, at the world's own γ of ${lesson.judged_at}.` +
       (lesson.undecided
         ? ` A cell with no arrow yet counts as choosing ${lesson.first_action}.`
@@ -73,7 +74,10 @@ const drive = setUp(
   "Press an arrow key to take a step.",
   (lesson) => ({
     episode: String(lesson.episodes + 1),
-    "return so far": brief(lesson.so_far, 4),
+    [lesson.update?.terminated ? "last return" : "return so far"]: brief(
+      lesson.update?.terminated ? lesson.last_return : lesson.so_far,
+      4,
+    ),
   }),
 );
 fill(
@@ -159,8 +163,8 @@ on("learn", (lesson) => {
   charts[0].show("Return while exploring", column(1), lesson.best_return);
   charts[1].show("Exact regret of the arrows", column(2), 0);
   const names = curves.map(
-    ({ agent, alpha, gamma, epsilon, dash }) =>
-      `${dash.length ? "Kept" : "Now"}: ${AGENTS[agent][0]}, α ${alpha}, γ ${gamma}, ε ${epsilon}`,
+    ({ agent, alpha, gamma, epsilon, dash, points }) =>
+      `${dash.length ? "Kept" : "Now"}: ${AGENTS[agent][0]}${points.length ? `, return ${brief(points.at(-1)[1], 2)}` : ""}, α ${alpha}, γ ${gamma}, ε ${epsilon}`,
   );
   rebuild($(".legend", learn), names, () =>
     curves.map((one, index) => h("li", {}, sample(one), names[index])),

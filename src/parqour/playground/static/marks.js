@@ -4,10 +4,10 @@ import { AGENT, INK, WRONG } from "./colours.js";
 
 const RETURNED = 2; // A route's third number, where a fall brought it there.
 
-export function text(pen, words, x, y, size, colour, weight = 400) {
+export function text(pen, words, x, y, size, colour, weight = 400, widest = undefined) {
   pen.font = `${weight} ${size}px system-ui, sans-serif`;
   Object.assign(pen, { fillStyle: colour, textAlign: "center", textBaseline: "middle" });
-  pen.fillText(words, x, y + 0.05 * size);
+  pen.fillText(words, x, y + 0.05 * size, widest);
 }
 
 export function polygon(pen, points, colour) {

@@ -2,21 +2,31 @@
 
 import { AGENT, ASIDE, INK, shading } from "./colours.js";
 import { brief } from "./dom.js";
-import { arrow, facet, flag, polygon, runner, text } from "./marks.js";
+import { arrow, disc, facet, flag, polygon, runner, text } from "./marks.js";
 
-export function drawTable(pen, cell, map, { q, arrows, wrong, state: here, update }) {
+const ON_PATH = "#7fdcff";
+
+export function drawTable(pen, cell, map, { q, arrows, wrong, path, state: here, update }) {
   const [ways, columns] = [Object.values(map.ways), map.colours[0].length];
   const place = (state) => [Math.floor(state / columns), state % columns];
   const [shade, numbers] = [shading(q.flat()), cell >= (ways.length === 4 ? 48 : 66)];
   q.forEach((values, state) => {
     if (values[0] === null) return;
     const [row, column] = place(state);
-    const [x, y] = [(column + 0.5) * cell, (row + 0.5) * cell];
     ways.forEach((way, action) => {
       if (!numbers && !values[action]) return;
       polygon(pen, facet(cell, [row, column], way, ways.length), shade(values[action]));
       if (numbers) Object.assign(pen, { strokeStyle: "#23233a18", lineWidth: 1 }).stroke();
     });
+  });
+  for (const state of path) {
+    const [row, column] = place(state);
+    disc(pen, (column + 0.5) * cell, (row + 0.5) * cell, (numbers ? 0.15 : 0.42) * cell, ON_PATH);
+  }
+  q.forEach((values, state) => {
+    if (values[0] === null) return;
+    const [row, column] = place(state);
+    const [x, y] = [(column + 0.5) * cell, (row + 0.5) * cell];
     ways.forEach(([down, right], action) => {
       if (!numbers) return;
       const [isBest, size] = [
@@ -25,7 +35,7 @@ export function drawTable(pen, cell, map, { q, arrows, wrong, state: here, updat
       ];
       const label = brief(
         Number(values[action].toFixed(2)),
-        cell < 80 && Math.abs(values[action]) < 100 ? 2 : 3,
+        cell < 130 && Math.abs(values[action]) < 100 ? 2 : 3,
       );
       text(
         pen,
@@ -35,6 +45,7 @@ export function drawTable(pen, cell, map, { q, arrows, wrong, state: here, updat
         size,
         isBest ? INK : ASIDE,
         isBest ? 700 : 400,
+        0.33 * cell,
       );
     });
     const mark = [...map.marks[row]][column];

@@ -58,7 +58,7 @@ function showStep(review) {
     );
     return element;
   };
-  fill($("#losses"), losses.map(bar));
+  fill($("#losses"), losses.some((loss) => loss !== 0) && losses.map(bar));
 
   const cells = (tag, ...texts) => texts.map((one) => h(tag, {}, one));
   const row = ({ name, q, best_q, chosen, is_best }) =>

@@ -61,7 +61,11 @@ on("problem", (problem) => {
   if (document.activeElement !== area) $("#lines .faulty")?.scrollIntoView({ block: "nearest" });
 });
 
-const save = (replace) => send("save", { name: $("#file").value, replace });
+function save(replace) {
+  const warning = "The text has a mistake, so Parqour could not read the file. Save it anyway?";
+  if (replace || !latest.problem?.message || confirm(warning))
+    send("save", { name: $("#file").value, replace });
+}
 $("#undo").onclick = () => send("undo");
 $("#redo").onclick = () => send("redo");
 $("#saving").onsubmit = (event) => {

@@ -12,17 +12,18 @@ $("#pause").onclick = () => steer(latest.training.status === "paused" ? "carry o
 $("#stop").onclick = () => steer("stop");
 $("#next-heat").onclick = () => send("next_heat");
 
-on("files", ({ has_dqn }) => {
-  $("#learner [value=dqn]").disabled = !has_dqn;
-  if (!has_dqn)
-    $("#dqn-hint").textContent = 'is not installed. In your clone, run: pip install ".[dqn]"';
+on("files scene training", () => {
+  const [planner, dqn] = document.querySelectorAll("#learner input");
+  planner.disabled = latest.scene?.plain === false;
+  dqn.disabled = latest.files?.has_dqn === false;
+  $("#no-planner").hidden = !planner.disabled;
+  $("#no-dqn").hidden = !dqn.disabled;
+  if (planner.disabled !== dqn.disabled) (planner.disabled ? dqn : planner).checked = true;
+  $("#start").disabled = isBusy() || (planner.disabled && dqn.disabled);
 });
 
-on("scene", (scene) => {
-  $("#learner [value=planner]").disabled = scene?.plain === false;
-  $("#no-planner").hidden = scene?.plain !== false;
-  if (scene?.plain === false) $("#learner [value=dqn]").checked = true;
-});
+const isSteerable = () => ["starting", "training", "paused"].includes(latest.training?.status);
+const isBusy = () => isSteerable() || latest.training?.status === "grading";
 
 on("crowd", ({ title, layout, step, runners, finished, trained }) => {
   const who = trained ? "They follow the newest policy." : "With no agent yet, they act at random.";
@@ -33,9 +34,8 @@ on("crowd", ({ title, layout, step, runners, finished, trained }) => {
 
 on("training run", () => {
   const { status, text = "", share, curves, rows, notes } = latest.training ?? {};
-  const steerable = ["starting", "training", "paused"].includes(status);
-  const busy = steerable || status === "grading";
-  $("#start").disabled = $("#learner").disabled = busy;
+  const [steerable, busy] = [isSteerable(), isBusy()];
+  $("#learner").disabled = busy;
   $("#pause").disabled = $("#stop").disabled = !steerable;
   $("#pause").textContent = status === "paused" ? "Carry on" : "Pause";
   $("#progress").hidden = !busy;
