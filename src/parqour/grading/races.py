@@ -9,6 +9,7 @@ import numpy as np
 from parqour._util.arrays import Floats, Ints
 from parqour._util.displayed import Displayed
 from parqour._util.intervals import interval_of
+from parqour._util.threads import in_threads
 from parqour.envs.policy import Adapter, Policy
 from parqour.errors import InputError, blame
 from parqour.grading.adapters.agents import (
@@ -57,14 +58,19 @@ class OptimalPolicy:
         if batch is not self._batch:
             self._batch, self._policies = batch, {}
         slots, keys = seats // batch.runners.shape[1], batch.keys[seats]
-        return np.array([self._action(batch, *pair) for pair in zip(slots, keys, strict=True)])
 
-    def _action(self, batch: Batch, slot: int, key: int) -> int:
-        if slot not in self._policies or self._policies[slot][0].state_of(batch, slot, key) == NONE:
+        def solve(slot: int) -> None:
             listed = best_known_mdp(batch, slot)
             self._policies[slot] = listed.states_alone(), Solution(listed.mdp).best_stationary
-        states, actions = self._policies[slot]
-        return int(actions[states.state_of(batch, slot, key)])
+
+        def action(slot: int, key: int) -> int:
+            if (state := self._policies[slot][0].state_of(batch, slot, key)) == NONE:
+                solve(slot)
+                state = self._policies[slot][0].state_of(batch, slot, key)
+            return self._policies[slot][1][state]
+
+        list(in_threads(solve, set(slots.tolist()) - self._policies.keys()))
+        return np.array([*map(action, slots, keys)])
 
 
 def at_random(seed: int) -> RunnerPolicy:
@@ -146,11 +152,12 @@ class League(list[Standing], Displayed):
 
 def solo_steps(batch: Batch) -> Floats:
     """Return [seats]: how many steps the solo optimum takes from where each runner is."""
-    lengths = []
-    for slot in range(len(batch.runners)):
+
+    def lengths(slot: int) -> Floats:
         mdp = best_known_mdp(batch, slot).mdp
-        lengths.append(Chain(mdp, Solution(mdp).best_stationary).lengths[mdp.starts])
-    return np.concatenate(lengths)
+        return Chain(mdp, Solution(mdp).best_stationary).lengths[mdp.starts]
+
+    return np.concatenate([*in_threads(lengths, range(len(batch.runners)))])
 
 
 def run_races(

@@ -65,9 +65,7 @@ def _from_format_1(keys: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(keys: dict[str, Any]) -> dict[str, Any]:
     """The DQN had other networks and more settings, which are kept apart as `retired`."""
     keys["world"]["rules_version"] = 2
-    if (settings := keys["settings"]).get("agent") == "planner":
-        settings["until_settled"] = False
-    if settings.get("agent") == "dqn":
+    if (settings := keys["settings"]).get("agent") == "dqn":
         retired = {
             key: settings.pop(key) for key in [*settings] if key not in DqnSettings.model_fields
         }

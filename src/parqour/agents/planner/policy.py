@@ -141,8 +141,10 @@ class PlannerPolicy(TrainedPolicy):
         allowed = np.ones(len(self.model.beats), bool)
 
         def think(observation: Bytes) -> Ints | None:
-            scene, state = self._scene(observation), read_state(observation)
-            if state != start_of(scene):
+            state = read_state(observation)
+            if state[STAGE] or read_phase(observation, self.kind.planes):
+                return None
+            if state != start_of(scene := self._scene(observation)):
                 return None
             route = best_route(self.model, self.guide, scene, self.objective, allowed)
             if route is None:

@@ -16,7 +16,7 @@ class PlannerSettings(Settings):
         "32, or fewer on a large course", "Layouts that a round's episodes share.", ge=1, le=65_536
     )
     until_settled: bool = per_world(
-        "on with no budget", "Stop once the model has long foreseen every step."
+        "on with no budget", "Stop once the model has long foreseen every step.", default=False
     )
     train_layouts: TrainLayouts = None
 

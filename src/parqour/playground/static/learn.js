@@ -59,7 +59,7 @@ function setUp(topic, rates, waiting, moreFigures) {
     showFigures($(".figures", root), { ...moreFigures(lesson), ...exact });
     $(".key", root).textContent =
       "Each cell's arrow shows its largest Q-value, and ✗ means that the optimal policy would go another way. " +
-      `Blue discs follow the arrows from the start${lesson.loops ? ", and they now go round until time is up" : ""}. ` +
+      `Yellow discs follow the arrows from the start${lesson.loops ? ", and they now go round until time is up" : ""}. ` +
       `Regret is the return lost by following the arrows, at the world's own γ of ${lesson.judged_at}.` +
       (lesson.undecided
         ? ` A cell with no arrow yet counts as choosing ${lesson.first_action}.`

@@ -4,7 +4,7 @@ import { AGENT, ASIDE, INK, shading } from "./colours.js";
 import { brief } from "./dom.js";
 import { arrow, disc, facet, flag, polygon, runner, text } from "./marks.js";
 
-const ON_PATH = "#7fdcff";
+const ON_PATH = "#ffe14d";
 
 export function drawTable(pen, cell, map, { q, arrows, wrong, path, state: here, update }) {
   const [ways, columns] = [Object.values(map.ways), map.colours[0].length];
