@@ -26,7 +26,8 @@ UNBOUNDED = (
 TOO_LONG = "There is no exact optimum: the MDP is too large to solve over max_steps steps."
 NEEDS_CLOCK = (
     "Reaching this optimum needs a clock, which a Q-table lacks: the best action changes with the "
-    "steps that are left. The best policy that the solver found without one collects {:.6g}."
+    "steps that are left. The best policy that the solver found without one collects {:.6g}, "
+    "which is {:.2g} less."
 )
 BOUNDED = (
     "There is no exact optimum: {} make too many states. It is proven to lie between {:g} and {:g}."
@@ -154,7 +155,10 @@ class Solution:
             UNBOUNDED if self.loop else None,
         ]
         if self.needs_clock:
-            notes.append(NEEDS_CLOCK.format(self._without_clock[1] @ self.mdp.start_chances))
+            returns, chances = self._without_clock[1], self.mdp.start_chances
+            notes.append(
+                NEEDS_CLOCK.format(returns @ chances, (self.start_values - returns) @ chances)
+            )
         return [note for note in notes if note]
 
     @property
