@@ -10,6 +10,7 @@ from parqour.render.camera import facing
 from parqour.render.captions import paced
 from parqour.render.faces import GLOWING, boxes, faces, joined, rgba
 from parqour.render.renderer import Renderer
+from parqour.render.shading import STRIP
 from parqour.render.video import FRAMES_PER_STEP, HOLD
 from parqour.reporting.top_down import mark_cells
 from parqour.reporting.watching import video_of
@@ -54,7 +55,7 @@ def test_the_arch_stands_evenly_just_outside_the_finish():
 
 
 def test_a_races_clock_counts_its_steps_and_stops_at_its_end(monkeypatch):
-    monkeypatch.setattr(video, "captioned", lambda image, left, right: left[0])
+    monkeypatch.setattr(video, "filmed", lambda frames, size: (one[0].left[0] for one in frames))
     world = course(".S./.../...")
     south = [("south", lambda batch, seats: np.zeros(len(seats), int))]
     clock = list(video.race_video(world, 0, south, 2, "chase", (32, 32)))
@@ -95,3 +96,9 @@ def test_a_video_shows_a_cell_once_it_has_been_tried():
     clip = video.record(course("S/D/G", random={"D": door}), 0, south)
     unknown = [clip.scenery_at(time).top_blocks()[1, 0] != 3 for time in (0, 1, 0)]  # 3 is floor.
     assert unknown == [True, False, True]
+
+
+def test_a_picture_wider_than_a_strip_of_shading_has_no_seam():
+    wall = boxes((-50, -50, 5), (100, 100, 1), rgba("#4080c0"))
+    picture = Renderer(STRIP + 100, 8).draw(wall, facing((0, 0, 0), 0, 0, 5), (0, 0, 0))
+    assert len(np.unique(picture.reshape(-1, 3), axis=0)) == 1

@@ -68,7 +68,7 @@ def command(
             if solved.bounds
             else "Best route"
             if solved.mdp.deterministic
-            else "Best route, with luck,"
+            else "One route that the best policy may take"
         )
         if not (steps.endswith("...") or solved.path.termination):
             tail = ", and time is up" if len(route) == solved.mdp.max_steps else ", and round again"

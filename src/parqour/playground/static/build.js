@@ -123,9 +123,12 @@ on("verdict problem", () => {
   );
 });
 
-on("document scene", () => {
-  const outline = latest.document?.outline;
+on("document", ({ outline }) => {
   $("#controls").inert = $("#size").inert = !outline;
-  $("#controls").style.visibility = outline || latest.scene ? "" : "hidden"; // They are another world's.
   if (outline) showControls(outline);
+});
+
+// A file that has never been read has no controls, and those in the page are another world's.
+on("document scene", () => {
+  $("#controls").style.visibility = latest.document?.outline || latest.scene ? "" : "hidden";
 });
