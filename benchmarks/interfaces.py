@@ -1,15 +1,12 @@
 """Every interface that users call, beside its peer, on one core and with random actions."""
 
-import os
-import subprocess
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import gymnasium
 import minigrid  # noqa: F401  (registers its envs)
 import numpy as np
-from measuring import one_core, report, seconds
+from measuring import command_seconds, one_core, report, seconds
 
 import parqour
 
@@ -62,14 +59,6 @@ def solve_ms(seed, layouts=20):
     return 1000 * taken / layouts
 
 
-def command_seconds(line, cold=False):
-    with TemporaryDirectory() as scratch:
-        cache = {"NUMBA_CACHE_DIR": scratch} if cold else {}
-        words = [sys.executable, "-m", "parqour", *line.split()]
-        options = {"cwd": scratch, "env": os.environ | cache, "capture_output": True}
-        return seconds(lambda: subprocess.run(words, check=True, **options))
-
-
 def beside(peer, label, rate, seeds=SEEDS):
     rate(0)
     theirs, ours = np.transpose([(single_rate(seed, peer), rate(seed)) for seed in seeds])
@@ -96,9 +85,9 @@ def other_courses():
 def commands():
     short_dqn = "train river-run --agent dqn --steps 2000"
     for line in ("train pitfall-grid", "train pitfall-grid --no-pictures"):
-        report(line, [command_seconds(line) for _ in range(4)][1:], "s")
+        report(line, [command_seconds(line.split()) for _ in range(4)][1:], "s")
     for line in ("train pitfall-grid", short_dqn):
-        cold, _, warm = (command_seconds(line, cold) for cold in (True, False, False))
+        cold, _, warm = (command_seconds(line.split(), cold) for cold in (True, False, False))
         print(f"The first run of `{line}` compiles for {cold - warm:.1f} s")
 
 

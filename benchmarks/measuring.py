@@ -1,8 +1,11 @@
 """What the benchmarks share. Each side is measured in turn within a seed, and compared by ratio."""
 
 import os
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -39,3 +42,13 @@ def one_core():
         yield
     finally:
         os.sched_setaffinity(0, cores)
+
+
+def command_seconds(words, cold=False, source=None):
+    """Time `parqour` in an empty folder: `cold` with nothing compiled, or from another `source`."""
+    with TemporaryDirectory() as scratch:
+        changes = {"NUMBA_CACHE_DIR": scratch} if cold else {}
+        changes |= {"PYTHONPATH": str(source.resolve())} if source else {}
+        options = {"cwd": scratch, "env": os.environ | changes, "capture_output": True}
+        command = [sys.executable, "-m", "parqour", *words]
+        return seconds(lambda: subprocess.run(command, check=True, **options))

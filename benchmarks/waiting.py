@@ -6,15 +6,11 @@ python benchmarks/waiting.py "train cliff" --repeats 5    # any others
 """
 
 import argparse
-import os
 import shlex
-import subprocess
-import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from measuring import report, seconds
+from measuring import command_seconds, report
 
 COURSES = Path(__file__).resolve().with_name("courses")
 COMMANDS = [
@@ -30,10 +26,7 @@ COMMANDS = [
 
 def waited(line, source=None):
     words = [COURSES / word if (COURSES / word).is_file() else word for word in shlex.split(line)]
-    environment = os.environ | ({"PYTHONPATH": str(source.resolve())} if source else {})
-    with TemporaryDirectory() as scratch:
-        options = {"cwd": scratch, "env": environment, "capture_output": True, "check": True}
-        return seconds(lambda: subprocess.run([sys.executable, "-m", "parqour", *words], **options))
+    return command_seconds(words, source=source)
 
 
 if __name__ == "__main__":

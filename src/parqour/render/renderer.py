@@ -99,14 +99,9 @@ def paint(
 @compiled
 def _interleaved(planes: np.ndarray) -> np.ndarray:
     picture = np.empty((*planes.shape[1:], 3), np.uint8)
-    out, (red, green, blue) = (
-        picture.reshape(-1),
-        (planes[0].ravel(), planes[1].ravel(), planes[2].ravel()),
-    )
+    out = picture.reshape(-1)
+    red, green, blue = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
     for pixel in range(len(red)):
-        out[3 * pixel], out[3 * pixel + 1], out[3 * pixel + 2] = (
-            red[pixel],
-            green[pixel],
-            blue[pixel],
-        )
+        at = 3 * pixel
+        out[at], out[at + 1], out[at + 2] = red[pixel], green[pixel], blue[pixel]
     return picture

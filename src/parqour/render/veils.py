@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parqour._util.compiled import compiled, inlined, kernel
+from parqour._util.compiled import compiled, kernel
 from parqour.render.camera import Camera
 from parqour.render.faces import Faces
 from parqour.render.raster import Framebuffer, in_camera, outline, span
@@ -33,36 +33,23 @@ def paint_veils(
     picture: np.ndarray,
 ) -> None:
     for face in veils:
-        _paint_veil(faces, face, camera, light, canvas, samples, picture)
-
-
-@inlined
-def _paint_veil(
-    faces: Faces,
-    face: int,
-    camera: Camera,
-    light: Light,
-    canvas: Framebuffer,
-    samples: int,
-    picture: np.ndarray,
-) -> None:
-    corners, paint = faces.corners[face], faces.colours[face]
-    first, end, across, down, base = outline(corners, camera, canvas)
-    if first == end:
-        return
-    depth = max(0.0, in_camera(camera, corners[0, 0], corners[0, 1], corners[0, 2])[2])
-    bright = np.float32(0.88 + 0.12 * facing_of(faces, face)[1])
-    red, green, blue = paint[0] * bright, paint[1] * bright, paint[2] * bright
-    coat = np.float32(paint[3] * (1 - haze_at(depth / light.haze)))
-    # As for shading, a pixel goes by its first sample.
-    for y in range(-(-first // samples), -(-end // samples)):
-        left, right = span(canvas, y * samples)
-        left, right = -(-left // samples), -(-right // samples)
-        nearness = canvas.nearness[y * samples, left * samples :: samples]
-        start = base + down * y * samples + across * left * samples
-        reds, greens, blues = picture[0, y, left:], picture[1, y, left:], picture[2, y, left:]
-        for x in range(right - left):
-            share = coat * np.float32(start + across * samples * x > nearness[x])
-            reds[x] += share * (red - reds[x])
-            greens[x] += share * (green - greens[x])
-            blues[x] += share * (blue - blues[x])
+        corners, paint = faces.corners[face], faces.colours[face]
+        first, end, across, down, base = outline(corners, camera, canvas)
+        if first == end:
+            continue
+        depth = max(0.0, in_camera(camera, corners[0, 0], corners[0, 1], corners[0, 2])[2])
+        bright = np.float32(0.88 + 0.12 * facing_of(faces, face)[1])
+        red, green, blue = paint[0] * bright, paint[1] * bright, paint[2] * bright
+        coat = np.float32(paint[3] * (1 - haze_at(depth / light.haze)))
+        # As for shading, a pixel goes by its first sample.
+        for y in range(-(-first // samples), -(-end // samples)):
+            left, right = span(canvas, y * samples)
+            left, right = -(-left // samples), -(-right // samples)
+            nearness = canvas.nearness[y * samples, left * samples :: samples]
+            start = base + down * y * samples + across * left * samples
+            reds, greens, blues = picture[0, y, left:], picture[1, y, left:], picture[2, y, left:]
+            for x in range(right - left):
+                share = coat * np.float32(start + across * samples * x > nearness[x])
+                reds[x] += share * (red - reds[x])
+                greens[x] += share * (green - greens[x])
+                blues[x] += share * (blue - blues[x])

@@ -19,9 +19,7 @@ class Bounds(NamedTuple):
 
     values: Floats  # [stages, rows]: the most that an episode can yet collect
     steps: Floats  # [stages, rows]: the fewest steps to a goal
-    if_cut_off: (
-        float  # The most that an episode from the start collects if it does not end in time.
-    )
+    if_cut_off: float  # The most that an episode collects if it does not end in time.
 
 
 class Efforts(NamedTuple):
@@ -81,10 +79,7 @@ def bounds_of(batch: Batch) -> Bounds:
     dearest = (efforts.cost / np.maximum(efforts.south, 1)).max() * stride
     cheap_pushes = (pushes & (blocks["reward"] > -dearest)).any(axis=1) * stride
     moved = near(carried) + near(belted)
-    row_costs = least_for_a_row(
-        efforts.cost,
-        moved + near(cheap_pushes),
-    )
+    row_costs = least_for_a_row(efforts.cost, moved + near(cheap_pushes))
     row_steps = least_for_a_row(np.ones(1), moved + near(pushes.any(axis=1) * stride))
 
     gains = blocks["reward"].clip(0)

@@ -12,7 +12,7 @@ from parqour._util.formatting import number
 from parqour.mdp.terminations import FAIL, GOAL, RUNNING
 from parqour.render.captions import Line
 from parqour.render.filming import Panel, filmed
-from parqour.render.renderer import View
+from parqour.render.renderer import Renderer, View
 from parqour.render.runner import COLOURS, GHOST, Pose
 from parqour.render.video import FRAMES_PER_STEP, HOLD, Video
 from parqour.worlds.course.blocks import COMPASS
@@ -189,9 +189,10 @@ def crowd_view(take: Clip, colours: Sequence[str], camera: str) -> Callable[[flo
 def idle_video(course: Course, layout: int, camera: str, size: tuple[int, int]) -> Video:
     """Show the movers, with the runner standing on the start."""
     batch = Batch.of(Factory(course), [layout])
-    scenery, poses = Scenery(batch, 0), poses_in(batch, 0)
-    times = _times(min(120, max(batch.rules.period, 10)))
-    yield from filmed(([Panel(view_of(scenery, time, poses, camera))] for time in times), size)
+    renderer, scenery, poses = Renderer(*size), Scenery(batch, 0), poses_in(batch, 0)
+    # No frame is drawn ahead, as an editor drops this video at each change.
+    for time in _times(min(120, max(batch.rules.period, 10))):
+        yield renderer.draw(*view_of(scenery, time, poses, camera))
 
 
 def standings(take: Clip, time: float, names: Sequence[str], colours: Sequence[str]) -> list[Line]:
