@@ -91,3 +91,10 @@ def test_a_runner_who_is_stuck_pays_for_every_lap(gamma, value):
     )
     assert grade.value == pytest.approx(value)
     assert (grade.steps, grade.collisions, grade.truncation_rate) == (7, 6, 1)
+
+
+def test_tiny_rewards_are_not_lost_in_the_preference_for_few_steps():
+    blocks = {"finish": {"reward": 500e-12}, "water": {"reward": -10e-12}}
+    keys = {"actions": ["south", "west", "east"], "command_reward": -1e-12, "blocks": blocks}
+    optimum = parqour.grade(course("S./~./G.", **keys), "optimal").optimum
+    assert optimum * 1e12 == pytest.approx(500 - 4)  # Round the water, and not 488 through it.

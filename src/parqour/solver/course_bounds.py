@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from parqour._util.arrays import Bools, Floats, Ints
 from parqour.mdp.terminations import FAIL, GOAL, RUNNING
+from parqour.mdp.value_iteration import HASTE
 from parqour.worlds.course.layouts.factory import Factory
 from parqour.worlds.course.optimism import optimistic_values, still_to_gain, still_to_pay
 from parqour.worlds.course.rules.batch import Batch
@@ -41,10 +42,17 @@ class Rows(NamedTuple):
 
 
 def can_be_bounded(factory: Factory) -> bool:
-    """Whether it has no chance, change or discount, and only checkpoints and endings pay."""
-    rules = factory.rules
+    """Whether it has no chance, change or discount, and only checkpoints and endings pay.
+
+    The search charges each step HASTE to break ties, which must be as nothing beside any reward.
+    """
+    rules, costs = factory.rules, _efforts(factory.rules).cost
+    stated = (costs, rules.blocks["reward"], rules.checkpoints.each["reward"], rules.place_rewards)
+    sizes = abs(np.concatenate([*stated, [rules.fall_reward]]))
+    if sizes[sizes > 0].min(initial=np.inf) < 1e5 * HASTE:
+        return False
     gains = rules.blocks["reward"][rules.blocks["termination"] == RUNNING].max() > 0
-    gains |= rules.fall_reward > 0 or _efforts(rules).cost.min() < 0
+    gains |= rules.fall_reward > 0 or costs.min() < 0
     return factory.is_plain and factory.course.gamma == 1 and not gains
 
 
